@@ -1,0 +1,1 @@
+"""Generalized association rules, kept current."""

@@ -1,0 +1,20 @@
+"""The `stream-miner` program: every module in `commands` gives it one command."""
+
+import pkgutil
+from importlib import import_module
+
+import typer
+
+from stream_miner.cli import commands
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def main() -> None:
+    """Keep association rules current over a stream of baskets and a changing catalogue."""
+
+
+for module in pkgutil.iter_modules(commands.__path__):
+    name = module.name.rstrip("_").replace("_", "-")
+    app.command(name)(import_module(f"{commands.__name__}.{module.name}").command)
