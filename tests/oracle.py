@@ -1,0 +1,265 @@
+"""The exact model worked out the slow and obvious way. It shares no code with the product.
+
+It keeps the live baskets and the taxonomy, and mines from scratch whenever it is asked.
+"""
+
+from collections import defaultdict
+from copy import deepcopy
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from fractions import Fraction
+from functools import cache, reduce
+from itertools import combinations
+from math import ceil
+from operator import and_
+
+# Accepted so that one dict can configure both a Miner and its oracle.
+SETTINGS_THAT_CHANGE_NO_RESULT = {
+    "base_length",
+    "bin_size",
+    "longevity",
+    "max_age_seconds",
+    "max_itemsets",
+    "memory_limit",
+    "min_r2",
+    "strategy",
+}
+
+
+@dataclass
+class Taxonomy:
+    parents: dict = field(default_factory=dict)
+    names: dict = field(default_factory=dict)
+    deleted: set = field(default_factory=set)
+    retired: set = field(default_factory=set)
+
+    def ancestors(self, node):
+        found, waiting = set(), [node]
+        while waiting:
+            new = self.parents.get(waiting.pop(), set()) - found
+            found |= new
+            waiting += new
+        return found
+
+    def apply(self, change):
+        """Apply one change. After a ValueError the taxonomy is fit only to be thrown away."""
+        op, node = change["op"], str(change["id"])
+        if op == "delete":
+            self._delete(node)
+            return
+        if op == "retire":
+            self.retired.add(node)
+            return
+        if op == "insert":
+            self.deleted.discard(node)
+            self.retired.discard(node)
+        parents, children = _ids(change.get("parent")), _ids(change.get("children"))
+        if gone := self.deleted & {node, *parents, *children}:
+            raise ValueError(f"deleted: {sorted(gone)}")
+        if "parent" in change:
+            self.parents[node] = parents
+        if "name" in change:
+            self.names[node] = change["name"]
+        for child in children:
+            self.parents[child] = {node}
+        if node in parents or node in self.ancestors(node):
+            raise ValueError(f"cycle through {node}")
+
+    def _delete(self, node):
+        grandparents = self.parents.pop(node, set())
+        for child, parents in self.parents.items():
+            if node in parents:
+                self.parents[child] = parents - {node} | grandparents
+        self.names.pop(node, None)
+        self.retired.discard(node)
+        self.deleted.add(node)
+
+
+@dataclass
+class Basket:
+    items: set
+    time_ms: int | None
+    place: int
+
+
+class Oracle:
+    def __init__(
+        self,
+        taxonomy=(),
+        *,
+        min_support=0.01,
+        min_confidence=0.5,
+        min_count=1,
+        max_length=4,
+        max_consequent=1,
+        window_baskets=None,
+        window_seconds=None,
+        itemsets="frequent",
+        node_support=None,
+        ignore=(),
+        **others,
+    ):
+        assert others.keys() <= SETTINGS_THAT_CHANGE_NO_RESULT, f"the oracle does not know {sorted(others)}"
+        self.min_support, self.min_confidence = _exact(min_support), _exact(min_confidence)
+        self.min_count, self.max_length, self.max_consequent = min_count, max_length, max_consequent
+        self.window_baskets, self.window_seconds = window_baskets, window_seconds
+        self.listed = itemsets
+        self.node_support = {node: _exact(support) for node, support in (node_support or {}).items()}
+        self.ignore = set(ignore)
+        self.taxonomy = Taxonomy()
+        for child, parent in taxonomy or ():
+            self.taxonomy.parents.setdefault(str(child), set()).update(_ids(parent))
+        self._stored = {}
+        self._places = 0
+        self._newest_ms = None
+        self._mined = None
+
+    def add(self, messages):
+        """Store lists of items, or messages as on the transactions topic."""
+        self._mined = None
+        for message in messages:
+            self._store(message if isinstance(message, dict) else {"items": message})
+
+    def change(self, changes):
+        """Apply a change or a list of them, whole or not at all. Raises ValueError if refused."""
+        changed = deepcopy(self.taxonomy)
+        for change in [changes] if isinstance(changes, dict) else changes:
+            changed.apply(change)
+        self.taxonomy, self._mined = changed, None
+
+    def name(self, node):
+        return self.taxonomy.names.get(node, node)
+
+    def extended_baskets(self):
+        """The baskets that count towards N, each with the ancestors of its items."""
+        dropped = self.taxonomy.deleted | self.ignore
+        lineage = cache(lambda item: {item} | self.taxonomy.ancestors(item))
+        live = (basket.items - dropped for basket in self._stored.values() if self._is_live(basket))
+        return [set().union(*map(lineage, items)) - dropped for items in live if items]
+
+    @property
+    def baskets(self):
+        return self._mining().baskets
+
+    def count(self, itemset):
+        """The number of baskets that hold the itemset, frequent or not."""
+        return self._mining().count(itemset)
+
+    def frequent(self):
+        return self._mining().frequent
+
+    def itemsets(self):
+        """The itemsets that the model lists, with their counts."""
+        frequent = self.frequent()
+        if self.listed == "frequent":
+            return frequent
+        absorbed = {
+            itemset - {node}
+            for itemset, count in frequent.items()
+            for node in itemset
+            if self.listed == "maximal" or frequent.get(itemset - {node}) == count
+        }
+        return {itemset: count for itemset, count in frequent.items() if itemset not in absorbed}
+
+    def rules(self):
+        """The count behind each rule, by (antecedent, consequent)."""
+        count_of = cache(self.count)
+        return {
+            (itemset - consequent, consequent): count
+            for itemset, count in self.frequent().items()
+            if not itemset & self.taxonomy.retired
+            for size in range(1, len(itemset))
+            if not self.max_consequent or size <= self.max_consequent
+            for consequent in map(frozenset, combinations(itemset, size))
+            if count >= self.min_confidence * count_of(itemset - consequent)
+        }
+
+    def _store(self, message):
+        has_id = message.get("id") is not None
+        key = str(message["id"]) if has_id else self._places
+        old = self._stored.pop(key, None)
+        if message.get("deleted"):
+            return
+        items = {str(item) for item in message["items"] if item is not None and str(item).strip()}
+        time_ms = _epoch_ms(message["ts"]) if self.window_seconds else None
+        if message.get("append") and old and self._is_live(old):
+            items |= old.items
+            time_ms = max(time_ms, old.time_ms) if self.window_seconds else None
+        if self.window_seconds and (self._newest_ms is None or time_ms > self._newest_ms):
+            self._newest_ms = time_ms
+        self._stored[key] = Basket(items, time_ms, self._places)
+        self._places += 1
+
+    def _is_live(self, basket):
+        if self.window_baskets and basket.place < self._places - self.window_baskets:
+            return False
+        return not self.window_seconds or basket.time_ms >= self._newest_ms - 1000 * self.window_seconds
+
+    def _support_needed(self, node):
+        if node in self.node_support:
+            return self.node_support[node]
+        if not self.node_support:
+            return self.min_support
+        return min(map(self._support_needed, self.taxonomy.parents.get(node, ())), default=self.min_support)
+
+    def _mining(self):
+        if self._mined is None:
+            mined = self._mined = Mining(self.extended_baskets())
+            needed = {
+                node: max(1, self.min_count, ceil(self._support_needed(node) * mined.baskets))
+                for node in mined.holders
+            }
+            mined.search(needed, cache(self.taxonomy.ancestors), self.max_length)
+        return self._mined
+
+
+class Mining:
+    """Counts in a fixed list of baskets. Bit i of holders[node] says that basket i holds the node."""
+
+    def __init__(self, baskets):
+        self.baskets = len(baskets)
+        self.frequent = {}
+        bits = defaultdict(lambda: bytearray(len(baskets) // 8 + 1))
+        for position, basket in enumerate(baskets):
+            for node in basket:
+                bits[node][position // 8] |= 1 << position % 8
+        self.holders = {node: int.from_bytes(held, "little") for node, held in bits.items()}
+
+    def count(self, itemset):
+        return reduce(and_, (self.holders.get(node, 0) for node in itemset)).bit_count()
+
+    def search(self, needed, ancestors, max_length):
+        """Visit every legal itemset that reaches the lowest threshold; keep those that reach their own."""
+        lowest = min(needed.values(), default=1)
+
+        def unrelated(first, second):
+            return first not in ancestors(second) and second not in ancestors(first)
+
+        def grow(prefix, options):
+            options = [(node, held) for node, held in options if held.bit_count() >= lowest]
+            for position, (node, held) in enumerate(options):
+                itemset = prefix | {node}
+                if held.bit_count() >= min(needed[member] for member in itemset):
+                    self.frequent[itemset] = held.bit_count()
+                if len(itemset) != max_length:
+                    later = options[position + 1 :]
+                    grow(itemset, ((other, held & bits) for other, bits in later if unrelated(node, other)))
+
+        grow(frozenset(), sorted(self.holders.items()))
+
+
+def _exact(number):
+    return Fraction(str(number))
+
+
+def _ids(value):
+    if value is None:
+        return set()
+    return set(map(str, value)) if isinstance(value, list) else {str(value)}
+
+
+def _epoch_ms(value):
+    if isinstance(value, str):
+        moment = datetime.fromisoformat(value)
+        return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    return round(value if value >= 1e11 else value * 1000)
