@@ -1,0 +1,1 @@
+"""From counted itemsets to rules: deriving, pruning, measuring and recommending."""
