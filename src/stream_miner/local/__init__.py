@@ -1,0 +1,1 @@
+"""Kafka, Redis and a sample shop on this machine, with no Docker and no root."""

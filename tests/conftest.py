@@ -1,0 +1,48 @@
+"""Real servers for the tests. Each fixture gives a test servers, or at least names, of its own."""
+
+import pytest
+
+from stream_miner.local.broker import LocalBroker
+from stream_miner.local.redis_server import LocalRedis
+from tests.apache_kafka import running_apache_kafka
+from tests.deployment import Deployment
+
+
+@pytest.fixture
+def local_broker():
+    """librdkafka's mock broker, which can be made to fail."""
+    with LocalBroker() as broker:
+        yield broker
+
+
+@pytest.fixture(scope="session")
+def apache_kafka():
+    """Apache Kafka, for what the local broker lacks. Skips the test where there is none."""
+    with running_apache_kafka() as broker:
+        yield broker
+
+
+@pytest.fixture(params=["local_broker", "apache_kafka"])
+def broker(request):
+    """Each broker in turn. Both have `address` and `create_topic`."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def redis_server():
+    with LocalRedis() as server:
+        yield server
+
+
+@pytest.fixture
+def deployment(broker, redis_server, tmp_path):
+    """A deployment on each broker in turn."""
+    with Deployment(broker, redis_server.url, tmp_path) as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def local_deployment(local_broker, redis_server, tmp_path):
+    """A deployment on the local broker alone, for tests that use its fault controls."""
+    with Deployment(local_broker, redis_server.url, tmp_path) as deployment:
+        yield deployment
