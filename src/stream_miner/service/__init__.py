@@ -1,0 +1,1 @@
+"""The service: ingest, miner and publisher, and the process that runs them."""

@@ -1,0 +1,1 @@
+"""A deployment's state in Redis: the journal, checkpoints and the miner's lease."""
