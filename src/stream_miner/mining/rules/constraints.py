@@ -1,0 +1,51 @@
+"""Which nodes may stand on a side of a rule."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.rules.settings import NodeKind, SideConstraints
+
+
+def allowed_nodes(side: SideConstraints, catalogue: Catalogue) -> NDArray[np.bool_]:
+    """A mask over node codes. A retired node is never allowed; an id not seen yet matches nothing."""
+    allowed = ~catalogue.retired
+    if side.nodes or side.subtrees:
+        allowed &= _chosen(side.nodes, side.subtrees, catalogue)
+    if side.exclude_nodes or side.exclude_subtrees:
+        allowed &= ~_chosen(side.exclude_nodes, side.exclude_subtrees, catalogue)
+    if side.levels:
+        roots = np.diff(catalogue.parents.starts) == 0
+        allowed &= np.isin(_distances_below(roots, catalogue), side.levels)
+    if side.only:
+        allowed &= nodes_of_kind(side.only, catalogue)
+    return allowed
+
+
+def nodes_of_kind(kind: NodeKind, catalogue: Catalogue) -> NDArray[np.bool_]:
+    has_children = np.diff(catalogue.children.starts) > 0
+    return has_children if kind == "categories" else ~has_children
+
+
+def _chosen(nodes: Iterable[str], subtrees: Iterable[str], catalogue: Catalogue) -> NDArray[np.bool_]:
+    return _mask(nodes, catalogue) | (_distances_below(_mask(subtrees, catalogue), catalogue) >= 0)
+
+
+def _mask(ids: Iterable[str], catalogue: Catalogue) -> NDArray[np.bool_]:
+    mask = np.zeros(catalogue.size, np.bool_)
+    mask[[code for code in map(catalogue.code, ids) if code >= 0]] = True
+    return mask
+
+
+def _distances_below(tops: NDArray[np.bool_], catalogue: Catalogue) -> NDArray[np.int64]:
+    """Each node's shortest distance down from one of `tops`, or -1 if none is above it."""
+    children = catalogue.children
+    parent_of_edge = np.repeat(np.arange(catalogue.size), np.diff(children.starts))
+    distances = np.where(tops, 0, -1)
+    distance = 0
+    while len(below := children.values[distances[parent_of_edge] == distance]):
+        distance += 1
+        distances[below[distances[below] < 0]] = distance
+    return distances

@@ -1,0 +1,72 @@
+"""Explains a model without rules, by the first setting that left none."""
+
+from fractions import Fraction
+from math import floor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.rules.measures import Counts
+from stream_miner.mining.rules.pruning import verdicts
+from stream_miner.mining.rules.settings import RuleSettings, SideConstraints
+from stream_miner.mining.rules.splits import Splits, TooManyRulesError, derive_splits
+from stream_miner.mining.thresholds import as_written
+
+
+def why_no_rules(table: ItemsetTable, catalogue: Catalogue, settings: RuleSettings) -> str:
+    """A sentence naming the setting to change; empty if there are rules after all."""
+    if not table.baskets:
+        return "There are no baskets with an item in them."
+    if not (table.frequent & (table.sizes > 1)).any():
+        if getattr(settings, "max_length", 0) == 1:
+            return "A rule needs two nodes, but max_length is 1."
+        return (
+            f"No two nodes share enough of the {table.baskets:,} baskets to be frequent. "
+            "Lower min_support or min_count."
+        )
+    splits = derive_splits(table, catalogue, settings, as_written(settings.min_confidence))
+    if splits:
+        return _why_pruned(splits, table, catalogue, settings)
+    try:
+        allowed = derive_splits(table, catalogue, settings, Fraction(0))
+    except TooManyRulesError:
+        return f"No rule reaches min_confidence {settings.min_confidence:g}. Lower it."
+    if not allowed:
+        return _why_forbidden(catalogue, settings)
+    highest = _highest(Counts.of(allowed, table).measure("confidence"))
+    return f"No rule reaches min_confidence {settings.min_confidence:g}; the highest confidence is {highest}."
+
+
+def _why_forbidden(catalogue: Catalogue, settings: RuleSettings) -> str:
+    sides = {"antecedent": settings.antecedent, "consequent": settings.consequent}
+    constrained = [name for name, side in sides.items() if side != SideConstraints()]
+    if not constrained:
+        return "Every frequent itemset of two or more nodes holds a retired node."
+    causes = f"The constraints on the {' and the '.join(constrained)}"
+    if catalogue.retired.any():
+        causes += ", with the retired nodes,"
+    named = {node for side in sides.values() for node in (*side.nodes, *side.subtrees)}
+    unknown = ", ".join(sorted(repr(node) for node in named if catalogue.code(node) < 0))
+    return f"{causes} allow no split of a frequent itemset." + (
+        f" Unknown ids: {unknown}." if unknown else ""
+    )
+
+
+def _why_pruned(splits: Splits, table: ItemsetTable, catalogue: Catalogue, settings: RuleSettings) -> str:
+    passed = dict(verdicts(splits, table, catalogue, settings))
+    if np.all([*passed.values()], axis=0).any():
+        return ""
+    removals = [
+        f"{name} removes {np.count_nonzero(~kept):,}" for name, kept in passed.items() if not kept.all()
+    ]
+    sentence = f"Pruning leaves none of the {len(splits):,} confident rules: {', '.join(removals)}."
+    if "min_lift" in passed and not passed["min_lift"].any():
+        sentence += f" The highest lift is {_highest(Counts.of(splits, table).measure('lift'))}."
+    return sentence
+
+
+def _highest(values: NDArray[np.float64]) -> str:
+    """Rounded down, so that a threshold set to it is met."""
+    return f"{floor(as_written(float(values.max())) * 10_000) / 10_000:.12g}"
