@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsError
 
-from stream_miner.formats.decoding import EventSettings
+from stream_miner.formats.events.settings import EventSettings
 from stream_miner.mining.settings import MiningSettings, WaveSettings
 
 ENV_PREFIX = "STREAM_MINER_"
