@@ -1,0 +1,28 @@
+"""The marker of a finished version, and the checksums by which a reader knows that it holds all of it.
+
+Checksums of content, unlike offsets, mean the same with any number of partitions, after compaction, and on a
+broker that shows open transactions.
+"""
+
+from zlib import crc32
+
+import msgspec
+
+digest = crc32
+"""What a record's value adds to the checksum of its topic."""
+
+
+def checksum(sum_of_digests: int) -> int:
+    return sum_of_digests % 2**32
+
+
+class Marker(msgspec.Struct, frozen=True):
+    """A published model, with the number and checksum of the rules and of the nodes that make it up."""
+
+    version: int
+    baskets: int
+    exact: bool
+    rules: int
+    rules_checksum: int
+    nodes: int = 0
+    nodes_checksum: int = 0

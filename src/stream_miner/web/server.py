@@ -1,0 +1,85 @@
+"""The service's HTTP server, on a thread of its own."""
+
+import ipaddress
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from prometheus_client import CollectorRegistry
+
+from stream_miner.settings import HttpSettings
+from stream_miner.web.access import AccessGuard
+from stream_miner.web.operations import operations_routes
+
+log = logging.getLogger(__name__)
+
+_SHUTDOWN_SECONDS = 2
+
+
+class HttpServer:
+    """`ready` and `healthy` must not block; `status` and `rules` are called from worker threads."""
+
+    def __init__(
+        self,
+        settings: HttpSettings,
+        status: Callable[[], dict[str, Any]],
+        ready: Callable[[], bool],
+        healthy: Callable[[], bool],
+        registry: CollectorRegistry,
+        rules: Callable[[], Any] | None = None,
+    ) -> None:
+        self._settings = settings
+        # FastAPI's pages of documentation would load their scripts from elsewhere.
+        self._app = FastAPI(
+            title="Stream Miner", version=version("stream-miner"), docs_url=None, redoc_url=None
+        )
+        self._app.include_router(operations_routes(status, ready, healthy, registry))
+        self._running: tuple[uvicorn.Server, threading.Thread] | None = None
+        self.port = settings.port
+
+    def start(self) -> None:
+        """Listen, or raise OSError. With port 0, `port` then has the one that the system chose."""
+        listener = self._listen()
+        address, self.port = listener.getsockname()[:2]
+        on_loopback = ipaddress.ip_address(address).is_loopback
+        token = self._settings.token.get_secret_value() if self._settings.token else None
+        if not on_loopback and not token:
+            log.warning("Listening beyond loopback without http.token: only health and metrics are served.")
+        config = uvicorn.Config(
+            AccessGuard(self._app, token, on_loopback),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
+        thread.start()
+        self._running = server, thread
+
+    def stop(self) -> None:
+        if self._running:
+            server, thread = self._running
+            server.should_exit = True
+            thread.join(_SHUTDOWN_SECONDS + 1)
+            self._running = None
+
+    def _listen(self) -> socket.socket:
+        host, port = self._settings.host, self._settings.port
+        try:
+            listener = socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            )
+        except OSError as error:
+            raise OSError(f"Cannot listen on http.host {host}, http.port {port}: {error.strerror}") from error
+        # Connections inherit this. asyncio sets it only on sockets it made, and each reply would wait 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
