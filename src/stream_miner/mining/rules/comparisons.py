@@ -16,8 +16,8 @@ def product_at_least(left: Factors, ratio: Fraction, right: Factors) -> NDArray[
     """Whether prod(left) >= ratio * prod(right), element by element. Floats decide all but near ties."""
 
     def difference(at: NDArray[np.intp], kind: DTypeLike, numerator: int, denominator: int) -> NDArray[Any]:
-        left_product = _product([factor[at] for factor in left], kind) * denominator
-        return np.subtract(left_product, _product([factor[at] for factor in right], kind) * numerator)
+        above, below = (_product([factor[at] for factor in side], kind) for side in (left, right))
+        return np.asarray(above * denominator - below * numerator)
 
     rough = _product(left, np.float64)
     margin = rough - float(ratio) * _product(right, np.float64)

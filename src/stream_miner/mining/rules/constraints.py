@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.catalogue import Catalogue, codes_array, mask_of
 from stream_miner.mining.rules.settings import NodeKind, SideConstraints
 
 
@@ -17,7 +17,7 @@ def allowed_nodes(side: SideConstraints, catalogue: Catalogue) -> NDArray[np.boo
     if side.exclude_nodes or side.exclude_subtrees:
         allowed &= ~_chosen(side.exclude_nodes, side.exclude_subtrees, catalogue)
     if side.levels:
-        roots = np.diff(catalogue.parents.starts) == 0
+        roots = catalogue.parents.lengths == 0
         allowed &= np.isin(_distances_below(roots, catalogue), side.levels)
     if side.only:
         allowed &= nodes_of_kind(side.only, catalogue)
@@ -25,7 +25,7 @@ def allowed_nodes(side: SideConstraints, catalogue: Catalogue) -> NDArray[np.boo
 
 
 def nodes_of_kind(kind: NodeKind, catalogue: Catalogue) -> NDArray[np.bool_]:
-    has_children = np.diff(catalogue.children.starts) > 0
+    has_children = catalogue.children.lengths > 0
     return has_children if kind == "categories" else ~has_children
 
 
@@ -34,15 +34,13 @@ def _chosen(nodes: Iterable[str], subtrees: Iterable[str], catalogue: Catalogue)
 
 
 def _mask(ids: Iterable[str], catalogue: Catalogue) -> NDArray[np.bool_]:
-    mask = np.zeros(catalogue.size, np.bool_)
-    mask[[code for code in map(catalogue.code, ids) if code >= 0]] = True
-    return mask
+    return mask_of(codes_array(code for code in map(catalogue.code, ids) if code >= 0), catalogue.size)
 
 
 def _distances_below(tops: NDArray[np.bool_], catalogue: Catalogue) -> NDArray[np.int64]:
     """Each node's shortest distance down from one of `tops`, or -1 if none is above it."""
     children = catalogue.children
-    parent_of_edge = np.repeat(np.arange(catalogue.size), np.diff(children.starts))
+    parent_of_edge = np.repeat(np.arange(catalogue.size), children.lengths)
     distances = np.where(tops, 0, -1)
     distance = 0
     while len(below := children.values[distances[parent_of_edge] == distance]):

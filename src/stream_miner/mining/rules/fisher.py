@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.compiled import kernel
+from stream_miner.mining.compiled import inner, kernel
 
 _NEGLIGIBLE = 1e-13  # a term this small beside the sum ends a tail
 _ROUNDING = 1e-9  # lets a p-value that equals its bar, such as 1/20, meet it
@@ -15,7 +15,8 @@ def holm(p_values: NDArray[np.float64], level: float) -> NDArray[np.bool_]:
     """Which tests are significant, with a chance of at most `level` that any of them is so by luck."""
     ascending = np.sort(p_values)
     bars = level * (1 + _ROUNDING) / np.arange(len(p_values), 0, -1)
-    return p_values < ascending[ascending > bars].min(initial=np.inf)
+    first_failure = float(ascending[ascending > bars].min(initial=np.inf))
+    return p_values < first_failure
 
 
 @kernel
@@ -39,7 +40,7 @@ def fisher_p(
     return p_values
 
 
-@kernel
+@inner
 def _upper_tail(shared: float, leading: float, following: float, baskets: float) -> float:
     only_leading, only_following = leading - shared, following - shared
     neither = baskets - leading - only_following

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.compiled import kernel
+from stream_miner.mining.compiled import inner, kernel
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.comparisons import product_at_least
 from stream_miner.mining.rules.splits import Splits
@@ -61,7 +61,7 @@ def interesting(
     judged = _Judged(kept, np.zeros(rows, np.bool_), np.zeros(rows, np.bool_), first, end, first[:0])
 
     # A node has more ancestors than any node above it, so an ancestor rule has a smaller depth.
-    row_depths = np.append(np.diff(ancestry.starts), 0)[table.nodes].sum(axis=1)
+    row_depths = np.append(ancestry.lengths, 0)[table.nodes].sum(axis=1)
     depths = row_depths[splits.itemset[rule_of.values]]
     for depth in np.flatnonzero(np.bincount(depths)):
         rules = rule_of.values[depths == depth]
@@ -162,7 +162,7 @@ def _closest_kept_ancestors(
     return lengths, closest[:total]
 
 
-@kernel
+@inner
 def _generalise(
     row: int, lattice: _Lattice, wanted: NDArray[np.bool_], seen: NDArray[np.bool_], out: Ints
 ) -> int:
@@ -190,7 +190,7 @@ def _generalise(
     return found
 
 
-@kernel
+@inner
 def _look_up(pairs: _PairMap, first: int, second: int) -> int:
     low, high = pairs.starts[first], pairs.starts[first + 1]
     while low < high:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.compiled import kernel
+from stream_miner.mining.compiled import inner, kernel
 from stream_miner.mining.rules.constraints import nodes_of_kind
 from stream_miner.mining.rules.ranking import node_ranks
 from stream_miner.mining.rules.settings import NodeKind
@@ -65,14 +65,12 @@ class Recommender:
         self, basket: Iterable[str | int | None], limit: int = 5, only: NodeKind | None = None
     ) -> list[Recommendation]:
         """Up to `limit` items that the basket lacks, each with its best rule, by confidence and then lift."""
-        if isinstance(basket, str | bytes):
-            raise ValueError("A basket is a list of items, not one text.")
         if limit < 0:
             raise ValueError(f"limit must be 0 or more, not {limit}.")
         if only not in self._offerable:
             raise ValueError(f"only must be 'products' or 'categories', not {only!r}.")
         catalogue = self._rules.catalogue
-        codes = np.array([*map(catalogue.code, Batch.of([list(basket)]).item_lists()[0])], np.int64)
+        codes = np.array([*map(catalogue.code, Batch.of([basket]).names.tolist())], np.int64)
         ancestry = catalogue.ancestry
         limit = min(limit, catalogue.size)
         ranks = _best_offers(
@@ -122,7 +120,7 @@ def _best_offers(
     return ranks[:found]
 
 
-@kernel
+@inner
 def _insert(ranks: NDArray[np.int32], items: NDArray[np.int32], found: int, rank: int, item: int) -> int:
     """Sorts an offer in, in place of a worse one of its item or else the last. Returns how many there are."""
     place = 0

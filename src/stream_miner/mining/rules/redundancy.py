@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.compiled import kernel
+from stream_miner.mining.compiled import inner, kernel
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.splits import Splits
 
@@ -54,7 +54,7 @@ def _has_simpler_rule(
     return verdicts
 
 
-@kernel
+@inner
 def _fraction_at_least(a: int, b: int, c: int, d: int) -> bool:
     """Whether a/b >= c/d. Floats decide a wide gap, and wrapping integers hold a narrow one exactly."""
     gap = float(a) * d - float(c) * b

@@ -12,30 +12,46 @@ class SideConstraints(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    nodes: tuple[str, ...] = Field((), description="Only these nodes, and those of `subtrees`.")
-    subtrees: tuple[str, ...] = Field((), description="Only these and their descendants, and `nodes`.")
-    exclude_nodes: tuple[str, ...] = Field((), description="Never these nodes.")
-    exclude_subtrees: tuple[str, ...] = Field((), description="Never these nodes or their descendants.")
-    levels: tuple[NonNegativeInt, ...] = Field((), description="Only these shortest distances from a root.")
-    only: NodeKind | None = Field(None, description="Only products (no children), or only categories.")
+    nodes: tuple[str, ...] = Field(default=(), description="Only these nodes, and those of `subtrees`.")
+    subtrees: tuple[str, ...] = Field(
+        default=(), description="Only these and their descendants, and `nodes`."
+    )
+    exclude_nodes: tuple[str, ...] = Field(default=(), description="Never these nodes.")
+    exclude_subtrees: tuple[str, ...] = Field(
+        default=(), description="Never these nodes or their descendants."
+    )
+    levels: tuple[NonNegativeInt, ...] = Field(
+        default=(), description="Only these shortest distances from a root."
+    )
+    only: NodeKind | None = Field(
+        default=None, description="Only products (no children), or only categories."
+    )
 
 
 class RuleSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    min_confidence: float = Field(0.5, ge=0, le=1, description="The least confidence, as a fraction.")
-    max_consequent: int = Field(1, ge=0, description="The most nodes in a consequent; 0 is no limit.")
+    min_confidence: float = Field(default=0.5, ge=0, le=1, description="The least confidence, as a fraction.")
+    max_consequent: int = Field(default=1, ge=0, description="The most nodes in a consequent; 0 is no limit.")
     # Four splits of each of the default 5,000,000 itemsets: default settings never reach it.
-    max_rules: int = Field(20_000_000, ge=1, description="More rules than this, before pruning, is an error.")
+    max_rules: int = Field(
+        default=20_000_000, ge=1, description="More rules than this, before pruning, is an error."
+    )
 
     antecedent: SideConstraints = SideConstraints()
     consequent: SideConstraints = SideConstraints()
 
-    min_lift: float | None = Field(None, ge=0, description="The least lift.")
-    min_interest: float | None = Field(None, ge=0, description="R of Srikant and Agrawal's R-interest.")
-    drop_redundant: bool = Field(False, description="Drop a rule no more confident than a shorter one.")
-    significance: float | None = Field(None, gt=0, lt=1, description="Level of Fisher's test, after Holm.")
-    best_per_antecedent: int | None = Field(None, ge=1, description="Rules kept for each antecedent.")
+    min_lift: float | None = Field(default=None, ge=0, description="The least lift.")
+    min_interest: float | None = Field(
+        default=None, ge=0, description="R of Srikant and Agrawal's R-interest."
+    )
+    drop_redundant: bool = Field(
+        default=False, description="Drop a rule no more confident than a shorter one."
+    )
+    significance: float | None = Field(
+        default=None, gt=0, lt=1, description="Level of Fisher's test, after Holm."
+    )
+    best_per_antecedent: int | None = Field(default=None, ge=1, description="Rules kept for each antecedent.")
 
     @property
     def prunes(self) -> bool:

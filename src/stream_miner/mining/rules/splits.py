@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.compiled import kernel
+from stream_miner.mining.compiled import inner, kernel
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
 from stream_miner.mining.rules.constraints import allowed_nodes
 from stream_miner.mining.rules.settings import RuleSettings
@@ -122,7 +122,7 @@ def _split_itemsets(
     return found
 
 
-@kernel
+@inner
 def _without(subsets: NDArray[np.int32], row: int, size: int, positions: int) -> int:
     # From the right, so that the positions still to drop do not shift.
     for position in range(size - 1, -1, -1):
