@@ -8,6 +8,9 @@ from zlib import crc32
 
 import msgspec
 
+VERSION_HEADER = "version"
+"""On every record of the rules topic, because a tombstone has no value to tell its version."""
+
 digest = crc32
 """What a record's value adds to the checksum of its topic."""
 
