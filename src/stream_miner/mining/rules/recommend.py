@@ -110,7 +110,9 @@ def _best_offers(
             rank, item = offers.ranks[offer], offers.items[offer]
             if rank >= worst:
                 break
-            applies = offerable[item] & ~held[item]
+            if held[item] or not offerable[item]:
+                continue
+            applies = True
             for position in range(1, offers.antecedents.shape[1]):
                 applies &= held[offers.antecedents[offer, position]]
             if applies:
