@@ -1,0 +1,88 @@
+"""Reads baskets from a file of any layout, a batch at a time."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from stream_miner.formats.delimited import Delimited
+from stream_miner.formats.file_options import COLUMN_OPTIONS, FileOptions
+from stream_miner.formats.layouts import Shape, find_shape
+from stream_miner.formats.messages import batch_of_lines
+from stream_miner.formats.sources import Source, open_source
+from stream_miner.mining.batch import Batch
+
+_CHUNK_CHARACTERS = 4_000_000
+
+
+def read_baskets(
+    path: Path | str, progress: Callable[[int, int], None] | None = None, **options: Any
+) -> Iterator[Batch]:
+    """The baskets of a file ("-" is standard input), in order. `options` are those of FileOptions.
+
+    `progress` is told the bytes read and the file's size. Raises ValueError naming the file and the cause.
+    """
+    chosen = FileOptions(**options)
+    with open_source(path, chosen.encoding, chosen.skip_lines, progress) as source:
+        yield from _batches(source, chosen)
+
+
+def _batches(source: Source, options: FileOptions) -> Iterator[Batch]:
+    # Arrow is imported only for the files that need it: loading it takes longer than mining a small one.
+    if source.is_parquet:
+        from stream_miner.formats.column_files import read_parquet
+
+        options.refuse(("layout", "delimiter", "encoding", "skip_lines"), "Parquet")
+        return read_parquet(source, options)
+    if options.layout == "jsonl" or (not options.layout and source.is_json):
+        options.refuse((*COLUMN_OPTIONS, "delimiter"), "JSON Lines")
+        return _read_json_lines(source)
+    if options.layout == "fimi":
+        options.refuse((*COLUMN_OPTIONS, "delimiter"), "FIMI text")
+        return _read_fimi(source)
+    table = Delimited(source, options.delimiter)
+    if not any(table.head):
+        raise ValueError("the file is empty.")
+    shape = _shape(table, options)
+    if shape.layout in ("lines", "one-hot"):
+        from stream_miner.formats.column_files import read_table
+
+        return read_table(table, options)
+    options.refuse(COLUMN_OPTIONS, "a file with a basket per row")
+    return _read_fimi(source) if shape.layout == "fimi" else _read_rows(table, shape)
+
+
+def _shape(table: Delimited, options: FileOptions) -> Shape:
+    if options.layout == "lines" and not options.item_column:
+        raise ValueError("--layout lines needs --basket-column NAME --item-column NAME.")
+    if options.layout:
+        return Shape(options.layout, 0)
+    if options.basket_column or options.item_column or options.time_column:
+        return Shape("lines" if options.item_column else "one-hot", 0)
+    return find_shape(table)
+
+
+def _read_json_lines(source: Source) -> Iterator[Batch]:
+    number = source.skip_lines + 1
+    for lines in source.reporting(_line_chunks(source)):
+        yield batch_of_lines(list(map(str.encode, lines)), number)
+        number += len(lines)
+
+
+def _read_fimi(source: Source) -> Iterator[Batch]:
+    for lines in source.reporting(_line_chunks(source)):
+        if lines[-1].rstrip().endswith(" -2"):
+            raise ValueError("its lines end in -2, as SPMF's sequences do. Give a basket on each line.")
+        yield Batch.of([line.split() for line in lines if line.strip() and line[0] not in "#%@"])
+
+
+def _line_chunks(source: Source) -> Iterator[list[str]]:
+    with source.text() as text:
+        while lines := text.readlines(_CHUNK_CHARACTERS):
+            yield lines
+
+
+def _read_rows(table: Delimited, shape: Shape) -> Iterator[Batch]:
+    first_item = int(shape.layout == "numbered-rows")
+    for _, rows in table.source.reporting(table.chunks(shape.start)):
+        baskets = (list(filter(None, map(str.strip, row[first_item:]))) for row in rows)
+        yield Batch.of(list(filter(None, baskets)))
