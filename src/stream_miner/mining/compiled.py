@@ -1,0 +1,130 @@
+"""How kernels are compiled and spread over threads, and the machine instructions they share."""
+
+import os
+import zlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, is_jitted
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS
+
+
+@cache
+def _checksum(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    # Numba's cache notices changes only in the kernel's own file, so the files it borrows from join its name.
+    borrowed = {value.__code__.co_filename for value in function.__globals__.values() if is_jitted(value)}
+    borrowed = {__file__, *borrowed} - {function.__code__.co_filename}
+    function.__qualname__ += f"_{sum(map(_checksum, borrowed)):x}"
+    return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk and run without the GIL."""
+    return _compile(function, nogil=True)
+
+
+def object_kernel(function: Function) -> Function:
+    """A kernel that keeps the GIL, because it reads Python objects through the C API."""
+    return _compile(function)
+
+
+def inner(function: Function) -> Function:
+    """A step that only kernels call. It allocates nothing, so it need not count references to arrays."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, thread_name_prefix="kernel")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool without its threads
+
+
+def in_threads(function: Callable[[Job], Result], jobs: Sequence[Job], worthwhile: bool = True) -> list[Result]:
+    """Map over the jobs in order. Waking threads costs more than a small job, hence `worthwhile`."""
+    if worthwhile and len(jobs) > 1 and THREADS > 1:
+        return list(_pool().map(function, jobs))
+    return [function(job) for job in jobs]
+
+
+def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+@_instruction
+def popcount(context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@_instruction
+def lowest_bit(context: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a word that is not zero."""
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
+@_instruction
+def load(context: Any, address: Any, dtype: Any) -> Any:
+    """The unsigned number of the given NumPy type at an address, aligned or not."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        pointer = builder.inttoptr(args[0], ir.IntType(dtype.instance_type.bitwidth).as_pointer())
+        return builder.zext(builder.load(pointer, align=1), ir.IntType(64))
+
+    return types.uint64(types.intp, dtype), generate
+
+
+@inner
+def set_bit(bitmaps: Array, row: int, position: int) -> None:
+    bitmaps[row, np.uint64(position >> 6)] |= np.uint64(1) << np.uint64(position & 63)
+
+
+@inner
+def common_bits(bitmaps: Array, left: int, right: int, first: int, end: int) -> int:
+    """How many bits two rows of a matrix share, within a range of words."""
+    total = 0
+    for word in range(np.uint64(first), np.uint64(end)):
+        total += popcount(bitmaps[left, word] & bitmaps[right, word])
+    return total
+
+
+@inner
+def intersect(bitmaps: Array, left: int, right: int, target: int, words: int) -> None:
+    for word in range(words):
+        bitmaps[target, word] = bitmaps[left, word] & bitmaps[right, word]
+
+
+@inner
+def _has_ancestor(ancestry: tuple[Array, Array], node: int, other: int) -> bool:
+    starts, values = ancestry
+    if node + 1 < len(starts):
+        for position in range(starts[node], starts[node + 1]):
+            if values[position] >= other:
+                return bool(values[position] == other)
+    return False
+
+
+@inner
+def related(ancestry: tuple[Array, Array], left: int, right: int) -> bool:
+    """Whether one node is an ancestor of the other, so that no itemset may hold both."""
+    return _has_ancestor(ancestry, left, right) or _has_ancestor(ancestry, right, left)

@@ -1,0 +1,8 @@
+"""Limits on input, set well above what shops and sites really send."""
+
+MAX_ITEMS_PER_BASKET = 10_000
+MAX_ID_BYTES = 1_024
+MAX_DEPTH = 100
+MAX_PARENTS = 100
+MAX_ANCESTORS = 1_000
+MAX_FUTURE_SECONDS = 24 * 3600

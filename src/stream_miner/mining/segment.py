@@ -1,0 +1,141 @@
+"""A run of stored baskets: an immutable block of what they named, and a mask of those still live."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from stream_miner.mining.batch import NO_TIME
+from stream_miner.mining.compiled import Array
+from stream_miner.mining.ragged import Ragged
+from stream_miner.mining.segment_index import SegmentIndex
+from stream_miner.mining.texts import Texts
+
+MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Baskets:
+    """Baskets over the vocabulary's codes."""
+
+    rows: Ragged
+    ids: Texts
+    times: Array
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        rows, ids = Ragged.join([part.rows for part in parts]), Texts.join([part.ids for part in parts])
+        return cls(rows, ids, np.concatenate([part.times for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def slice(self, first: int, end: int) -> Self:
+        return type(self)(self.rows.slice(first, end), self.ids.slice(first, end), self.times[first:end])
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.rows.take(rows), self.ids.take(rows), self.times[rows])
+
+    def emptied(self, live: Array) -> Self:
+        """The same places, with nothing left of the baskets that are not live."""
+        if live.all():
+            return self
+        rows, ids = (part.where(np.repeat(live, part.lengths)) for part in (self.rows, self.ids.bytes))
+        return type(self)(rows, Texts.from_bytes(ids), np.where(live, self.times, self.times.max()))
+
+
+class Block:
+    """Baskets in their smallest form. Ids and times that none of them has take no room."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self.arrays = arrays
+        self.size = len(arrays["starts"]) - 1
+        self.items = len(arrays["items"])
+
+    @classmethod
+    def of(cls, baskets: Baskets) -> Self:
+        items = baskets.rows.values
+        arrays = {
+            "starts": baskets.rows.starts.astype(np.int32),
+            "items": items.astype(np.uint16 if items.max(initial=0) < 1 << 16 else np.int32),
+        }
+        if len(baskets.ids.data):
+            arrays |= {"id_data": baskets.ids.data.copy(), "id_offsets": baskets.ids.offsets.astype(np.int32)}
+        if baskets.times.max() != NO_TIME:
+            arrays["times"] = baskets.times.copy()
+        return cls(arrays)
+
+    def rows(self) -> Ragged:
+        return Ragged(self.arrays["starts"].astype(np.int64), self.arrays["items"].astype(np.int32))
+
+    def take_rows(self, rows: Array) -> Ragged:
+        taken = Ragged(self.arrays["starts"], self.arrays["items"]).take(rows)
+        return Ragged(taken.starts, taken.values.astype(np.int32))
+
+    def ids(self) -> Texts:
+        if "id_data" not in self.arrays:
+            return Texts.blank(self.size)
+        return Texts(self.arrays["id_data"], self.arrays["id_offsets"].astype(np.int64))
+
+    def times(self) -> Array:
+        return self.arrays["times"] if "times" in self.arrays else np.full(self.size, NO_TIME)
+
+    def baskets(self) -> Baskets:
+        return Baskets(self.rows(), self.ids(), self.times())
+
+    @cached_property
+    def index(self) -> SegmentIndex:
+        return SegmentIndex(self.arrays["starts"], self.arrays["items"])
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Baskets take places 0, 1, 2, … as they are stored; a segment holds the places from `first`."""
+
+    first: int
+    block: Block
+    live: Array
+    live_when_built: int
+
+    @classmethod
+    def of(cls, first: int, baskets: Baskets, live: Array) -> Self:
+        return cls(first, Block.of(baskets.emptied(live)), live.copy(), int(np.count_nonzero(live)))
+
+    @classmethod
+    def merged(cls, neighbours: Sequence[Self]) -> Self:
+        live = np.concatenate([segment.live for segment in neighbours])
+        baskets = Baskets.join([segment.block.baskets() for segment in neighbours])
+        dead = int(live.argmax())
+        return cls.of(neighbours[0].first + dead, baskets.slice(dead, len(live)), live[dead:])
+
+    @property
+    def end(self) -> int:
+        return self.first + self.block.size
+
+    @cached_property
+    def live_count(self) -> int:
+        return int(np.count_nonzero(self.live))
+
+    @cached_property
+    def live_bits(self) -> Array:
+        bits = np.zeros(-(-len(self.live) // 64), np.uint64)
+        bits.view(np.uint8)[: -(-len(self.live) // 8)] = np.packbits(self.live, bitorder="little")
+        return bits
+
+    @cached_property
+    def oldest(self) -> int:
+        return int(self.block.times()[self.live].min())
+
+    def without(self, rows: Array) -> Self:
+        live = self.live.copy()
+        live[rows] = False
+        return type(self)(self.first, self.block, live, self.live_when_built)
+
+    def rows(self, from_place: int = 0) -> Ragged:
+        """The items of the live baskets."""
+        skipped = max(from_place - self.first, 0)
+        if self.live_count == len(self.live):
+            return self.block.rows().slice(skipped, len(self.live))
+        return self.block.take_rows(np.flatnonzero(self.live[skipped:]) + skipped)

@@ -1,0 +1,79 @@
+"""The `mining` and `wave` settings."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic.functional_validators import AfterValidator
+
+from stream_miner.mining.rules.settings import RuleSettings
+
+Strategy = Literal["auto", "idte2", "idte", "remine"]
+
+
+def _fraction(support: float) -> float:
+    if not 0 <= support <= 1:
+        raise ValueError(f"a support is a fraction of the baskets from 0 to 1 (0.05 for 5%), not {support:g}")
+    return support
+
+
+def _listed(ids: object) -> object:
+    return sorted(ids, key=str) if isinstance(ids, set | frozenset) else ids
+
+
+Support = Annotated[float, AfterValidator(_fraction)]
+
+
+class MiningSettings(RuleSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    min_support: Support = Field(0.01, description="The least share of the baskets that hold an itemset.")
+    min_count: int = Field(1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets.")
+    node_support: dict[str, Support] = Field({}, description="Supports of nodes, which descendants inherit.")
+    ignore: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field((), description="Items to drop.")
+    max_length: int = Field(4, ge=0, description="The most nodes in an itemset; 0 is no limit.")
+    max_itemsets: int = Field(5_000_000, ge=1, le=500_000_000, description="More than this is an error.")
+    itemsets: Literal["frequent", "closed", "maximal"] = Field("frequent", description="Which are listed.")
+    window_baskets: int | None = Field(None, ge=1, lt=2**31, description="Only the last so many are live.")
+    window_seconds: float | None = Field(None, gt=0, lt=1e12, description="Only this near the newest time.")
+    strategy: Strategy = Field("auto", description="How exact updates work; `auto` picks the cheapest.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if 0 in (self.min_support, *self.node_support.values()) and "min_count" not in self.model_fields_set:
+            name = "node_support" if self.min_support else "min_support"
+            raise ValueError(f"a {name} of 0 makes every itemset frequent: raise it, or set min_count")
+        if self.node_support and self.itemsets != "frequent":
+            raise ValueError(f'node_support cannot be combined with itemsets = "{self.itemsets}"')
+        return self
+
+
+class WaveSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    base_length: int = Field(1_000, ge=0, description="Baskets before the service's first model.")
+    longevity: int = Field(100_000, ge=1, description="New baskets that trigger an exact update.")
+    max_age_seconds: float = Field(30, gt=0, description="The longest wait for an exact update.")
+    bin_size: int = Field(1_000, ge=1, description="Baskets per bin.")
+    min_r2: float = Field(0.7, ge=0, le=1, description="The R² from which an itemset is predictable.")
+    invariant_within: float = Field(0.01, ge=0, description="An invariant's bound has moved by less.")
+    max_error: float = Field(0.03, ge=0, description="An itemset likely to be off by more is counted.")
+
+
+def split_settings(**settings: Any) -> tuple[MiningSettings, WaveSettings]:
+    """Settings by their bare names. Raises ValueError naming each one that is unknown or impossible."""
+    wave = {name: settings.pop(name) for name in WaveSettings.model_fields if name in settings}
+    try:
+        return MiningSettings(**settings), WaveSettings(**wave)
+    except ValidationError as error:
+        raise ValueError(describe(error)) from None
+
+
+def describe(error: ValidationError) -> str:
+    """One clause for each refused setting. Values are left out, as they may be secret."""
+    clauses = []
+    for fault in error.errors():
+        reason = "unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        name = ".".join(map(str, fault["loc"]))
+        clauses.append((f"{name}: " if name else "") + re.sub("^Value error, ", "", reason))
+    return "; ".join(clauses)

@@ -1,0 +1,274 @@
+"""Columns of text, and the table that gives each distinct text a code.
+
+Turning strings into codes costs more than mining them, so kernels read Python's lists and strings
+in place, through functions of CPython's stable C API.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numba import types
+
+from stream_miner.mining.compiled import Array, inner, kernel, load, object_kernel
+from stream_miner.mining.ragged import Ragged
+
+_list_size = types.ExternalFunction("PyList_Size", types.intp(types.intp))
+_list_item = types.ExternalFunction("PyList_GetItem", types.intp(types.intp, types.intp))
+_utf8 = types.ExternalFunction("PyUnicode_AsUTF8AndSize", types.intp(types.intp, types.intp))
+_clear_error = types.ExternalFunction("PyErr_Clear", types.void())
+
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_LOW_HALF = np.uint64(0xFFFFFFFF)
+_FULL, _NOT_TEXT = -1, -2
+
+Table = tuple[Array, Array, Array, Array]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Texts:
+    """UTF-8 strings, laid out like Arrow's `large_string`."""
+
+    data: Array
+    offsets: Array
+
+    @classmethod
+    def of(cls, strings: Sequence[str | None]) -> Self:
+        """`None` becomes the empty text. Raises TypeError for anything else that is not valid text."""
+        held = list(strings)  # keeps the strings alive while their addresses are in use
+        offsets = np.zeros(len(held) + 1, np.int64)
+        addresses = np.zeros(len(held), np.int64)
+        if not _locate(id(held), id(None), addresses, offsets):
+            raise TypeError("expected valid Unicode text")
+        return cls(_gather(addresses, offsets), offsets)
+
+    @classmethod
+    def from_bytes(cls, rows: Ragged) -> Self:
+        return cls(rows.values, rows.starts)
+
+    @classmethod
+    def blank(cls, length: int) -> Self:
+        return cls.from_bytes(Ragged.blank(length, np.uint8))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls.from_bytes(Ragged.join([part.bytes for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def bytes(self) -> Ragged:
+        return Ragged(self.offsets, self.data)
+
+    def slice(self, first: int, end: int) -> Self:
+        return self.from_bytes(self.bytes.slice(first, end))
+
+    def take(self, rows: Array) -> Self:
+        return self.from_bytes(self.bytes.take(rows))
+
+    def tolist(self) -> list[str]:
+        data = self.data.tobytes()
+        return [data[first:end].decode() for first, end in pairwise(self.offsets.tolist())]
+
+    def hashes(self) -> Array:
+        return _hashes(self.data.ctypes.data, self.offsets)
+
+
+class TextTable:
+    """Gives distinct texts the codes 0, 1, 2, … in order of arrival."""
+
+    def __init__(self, room: int = 256) -> None:
+        self._slots = np.zeros(4 << max(room - 1, 1).bit_length(), np.uint64)  # hash and code + 1
+        self._offsets = np.zeros(len(self._slots) // 4 + 1, np.int64)
+        self._data = np.empty(len(self._slots) * 4, np.uint8)
+        self._size = np.zeros(1, np.int64)
+
+    def __len__(self) -> int:
+        return int(self._size[0])
+
+    def texts(self) -> Texts:
+        """A view that later additions leave as it is."""
+        return Texts(self._data[: self._offsets[len(self)]], self._offsets[: len(self) + 1])
+
+    def codes(self, texts: Texts) -> Array:
+        codes = np.empty(len(texts), np.int32)
+        offsets = np.require(texts.offsets, np.int64, "CW")
+        done = 0
+        while (done := _code_column(self._arrays(), texts.data.ctypes.data, offsets, done, codes)) < len(codes):
+            self._grow()
+        return codes
+
+    def codes_of_lists(self, lists: list[Any]) -> Ragged | None:
+        """The codes of lists of strings, skipping `None`; or None where they hold anything else."""
+        total = _total_length(id(lists))
+        if total == _NOT_TEXT:
+            return None
+        rows = Ragged(np.zeros(len(lists) + 1, np.int64), np.empty(total, np.int32))
+        done = 0
+        while 0 <= (done := _code_lists(self._arrays(), id(lists), id(None), done, rows.arrays)) < len(lists):
+            self._grow()
+        return Ragged(rows.starts, rows.values[: rows.starts[-1]]) if done >= 0 else None
+
+    def _arrays(self) -> Table:
+        return self._slots, self._offsets, self._data, self._size
+
+    def _grow(self) -> None:
+        if len(self) + 1 < len(self._offsets):
+            self._data = np.concatenate([self._data, np.empty_like(self._data)])
+        else:
+            self._offsets = np.concatenate([self._offsets, np.zeros(len(self), np.int64)])
+            self._slots = _rehashed(self._slots, len(self._slots) * 2)
+
+
+@kernel
+def _rehashed(slots: Array, size: int) -> Array:
+    """A linear-probing table of another size. A slot's upper half is its hash; zero is a free slot."""
+    moved = np.zeros(size, np.uint64)
+    for slot in slots:
+        if slot:
+            at = np.int64(slot >> _HALF) & (size - 1)
+            while moved[at]:
+                at = (at + 1) & (size - 1)
+            moved[at] = slot
+    return moved
+
+
+@inner
+def _tail(address: int, length: int) -> Any:
+    """Up to the last eight bytes as one word, read without passing either end."""
+    if length >= 8:
+        return load(address + length - 8, np.uint64)
+    if length >= 4:
+        return load(address, np.uint32) | load(address + length - 4, np.uint32) << _HALF
+    if length == 0:
+        return np.uint64(0)
+    middle = load(address + (length >> 1), np.uint8) << np.uint64(8)
+    return load(address, np.uint8) | middle | load(address + length - 1, np.uint8) << np.uint64(16)
+
+
+@inner
+def _hash(address: int, length: int) -> Any:
+    state = np.uint64(length) * _MULTIPLIER
+    for at in range(0, length - 8, 8):
+        state = (state ^ load(address + at, np.uint64)) * _MULTIPLIER
+        state ^= state >> _HALF
+    state = (state ^ _tail(address, length)) * _MULTIPLIER
+    state = (state ^ state >> _HALF) * _MULTIPLIER
+    return state ^ state >> _HALF
+
+
+@inner
+def _equal(left: int, right: int, length: int) -> bool:
+    difference = _tail(left, length) ^ _tail(right, length)
+    for at in range(0, length - 8, 8):
+        difference |= load(left + at, np.uint64) ^ load(right + at, np.uint64)
+    return bool(difference == 0)
+
+
+@inner
+def _code(table: Table, address: int, length: int) -> int:
+    slots, offsets, data, size = table
+    hashed = _hash(address, length) >> _HALF
+    mask = np.uint64(len(slots) - 1)
+    at = hashed & mask
+    while slots[at]:
+        if slots[at] >> _HALF == hashed:
+            after = slots[at] & _LOW_HALF
+            first = offsets[after - np.uint64(1)]
+            if offsets[after] - first == length and _equal(np.intp(data.ctypes.data) + first, address, length):
+                return np.int64(after) - 1  # type: ignore[return-value]
+        at = (at + np.uint64(1)) & mask
+    code: int = size[0]
+    if code + 1 == len(offsets) or offsets[code] + length > len(data):
+        return _FULL
+    for byte in range(length):
+        data[offsets[code] + byte] = load(address + byte, np.uint8)
+    offsets[code + 1] = offsets[code] + length
+    slots[at] = hashed << _HALF | np.uint64(code + 1)
+    size[0] += 1
+    return code
+
+
+@kernel
+def _hashes(data: int, offsets: Array) -> Array:
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for row in range(len(hashes)):
+        hashes[row] = _hash(data + offsets[row], offsets[row + 1] - offsets[row])
+    return hashes
+
+
+@kernel
+def _code_column(table: Table, data: int, offsets: Array, done: int, codes: Array) -> int:
+    for row in range(done, len(codes)):
+        codes[row] = _code(table, data + offsets[row], offsets[row + 1] - offsets[row])
+        if codes[row] == _FULL:
+            return row
+    return len(codes)
+
+
+@object_kernel
+def _total_length(lists: int) -> int:
+    total = 0
+    for row in range(_list_size(lists)):
+        length = _list_size(_list_item(lists, row))
+        if length < 0:
+            _clear_error()
+            return _NOT_TEXT
+        total += length
+    return total
+
+
+@object_kernel
+def _code_lists(table: Table, lists: int, none: int, done: int, rows: tuple[Array, Array]) -> int:
+    starts, codes = rows
+    length = np.zeros(1, np.intp)
+    filled = starts[done]
+    for row in range(done, len(starts) - 1):
+        strings = _list_item(lists, row)
+        size = _list_size(strings)
+        if size < 0 or filled + size > len(codes):  # another thread has changed the lists
+            _clear_error()
+            return _NOT_TEXT
+        for position in range(size):
+            string = _list_item(strings, position)
+            if string == none:
+                continue
+            address = _utf8(string, np.intp(length.ctypes.data))
+            if address == 0:
+                _clear_error()
+                return _NOT_TEXT
+            code = _code(table, address, length[0])
+            if code == _FULL:
+                return row
+            codes[filled] = code
+            filled += 1
+        starts[row + 1] = filled
+    return len(starts) - 1
+
+
+@object_kernel
+def _locate(strings: int, none: int, addresses: Array, offsets: Array) -> bool:
+    length = np.zeros(1, np.intp)
+    for row in range(len(addresses)):
+        string = _list_item(strings, row)
+        length[0] = 0
+        if string != none:
+            addresses[row] = _utf8(string, np.intp(length.ctypes.data))
+            if addresses[row] == 0:
+                _clear_error()
+                return False
+        offsets[row + 1] = offsets[row] + length[0]
+    return True
+
+
+@object_kernel
+def _gather(addresses: Array, offsets: Array) -> Array:
+    data = np.empty(offsets[-1], np.uint8)
+    for row in range(len(addresses)):
+        for byte in range(offsets[row + 1] - offsets[row]):
+            data[offsets[row] + byte] = load(addresses[row] + byte, np.uint8)
+    return data
