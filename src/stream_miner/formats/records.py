@@ -1,0 +1,38 @@
+"""What goes into a decoder, and what comes out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from stream_miner.mining.batch import Batch
+
+
+class Record(Protocol):
+    """The part of confluent-kafka's Message that decoding reads."""
+
+    def value(self) -> bytes | None: ...
+    def key(self) -> bytes | None: ...
+    def topic(self) -> str | None: ...
+    def partition(self) -> int | None: ...
+    def offset(self) -> int | None: ...
+    def timestamp(self) -> tuple[int, int]: ...
+
+
+class Decoded(NamedTuple):
+    """The reading of some records. An index is a place among them; a refused record gives nothing else."""
+
+    batch: Batch
+    changes: list[tuple[int, bytes]]
+    """Each is the JSON of one change, or of an array to apply whole. A record may give several."""
+    refused: list[tuple[int, str]]
+    nulls: int = 0
+    filtered: int = 0
+
+
+class DecoderUnavailableError(Exception):
+    """Schema Registry cannot answer for now. Nothing is wrong with the records: decode them again later."""
+
+
+def record_times(records: Sequence[Record], positions: list[int], now_ms: int) -> list[int]:
+    """The timestamps of the records at those positions, or `now_ms` where Kafka has none."""
+    stamps = [records[position].timestamp()[1] for position in positions]
+    return [stamp if stamp >= 0 else now_ms for stamp in stamps]

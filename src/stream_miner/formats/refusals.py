@@ -1,0 +1,50 @@
+"""Notes which values of a list were refused and why, so that their neighbours can go on."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+Value = TypeVar("Value")
+Result = TypeVar("Result")
+
+MAX_CAUSE_LENGTH = 500
+
+
+class Refusals(dict[int, str]):
+    """The first cause found for each refused position."""
+
+    def add(self, position: int, cause: object) -> None:
+        # A cause may quote the input, and must still fit in a record's header and a log line.
+        self.setdefault(position, str(cause)[:MAX_CAUSE_LENGTH].encode(errors="backslashreplace").decode())
+
+    def sentences(self) -> list[tuple[int, str]]:
+        return [
+            (position, f"{cause[:1].upper()}{cause[1:].rstrip('.')}.")
+            for position, cause in sorted(self.items())
+        ]
+
+    def map(
+        self, function: Callable[[Value], Result], values: Iterable[Value], stand_in: Result
+    ) -> list[Result]:
+        """Applies `function` to each value. Where it raises ValueError, notes that and gives `stand_in`."""
+        results: list[Result] = []
+        remaining = map(function, values)
+        while True:
+            try:
+                # After an error `results` holds all that came before it, and `remaining` resumes after it.
+                results.extend(remaining)
+            except ValueError as error:
+                self.add(len(results), error)
+                results.append(stand_in)
+            else:
+                return results
+
+
+class FirstRefusalRaises(Refusals):
+    """For input that is taken whole or not at all. `name` turns a position into words, such as "line 7"."""
+
+    def __init__(self, name: Callable[[int], str]) -> None:
+        self._name = name
+
+    def add(self, position: int, cause: object) -> None:
+        super().add(position, cause)
+        raise ValueError(f"{self._name(position)}: {self[position]}") from None
