@@ -1,0 +1,1 @@
+"""Stream Miner beside the fastest frequent itemset miners. Run `python -m benchmarks --help`."""

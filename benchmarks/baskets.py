@@ -1,0 +1,75 @@
+"""Baskets and their taxonomy in a form that neither side of a comparison mines directly."""
+
+import json
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+from scipy import sparse
+
+
+def rows_as_lists(matrix: sparse.csr_array, labels) -> list[list]:
+    flat = np.array(labels, dtype=object)[matrix.indices].tolist()
+    return [flat[start:stop] for start, stop in pairwise(matrix.indptr.tolist())]
+
+
+def boolean_matrix(rows, columns, shape) -> sparse.csr_array:
+    positions = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
+    return sparse.csr_array((np.ones(len(rows), bool), positions), shape=shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Baskets:
+    matrix: sparse.csr_array  # a row per basket, a column per node
+    names: list[str]
+    edges: list[tuple[str, str]] = field(default_factory=list)  # (child, parent)
+
+    @classmethod
+    def of(cls, item_lists, edges=()):
+        codes: dict[str, int] = {}
+        columns = [codes.setdefault(item, len(codes)) for items in item_lists for item in items]
+        names = list(codes | dict.fromkeys(node for edge in edges for node in edge))
+        rows = np.repeat(np.arange(len(item_lists)), [len(items) for items in item_lists])
+        return cls(boolean_matrix(rows, columns, (len(item_lists), len(names))), names, list(edges))
+
+    def __len__(self):
+        return self.matrix.shape[0]
+
+    def __getitem__(self, rows: slice):
+        return replace(self, matrix=self.matrix[rows])
+
+    def codes(self) -> dict[str, int]:
+        return {name: code for code, name in enumerate(self.names)}
+
+    def lists(self) -> list[list[str]]:
+        """As a program that read JSON holds them: each item is its own string, not yet hashed."""
+        return json.loads(msgspec.json.encode(rows_as_lists(self.matrix, self.names)))
+
+    def messages(self, first_id=0) -> list[dict]:
+        return [{"id": f"order-{n}", "items": items} for n, items in enumerate(self.lists(), first_id)]
+
+    def ancestry(self) -> sparse.csr_array:
+        """True where the column is the row's node or one of its ancestors."""
+        codes = self.codes()
+        children, parents = ([codes[edge[side]] for edge in self.edges] for side in (0, 1))
+        step = boolean_matrix(children, parents, (len(codes), len(codes)))
+        reached = level = sparse.eye_array(len(codes), dtype=bool, format="csr")
+        while level.nnz:
+            level = level @ step
+            reached = reached + level
+        return reached
+
+    def moved(self, share: float, seed=0):
+        """These baskets after a random share of the items has changed category, and the changes made."""
+        random = np.random.default_rng(seed)
+        parent_of = dict(self.edges)
+        items = sorted(parent_of.keys() - set(parent_of.values()))
+        categories = sorted({parent_of[item] for item in items})
+        position = {category: index for index, category in enumerate(categories)}
+        changes = []
+        for item in random.choice(items, max(1, round(share * len(items))), replace=False).tolist():
+            elsewhere = position[parent_of[item]] + random.integers(1, len(categories))
+            parent_of[item] = categories[elsewhere % len(categories)]
+            changes.append({"op": "move", "id": item, "parent": parent_of[item]})
+        return replace(self, edges=list(parent_of.items())), changes
