@@ -29,7 +29,7 @@ class Ledger(TopicLedger):
 
     def __init__(self, tolerance: float, measures: Sequence[str] = ()) -> None:
         numbers = [(name, np.float64) for name in _MEASURES + RECORDED_COUNTS]
-        super().__init__([("signature", np.uint64), *numbers, ("exact", np.bool_)])
+        super().__init__([("signature", np.uint64), *numbers, ("since", np.int64), ("exact", np.bool_)])
         self._tolerance = tolerance
         self._measures = measures
         self.last_version = 0
@@ -55,14 +55,20 @@ class Ledger(TopicLedger):
             moved |= np.abs(now - sent) > allowed * sent
         return moved
 
+    def _since(self, keys: list[bytes], version: int) -> NDArray[np.int64]:
+        """The version in which each rule entered, which is this one for a rule that is new."""
+        slots = np.array([self._slots.slot_of.get(key, -1) for key in keys], np.intp)
+        since = np.zeros(len(keys), np.int64)
+        since[slots >= 0] = self._slots.rows["since"][slots[slots >= 0]]
+        return np.where(since > 0, since, version)
+
     def _describe(self, slot: int, key: bytes, value: bytes) -> bool:
-        rule = read_rule(key, value)
+        rule, row = read_rule(key, value), self._slots.rows[slot]
         if rule is None:
             return False
-        row = self._slots.rows[slot]
         hashes = (_node_hash(side, node, rule.names[node]) for side in SIDES for node in getattr(rule, side))
         row["signature"] = sum(hashes) % 2**64
-        for name in (*_MEASURES, *RECORDED_COUNTS, "exact"):
+        for name in (*_MEASURES, *RECORDED_COUNTS, "since", "exact"):
             row[name] = getattr(rule, name)
         self.last_version = max(self.last_version, rule.version)
         return True
@@ -79,8 +85,9 @@ class RulesDiff(Diff):
         columns: dict[str, NDArray[Any]],
     ) -> None:
         keys = list(rule_keys(model.rules, changed))
-        values = partial(rule_values, model.rules, changed, version, ledger._measures)
-        fields = {name: column[changed] for name, column in columns.items()}
+        since = ledger._since(keys, version)
+        values = partial(rule_values, model.rules, changed, version, since, ledger._measures)
+        fields = {name: column[changed] for name, column in columns.items()} | {"since": since}
         super().__init__(ledger, unchanged, keys, values, fields)
         self._rules_ledger, self._model, self._version = ledger, model, version
 

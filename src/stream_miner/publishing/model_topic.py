@@ -1,13 +1,13 @@
 """The model topic: the taxonomy, a record for each node, and the marker of the last finished version."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.catalogue import Catalogue, Node
 from stream_miner.publishing.marker import Marker, checksum, digest
 from stream_miner.publishing.records import decode_or_none
 from stream_miner.publishing.topic import Diff, TopicLedger
@@ -30,9 +30,20 @@ _marker_decoder = msgspec.json.Decoder(Marker)
 
 
 def node_records(catalogue: Catalogue) -> Iterator[NodeRecord]:
-    counted = (np.diff(catalogue.ancestry.starts) > 0)[catalogue.labels.known].tolist()
+    counted = (catalogue.ancestry.lengths > 0)[catalogue.labels.known].tolist()
     for node, is_counted in zip(catalogue.nodes(), counted, strict=True):
         yield NodeRecord(node.id, node.name, node.parents, is_counted, node.retired)
+
+
+def catalogue_of(records: Iterable[NodeRecord]) -> Catalogue:
+    return Catalogue.of(
+        Node(each.id, each.name, each.parents, not each.counted, each.retired) for each in records
+    )
+
+
+def same_taxonomy(before: Catalogue, after: Catalogue) -> bool:
+    """True only among the catalogues of one engine, whose revisions can be compared."""
+    return before.vocabulary is after.vocabulary and before.revision == after.revision
 
 
 def read_node(value: bytes) -> NodeRecord | None:
@@ -96,7 +107,7 @@ class ModelDiff(Diff):
 
 
 def _changed_nodes(before: Catalogue, after: Catalogue) -> NDArray[np.int64]:
-    if before.revision == after.revision:
+    if same_taxonomy(before, after):
         return np.empty(0, np.int64)
     old, new = before.labels, after.labels
     changed = [
@@ -110,6 +121,6 @@ def _changed_nodes(before: Catalogue, after: Catalogue) -> NDArray[np.int64]:
 
 
 def _edges(catalogue: Catalogue) -> NDArray[np.int64]:
-    children = np.repeat(np.arange(catalogue.size), np.diff(catalogue.parents.starts))
+    children = np.repeat(np.arange(catalogue.size), catalogue.parents.lengths)
     edges: NDArray[np.int64] = children << 32 | catalogue.parents.values
     return edges

@@ -14,6 +14,8 @@ from stream_miner.mining.rules.view import Rules
 Decoded = TypeVar("Decoded")
 Indexes = NDArray[np.integer[Any]]
 """Positions in `Rules.splits`."""
+Versions = int | NDArray[np.int64]
+"""One version for all the rules at some indexes, or one for each."""
 
 # Whole numbers stay within what every JSON reader holds exactly.
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
@@ -38,6 +40,8 @@ class RuleRecord(msgspec.Struct, gc=False):
     baskets: Count
     exact: bool
     version: Count
+    since: Count
+    """The version in which the rule entered."""
     support: float
     confidence: float
     lift: float
@@ -47,13 +51,16 @@ class RuleRecord(msgspec.Struct, gc=False):
 
 _encode = msgspec.json.Encoder().encode
 _decoder = msgspec.json.Decoder(RuleRecord)
+_key_decoder = msgspec.json.Decoder(tuple[Side, Side])
 
 
 def rule_records(
     rules: Rules, indexes: Indexes, version: int, measures: Sequence[str] = ()
 ) -> Iterator[tuple[bytes, bytes]]:
     """The key and value of each rule at `indexes`, with any further `measures` added to the value."""
-    return zip(rule_keys(rules, indexes), rule_values(rules, indexes, version, measures), strict=True)
+    return zip(
+        rule_keys(rules, indexes), rule_values(rules, indexes, version, version, measures), strict=True
+    )
 
 
 def rule_keys(rules: Rules, indexes: Indexes) -> Iterator[bytes]:
@@ -64,24 +71,24 @@ def rule_keys(rules: Rules, indexes: Indexes) -> Iterator[bytes]:
 
 
 def rule_values(
-    rules: Rules, indexes: Indexes, version: int, measures: Sequence[str] = ()
+    rules: Rules, indexes: Indexes, version: Versions, since: Versions, measures: Sequence[str] = ()
 ) -> Iterator[bytes]:
     further = tuple(name for name in dict.fromkeys(measures) if name not in RECORDED_MEASURES)
     record = _record_with(further)
-    for chunk in _chunks(indexes):
+    stamps = (_chunks(np.broadcast_to(versions, len(indexes))) for versions in (version, since))
+    for chunk, *versions in zip(_chunks(indexes), *stamps, strict=True):
         counts = rules.counts.take(chunk)
         antecedents, antecedent_names = _sides(rules, rules.splits.antecedent[chunk])
         consequents, consequent_names = _sides(rules, rules.splits.consequent[chunk])
-        columns = [
-            antecedents,
-            consequents,
-            map(or_, antecedent_names, consequent_names),
-            *(column.astype(np.int64).tolist() for column in counts),
-            rules.exact[chunk].tolist(),
-            [version] * len(chunk),
-            *(counts.measure(name).tolist() for name in (*RECORDED_MEASURES, *further)),
+        numbers = [
+            *(column.astype(np.int64) for column in counts),
+            rules.exact[chunk],
+            *versions,
+            *map(counts.measure, RECORDED_MEASURES + further),
         ]
-        yield from map(_encode, map(record, *columns))
+        names = map(or_, antecedent_names, consequent_names)
+        records = map(record, antecedents, consequents, names, *(column.tolist() for column in numbers))
+        yield from map(_encode, records)
 
 
 def read_rule(key: bytes, value: bytes) -> RuleRecord | None:
@@ -90,6 +97,11 @@ def read_rule(key: bytes, value: bytes) -> RuleRecord | None:
     if rule is None or rule.names.keys() != {*rule.antecedent, *rule.consequent}:
         return None
     return rule if key == _encode((sorted(rule.antecedent), sorted(rule.consequent))) else None
+
+
+def read_key(key: bytes) -> tuple[list[str], list[str]] | None:
+    """The antecedent and the consequent that a key names, or None for junk."""
+    return decode_or_none(_key_decoder, key)
 
 
 def decode_or_none(decoder: "msgspec.json.Decoder[Decoded]", value: bytes) -> Decoded | None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 class Slots:
-    """Gives each key a slot: its row in `rows`. A slot that is not in use has `held` false."""
+    """Gives each key a slot: its row in `rows`. A slot not in use is all zeros, `held` included."""
 
     def __init__(self, fields: list[Any]) -> None:
         self.rows: NDArray[np.void] = np.zeros(0, dtype=np.dtype([("held", np.bool_), *fields], align=True))
@@ -33,7 +33,7 @@ class Slots:
 
     def release(self, keys: Iterable[bytes]) -> None:
         slots = [self.slot_of.pop(key) for key in keys if key in self.slot_of]
-        self.rows["held"][slots] = False
+        self.rows[slots] = np.zeros(1, self.rows.dtype)
         for slot in slots:
             self.keys[slot] = b""
         self._free += slots
