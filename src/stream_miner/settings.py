@@ -101,6 +101,16 @@ class LeaseSettings(Section):
 
 class PublishSettings(Section):
     tolerance: float = Field(default=0.01, ge=0)
+    measures: tuple[str, ...] = ()
+
+    @field_validator("measures")
+    @classmethod
+    def _known_measures(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        from stream_miner.mining.rules.measures import MEASURES  # It loads Numba, which takes a while.
+
+        if unknown := sorted(set(names) - set(MEASURES)):
+            raise ValueError(f"{', '.join(unknown)} is not among {', '.join(MEASURES)}")
+        return names
 
 
 class ClusterSettings(Section):

@@ -54,8 +54,10 @@ def new_consumer(settings: Settings, **properties: Any) -> Consumer:
 
     It joins the deployment's group only if it subscribes. `properties` are as for `new_producer`.
     """
-    poll_interval = client_config(settings).get("max.poll.interval.ms", "")
-    session_ms = min(6000, int(poll_interval)) if poll_interval.isdigit() else 6000
+    given = client_config(settings)
+    # The session may not outlast the poll interval, and must span several heartbeats.
+    limits = [given.get("session.timeout.ms", "6000"), given.get("max.poll.interval.ms", "")]
+    session_ms = min((int(limit) for limit in limits if limit.isdigit()), default=6000)
     defaults = {
         "group.id": settings.name,
         "group.protocol": "classic",

@@ -1,0 +1,47 @@
+"""`stream-miner run`: the service."""
+
+import os
+import signal
+import threading
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from stream_miner.cli.options import ConfigOption
+
+
+class Role(StrEnum):
+    ALL = "all"
+    INGEST = "ingest"
+    MINER = "miner"
+
+
+def command(
+    config: ConfigOption = None,
+    role: Annotated[Role, typer.Option(help="Run both halves of the service, or one.")] = Role.ALL,
+) -> None:
+    """Run the service: baskets and taxonomy changes in, rules out. SIGTERM or Ctrl-C stops it cleanly."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+
+    from stream_miner.cli.terminal import user_errors
+    from stream_miner.settings import load_settings
+
+    with user_errors():
+        settings = load_settings(config)
+        required = {
+            "kafka.bootstrap_servers": settings.kafka.bootstrap_servers,
+            "redis.url": settings.redis.url,
+        }
+        if missing := [name for name, value in required.items() if not value]:
+            raise ValueError(f"Set {' and '.join(missing)}, in the --config file or the environment.")
+
+        from stream_miner.service.logs import configure_logs
+        from stream_miner.service.process import serve
+
+        configure_logs(settings.log)
+        clean = serve(settings, role.value, stop)
+    # A thread may still wait for a server, or be mining. Python's own exit could hang or crash on it.
+    os._exit(0 if clean else 1)

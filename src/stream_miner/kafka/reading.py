@@ -1,0 +1,119 @@
+"""Reading partitions from offsets that the caller chooses, alone or as a member of the deployment's group."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from stream_miner.kafka.clients import REQUEST_SECONDS, new_consumer
+from stream_miner.kafka.topics import Partition
+from stream_miner.settings import Settings
+
+MAX_POLL_RECORDS = 20_000
+
+# A commit with this note stands for no commit. Not every cluster lets a client delete a group.
+FORGOTTEN = "reset"
+
+
+@dataclass
+class Polled:
+    records: dict[str, list[Message]] = field(default_factory=dict)  # By topic.
+    # Where each partition that moved goes on. It also passes transaction markers at a partition's end.
+    next_offsets: dict[Partition, int] = field(default_factory=dict)
+    error: KafkaError | None = None  # The records are sound all the same.
+    reassigned: bool = False  # The group rebalanced: nothing is read until the next `read_from`.
+
+    @property
+    def out_of_range(self) -> bool:
+        return self.error is not None and self.error.code() == KafkaError._AUTO_OFFSET_RESET
+
+
+class Commit(NamedTuple):
+    offset: int
+    note: str
+
+
+class Reader:
+    """For one thread. It reads nothing until `read_from`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._consumer = new_consumer(settings)
+
+    def read_from(self, offsets: Mapping[Partition, int]) -> None:
+        """Read just these partitions, and drop whatever was fetched ahead. No offsets is a pause."""
+        self._consumer.assign([TopicPartition(*partition, offset) for partition, offset in offsets.items()])
+
+    def poll(self, seconds: float) -> Polled:
+        """The records that arrive within that time, or sooner if they fill a poll."""
+        messages = self._consumer.consume(MAX_POLL_RECORDS, seconds)
+        polled = Polled()
+        # Only calls that loop in C touch each message: this runs a million times a second.
+        events = list(filter(Message.error, messages))
+        if events:
+            messages = [message for message in messages if message.error() is None]
+        for topic, run in groupby(messages, Message.topic):
+            polled.records.setdefault(str(topic), []).extend(run)
+        for records in polled.records.values():
+            for last in dict(zip(map(Message.partition, records), records, strict=True)).values():
+                _advance(polled, last, past=1)
+        for event in events:
+            if (error := event.error()) and error.code() == KafkaError._PARTITION_EOF:
+                _advance(polled, event, past=0)
+            else:
+                polled.error = error
+        return polled
+
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Commit]:
+        """What the deployment's group has committed, for those of the partitions that have a commit."""
+        found = self._consumer.committed([TopicPartition(*at) for at in partitions], REQUEST_SECONDS)
+        for answer in found:
+            if answer.error:
+                raise KafkaException(answer.error)
+        return {
+            (answer.topic, answer.partition): Commit(answer.offset, answer.metadata or "")
+            for answer in found
+            if answer.offset >= 0 and answer.metadata != FORGOTTEN
+        }
+
+    def close(self) -> None:
+        self._consumer.close()
+
+
+class GroupReader(Reader):
+    """The group only shares out the partitions: where each is read from is up to the caller."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.owned: frozenset[Partition] = frozenset()
+        self._reassigned = False
+
+    def join(self, topics: Collection[str]) -> None:
+        self._consumer.subscribe(list(topics), on_assign=self._assign, on_revoke=self._revoke)
+
+    def poll(self, seconds: float) -> Polled:
+        polled = super().poll(seconds)
+        reassigned, self._reassigned = self._reassigned, False
+        # librdkafka drops outdated messages from a batch that a rebalance cuts, so the rest may have holes.
+        return Polled(reassigned=True) if reassigned else polled
+
+    def commit(self, commits: Mapping[Partition, Commit], wait: bool = False) -> None:
+        """Without `wait`, a commit that fails goes unnoticed."""
+        offsets = [TopicPartition(*partition, *commit) for partition, commit in commits.items()]
+        if offsets:
+            self._consumer.commit(offsets=offsets, asynchronous=not wait)  # type: ignore[call-overload]
+
+    def _assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        self.owned = frozenset((at.topic, at.partition) for at in partitions)
+        self._reassigned = True
+        consumer.assign([])
+
+    def _revoke(self, *_: object) -> None:
+        self.owned = frozenset()
+        self._reassigned = True
+
+
+def _advance(polled: Polled, message: Any, past: int) -> None:
+    partition = (message.topic(), message.partition())
+    polled.next_offsets[partition] = max(polled.next_offsets.get(partition, 0), message.offset() + past)

@@ -1,0 +1,148 @@
+"""Writing records so that the caller knows that they arrived: in transactions, and as dead letters."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+from confluent_kafka import KafkaError, KafkaException, Producer
+
+from stream_miner.kafka.clients import NAME_HEADER, new_producer
+from stream_miner.publishing.marker import VERSION_HEADER
+from stream_miner.settings import Settings
+
+DELIVERY_SECONDS = 20
+MAX_ERROR_CHARACTERS = 500
+
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+
+
+class Original(msgspec.Struct, frozen=True, array_like=True):
+    """An input record as it came."""
+
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes | None
+
+    @classmethod
+    def of(cls, record: Any) -> "Original":
+        return cls(record.topic(), record.partition(), record.offset(), record.key(), record.value())
+
+
+DeadLetter = tuple[Original, str]
+
+
+class Transactions:
+    """The deployment's one transactional producer. After any KafkaException, close it and make another."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._name = settings.name.encode()
+        self._headers: list[tuple[str, bytes]] = []
+        self._producer = new_producer(
+            settings,
+            transactional_id=settings.name,
+            # Time for millions of rules. A dead miner's transaction ends sooner: its successor aborts it.
+            transaction_timeout_ms=600_000,
+            message_timeout_ms=DELIVERY_SECONDS * 1000,
+        )
+
+    def fence(self) -> None:
+        """Shut out every earlier producer of the deployment, and abort what it left open."""
+        self._producer.init_transactions(DELIVERY_SECONDS)
+
+    def begin(self, version: int) -> None:
+        self._headers = [(NAME_HEADER, self._name), (VERSION_HEADER, b"%d" % version)]
+        self._producer.begin_transaction()
+
+    def send(self, topic: str, records: Iterable[tuple[bytes, bytes | None]]) -> None:
+        """Returns once the broker has answered for all. If it refused one, what follows fails."""
+        for key, value in records:
+            produce(self._producer, topic, key=key, value=value, headers=self._headers)
+        _flush(self._producer)
+
+    def commit(self) -> None:
+        self._producer.commit_transaction(DELIVERY_SECONDS)
+
+    def close(self) -> None:
+        _abandon(self._producer)
+
+
+class DeadLetters:
+    """For one thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._topic = settings.kafka.dead_letter_topic
+        self._new_producer = partial(new_producer, settings, message_timeout_ms=DELIVERY_SECONDS * 1000)
+        self._producer: Producer | None = None
+
+    def send(self, letters: Sequence[DeadLetter]) -> None:
+        """Returns once the broker has them all, or raises KafkaException with only some sent."""
+        if self._producer is None:
+            self._producer = self._new_producer()
+        try:
+            # A broker refuses a whole batch as too large, so each of those is tried alone before it is cut.
+            for letter in self._send_whole(self._producer, letters):
+                while self._send_whole(self._producer, [letter]):
+                    letter = _halve(letter)
+        except KafkaException:
+            _abandon(self._producer)  # An idempotent producer may be unusable after an error.
+            self._producer = None
+            raise
+
+    def _send_whole(self, producer: Producer, letters: Sequence[DeadLetter]) -> list[DeadLetter]:
+        """Returns the letters that were too large."""
+        failures: list[tuple[DeadLetter, KafkaError]] = []
+
+        def note(letter: DeadLetter, error: KafkaError | None, _: object = None) -> None:
+            if error:
+                failures.append((letter, error))
+
+        for letter in letters:
+            original, reason = letter
+            headers = {
+                "error": reason[:MAX_ERROR_CHARACTERS].encode(errors="backslashreplace"),
+                "topic": original.topic,
+                "partition": str(original.partition),
+                "offset": str(original.offset),
+            }
+            fields = {"key": original.key, "value": original.value, "headers": headers}
+            try:
+                produce(producer, self._topic, on_delivery=partial(note, letter), **fields)
+            except KafkaException as error:
+                note(letter, error.args[0])
+        _flush(producer)
+        for _, failure in failures:
+            if failure.code() not in _TOO_LARGE:
+                raise KafkaException(failure)
+        return [letter for letter, _ in failures]
+
+
+def produce(producer: Producer, topic: str, **fields: Any) -> None:
+    """Queue a record, waiting while the producer's queue is full."""
+    while True:
+        try:
+            producer.produce(topic, **fields)
+            return
+        except BufferError:
+            _flush(producer)
+
+
+def _flush(producer: Producer) -> None:
+    if producer.flush(2 * DELIVERY_SECONDS):
+        raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
+
+
+def _abandon(producer: Producer) -> None:
+    producer.purge()
+    producer.poll(0)
+
+
+def _halve(letter: DeadLetter) -> DeadLetter:
+    original, reason = letter
+    longer = "key" if len(original.key or b"") > len(original.value or b"") else "value"
+    content = getattr(original, longer)
+    if not content:
+        raise KafkaException(KafkaError(KafkaError.MSG_SIZE_TOO_LARGE))
+    return msgspec.structs.replace(original, **{longer: content[: len(content) // 2]}), reason

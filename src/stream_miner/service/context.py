@@ -1,0 +1,66 @@
+"""All that the service's parts use of the world, so that a simulation can stand in for it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from stream_miner.kafka.reading import GroupReader, Reader
+from stream_miner.kafka.topics import Topics
+from stream_miner.kafka.writing import DeadLetters, Transactions
+from stream_miner.service.metrics import Metrics
+from stream_miner.settings import Settings
+from stream_miner.store.connection import Client
+from stream_miner.store.store import Store
+
+
+class BlockedError(Exception):
+    """Work cannot go on until an operator does what the message says. It is tried again meanwhile."""
+
+
+class Clock(Protocol):
+    def time(self) -> float: ...
+    def monotonic(self) -> float: ...
+
+
+class Timer:
+    """Due at first, and then a given time after each restart."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._due_at = clock.monotonic()
+
+    @property
+    def due(self) -> bool:
+        return self._clock.monotonic() >= self._due_at
+
+    def restart(self, seconds: float) -> None:
+        self._due_at = self._clock.monotonic() + seconds
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    clock: Clock
+    metrics: Metrics
+    store: Store
+    topics: Topics
+    new_reader: Callable[[], Reader]
+    new_group_reader: Callable[[], GroupReader]
+    new_transactions: Callable[[], Transactions]
+    new_dead_letters: Callable[[], DeadLetters]
+
+    @classmethod
+    def real(cls, settings: Settings, redis: Client) -> "Context":
+        return cls(
+            settings,
+            time,
+            Metrics(),
+            Store(redis, settings.name),
+            Topics(settings),
+            partial(Reader, settings),
+            partial(GroupReader, settings),
+            partial(Transactions, settings),
+            partial(DeadLetters, settings),
+        )

@@ -1,0 +1,113 @@
+"""The service as a process: its threads, its HTTP server, and how it stops."""
+
+import gc
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from stream_miner.reader.client import RuleReader
+from stream_miner.service.context import Context
+from stream_miner.service.copy import Copy, Role
+from stream_miner.service.duties import LAST_RETRY_SECONDS, PASSING, Duty, explain
+from stream_miner.service.tenure import model_copy
+from stream_miner.settings import Settings
+from stream_miner.store.connection import Client, connect
+from stream_miner.web.server import HttpServer
+
+IDLE_SECONDS = 0.025
+
+# Under the 30 seconds after which Kubernetes kills. Leaving in mid-step loses nothing.
+DRAIN_SECONDS = 25.0
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
+    """Run until `stop` is set or a fault that cannot pass is logged. False after such a fault.
+
+    Raises ValueError or OSError if it cannot start. Threads that did not end in time are left running.
+    """
+    redis = _connect(settings, stop)
+    if redis is None:
+        return True
+    context = Context.real(settings, redis)
+    copy = Copy(context, role)
+    copy.export_gauges()
+    threads = _Threads(settings, stop)
+    with closing(RuleReader.for_service(settings, model_copy(context))) as reader:
+        server = HttpServer(
+            settings.http, copy.status, copy.ready, threads.healthy, context.metrics.registry, reader.snapshot
+        )
+        server.start()
+        log.info("%s runs as %s, with HTTP on %s:%d.", settings.name, role, settings.http.host, server.port)
+        # Each poll makes lists by the ten thousand, which the collector would walk again and again.
+        gc.freeze()
+        gc.set_threshold(100_000)
+        _run(copy, threads, stop)
+        server.stop()
+    log.info("Stopped.")
+    return threads.healthy()
+
+
+def _run(copy: Copy, threads: "_Threads", stop: threading.Event) -> None:
+    drained = threading.Event()
+    parts = {"ingest": copy.ingest, "miner": copy.miner}
+    draining = []
+    for name, duties in copy.threads.items():
+        if part := parts.get(name):
+            draining.append(threads.start(name, duties, stop, part.close))
+        else:  # The lease is renewed until the miner has finished what it is doing.
+            threads.start(name, duties, drained)
+    while not stop.is_set():
+        time.sleep(IDLE_SECONDS)  # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
+    deadline = time.monotonic() + DRAIN_SECONDS
+    for thread in draining:
+        thread.join(max(0, deadline - time.monotonic()))
+    drained.set()
+    if copy.miner:
+        with suppress(*PASSING, ValueError):
+            copy.miner.lease.resign()
+
+
+class _Threads:
+    def __init__(self, settings: Settings, stop: threading.Event) -> None:
+        self._settings, self._stop = settings, stop
+        self._faults: set[str] = set()
+
+    def healthy(self) -> bool:
+        return not self._faults
+
+    def start(
+        self, name: str, duties: list[Duty], until: threading.Event, close: Callable[[], None] | None = None
+    ) -> threading.Thread:
+        thread = threading.Thread(target=self._work, args=(duties, until, close), name=name, daemon=True)
+        thread.start()
+        return thread
+
+    def _work(self, duties: list[Duty], until: threading.Event, close: Callable[[], None] | None) -> None:
+        try:
+            while not until.is_set():
+                if not [duty for duty in duties if duty.attempt()]:
+                    until.wait(IDLE_SECONDS)
+            # Not after a fault of this thread's own: what it holds may be half changed.
+            if close:
+                close()
+        except PASSING as error:
+            log.warning("While stopping: %s", explain(error, self._settings))
+        except Exception as error:
+            if str(error) not in self._faults:
+                self._faults.add(str(error))
+                log.critical("Stopping: %s", error, exc_info=not isinstance(error, ValueError))
+            self._stop.set()
+
+
+def _connect(settings: Settings, stop: threading.Event) -> Client | None:
+    while not stop.is_set():
+        try:
+            return connect(settings.redis)
+        except PASSING as error:
+            log.error(explain(error, settings))
+            time.sleep(LAST_RETRY_SECONDS)
+    return None

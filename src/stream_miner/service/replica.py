@@ -1,0 +1,70 @@
+"""An engine that stands at a known place in the journal. It is a pure function of the journal up to there."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from stream_miner.kafka.writing import DeadLetter
+from stream_miner.mining.changes import parse_changes
+from stream_miner.mining.engine import Engine
+from stream_miner.service.bins import Bin
+from stream_miner.settings import Settings
+from stream_miner.store.checkpoints import StoredParts, unpack_blobs
+from stream_miner.store.records import Entry, LostError, Manifest, Position, Snapshot
+from stream_miner.store.store import Store
+
+_READ_ATTEMPTS = 10
+
+
+class Applied(NamedTuple):
+    changes: int
+    refused: list[DeadLetter]
+
+
+class Replica:
+    def __init__(self, store: Store, settings: Settings, manifest: Manifest) -> None:
+        """Restore a checkpoint. Raises LostError, DamagedError or NewerFormatError."""
+        self._keys = store.keys
+        self.position = manifest.position
+        self.parts = StoredParts(store.keys, manifest)
+        if manifest.parts:
+            self.engine = Engine.restore(self.parts, settings.mining, settings.wave)
+        else:
+            self.engine = Engine(settings.mining, settings.wave)
+
+    def fetch(self, entry: Entry) -> Bin:
+        return Bin.from_arrays(unpack_blobs(self._keys, [entry.bin])[0])
+
+    def apply(self, sealed: Bin, position: Position) -> Applied:
+        """Take in the bin of the next entry, which leads to `position`."""
+        refused = []
+        for original, changes in sealed.changes:
+            try:
+                for change in changes:
+                    self.engine.change(parse_changes(msgspec.json.decode(change)))
+            except ValueError as error:
+                refused.append((original, str(error)))
+        if len(sealed.batch):
+            self.engine.add(sealed.batch)
+        self.position = position
+        return Applied(len(sealed.changes) - len(refused), refused)
+
+
+def read_replica(store: Store, settings: Settings, cache: bool = True) -> tuple[Replica, Snapshot] | None:
+    """All that is journalled, read without the lease and without writing. None if there is no state.
+
+    Without `cache`, the engine's next update mines the history from scratch.
+    """
+    for attempts_left in reversed(range(_READ_ATTEMPTS)):
+        try:
+            snapshot = store.snapshot()
+            if snapshot is None:
+                break
+            replica = Replica(store, settings, snapshot.manifest if cache else snapshot.manifest.history)
+            for entry, position in snapshot.entries:
+                replica.apply(replica.fetch(entry), position)
+            return replica, snapshot
+        except LostError:  # The miner has written a checkpoint meanwhile.
+            if not attempts_left:
+                raise
+    return None

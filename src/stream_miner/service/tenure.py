@@ -1,0 +1,122 @@
+"""The miner's role: stand by until this copy holds the lease, then mine, publish and checkpoint."""
+
+import logging
+from collections.abc import Callable
+
+from stream_miner.reader.model_copy import ModelCopy
+from stream_miner.service.backfill import Backfill
+from stream_miner.service.context import Context, Timer
+from stream_miner.service.miner import JournalMiner
+from stream_miner.service.publisher import Publisher
+from stream_miner.store.lease import Lease
+from stream_miner.store.records import LostError, Report, StaleError
+from stream_miner.store.sweeping import Sweeper
+
+ANNOUNCE_SECONDS = 2.0
+
+# A sweep scans all of Redis. Most orphans come from the crash that began a tenure, so sweeps grow rarer.
+FIRST_SWEEP_SECONDS = 15.0
+LAST_SWEEP_SECONDS = 1800.0
+
+log = logging.getLogger(__name__)
+
+
+def model_copy(context: Context) -> ModelCopy:
+    return ModelCopy(context.store.keys.client, f"{context.store.keys.prefix}model")
+
+
+class Tenure:
+    """All that belongs to one token of the lease. Its steps run in one thread, in the order written."""
+
+    def __init__(self, context: Context, token: str, backfill: Backfill, last_version: int) -> None:
+        self.token = token
+        self.miner = JournalMiner(context, token, backfill)
+        self.publisher = Publisher(context, token, last_version)
+        self._store, self._copy = context.store, model_copy(context)
+        self._announced: object = None
+        self._sweeper, self._sweep_pause = Sweeper(context.store, token), FIRST_SWEEP_SECONDS
+        self._next_announcement, self._next_sweep = Timer(context.clock), Timer(context.clock)
+        self._next_sweep.restart(self._sweep_pause)
+        self.settled = False  # Whether it has caught up, and published and announced what it could.
+
+    def mine(self) -> None:
+        self.miner.step()
+
+    def publish(self) -> None:
+        self.publisher.step(self.miner.model)
+
+    def announce(self) -> None:
+        """Tell the other copies, through Redis. It is repeated, because Redis can go back."""
+        miner, publisher = self.miner, self.publisher
+        news = Report(miner.awaiting, miner.failure, publisher.warnings), publisher.published
+        if news != self._announced or self._next_announcement.due:
+            if publisher.sent:
+                self._store.check_lease(self.token)
+                self._copy.write(publisher.sent[0], publisher.sent[1].catalogue)
+            self._store.tell(self.token, *news)
+            self._announced = news
+            self._next_announcement.restart(ANNOUNCE_SECONDS)
+        decided = miner.model or miner.awaiting or miner.failure
+        self.settled = bool(miner.backfilled and decided and publisher.shows(miner.model))
+
+    def save(self) -> None:
+        self.miner.save()
+
+    def sweep(self) -> None:
+        if self._next_sweep.due:
+            self._sweeper.sweep()
+            self._sweep_pause = min(2 * self._sweep_pause, LAST_SWEEP_SECONDS)
+            self._next_sweep.restart(self._sweep_pause)
+
+
+class MinerRole:
+    def __init__(self, context: Context, backfill: Backfill) -> None:
+        self.lease = Lease(context.store.keys, context.settings.lease.seconds)
+        self.tenure: Tenure | None = None
+        self._context, self._backfill = context, backfill
+        self._has_settled = False
+
+    @property
+    def has_settled(self) -> bool:
+        """Whether this copy has stood by, or mined and published, since it started."""
+        tenure = self.tenure
+        self._has_settled |= tenure.settled if tenure else self.lease.contested and not self.lease.token
+        return self._has_settled
+
+    def follow_lease(self) -> None:
+        """Begin or end a tenure, as the lease has come or gone."""
+        token = self.lease.token
+        if self.tenure and self.tenure.token != token:
+            self._end("the lease ran out")
+        # Ingest creates the state, as only it knows where reading begins.
+        if token and not self.tenure and (state := self._context.store.state()):
+            try:
+                self.tenure = Tenure(self._context, token, self._backfill, state.last_version)
+            except (StaleError, LostError):
+                self.lease.release(token)
+            else:
+                log.info("This copy holds the lease, and mines.")
+
+    def run(self, step: Callable[[Tenure], None]) -> None:
+        """Take a step of the tenure, if there is one."""
+        if tenure := self.tenure:
+            try:
+                step(tenure)
+            except (StaleError, LostError) as error:
+                self._end(str(error))
+                self.lease.release(tenure.token)
+
+    def close(self) -> None:
+        """Write a last checkpoint, and let another copy take over at once."""
+        try:
+            self.run(lambda tenure: tenure.miner.save(leaving=True))
+        finally:
+            if self.tenure:
+                self.tenure.publisher.close()
+            self.lease.resign()
+
+    def _end(self, reason: str) -> None:
+        log.warning("This copy stops mining: %s.", reason)
+        tenure, self.tenure = self.tenure, None
+        if tenure:
+            tenure.publisher.close()

@@ -1,0 +1,30 @@
+"""How much memory Redis has left, and whether it would evict to make room."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from redis.exceptions import NoPermissionError
+
+from stream_miner.store.connection import Client, masters
+
+
+@dataclass(frozen=True)
+class Memory:
+    used_bytes: int  # Over all shards.
+    free_bytes: int | None  # On the fullest shard. None without a `maxmemory`.
+    evicting_policy: str | None  # One that can drop any key.
+
+
+def read_memory(client: Client) -> Memory | None:
+    """None if this user may not ask."""
+    try:
+        infos: list[Any] = [master.info("memory") for master in masters(client)]
+    except NoPermissionError:
+        return None
+    free = [info["maxmemory"] - info["used_memory"] for info in infos if info.get("maxmemory")]
+    policies = (info.get("maxmemory_policy", "") for info in infos)
+    return Memory(
+        sum(info.get("used_memory", 0) for info in infos),
+        min(free, default=None),
+        next((policy for policy in policies if policy.startswith("allkeys")), None),
+    )

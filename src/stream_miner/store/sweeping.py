@@ -1,0 +1,24 @@
+"""Deleting the blobs that a crash or a lost reply left without anything to name them."""
+
+from stream_miner.store.store import Store
+
+
+class Sweeper:
+    """For the lease's holder, between its checkpoints."""
+
+    def __init__(self, store: Store, token: str) -> None:
+        self._store, self._token = store, token
+        self._suspects: set[str] = set()
+
+    def sweep(self) -> None:
+        """Delete the blobs that nothing named at the last sweep, and that nothing names now."""
+        unnamed = self._unnamed(self._store.keys.blobs())
+        if orphans := unnamed & self._suspects:
+            # A frozen ingester may still be about to journal one of them, so its append must fail.
+            seal = self._store.seal(self._token, refuse_appends=True)
+            self._store.keys.discard(sorted(self._unnamed(orphans)), seal)
+        self._suspects = unnamed - orphans
+
+    def _unnamed(self, blobs: set[str]) -> set[str]:
+        snapshot = self._store.snapshot()
+        return blobs - set(snapshot.blobs) if snapshot else set()
