@@ -15,6 +15,11 @@ ConfigOption = Annotated[
 ]
 
 
+def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    """An option in a panel of the help. Its text gives the default, which a config file may change."""
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass as a parameter: typer sees each of its fields as an option."""
     own = inspect.signature(command).parameters

@@ -17,6 +17,7 @@ from rich.text import Text
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPE_WIDTH = 1000
+_USUAL_MEASURES = ("support", "confidence", "lift")
 
 # Markup is off, so that an item called "[red]" or ":beer:" is shown as it is.
 console = Console(markup=False, emoji=False, highlight=False)
@@ -26,6 +27,10 @@ error_console = Console(markup=False, emoji=False, highlight=False, stderr=True)
 def printable(text: str) -> str:
     """Spell out the characters with which users' text could steer a terminal."""
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def say(message: str, style: str | None = None) -> None:
@@ -80,9 +85,11 @@ def text_table(texts: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequ
     return table
 
 
-def rule_table(rules: Iterable[Mapping[str, Any]]) -> Table:
-    """A table of rules, each given as its decoded value on the rules topic."""
-    return text_table(["If", "Then"], ["Count", "Support", "Confidence", "Lift"], map(_rule_row, rules))
+def rule_table(rules: Iterable[Mapping[str, Any]], measures: Sequence[str] = ()) -> Table:
+    """A table of rules, each given as its decoded value on the rules topic, with any further `measures`."""
+    further = [name for name in measures if name not in _USUAL_MEASURES]
+    headings = [name.replace("_", " ").capitalize() for name in ("count", *_USUAL_MEASURES, *further)]
+    return text_table(["If", "Then"], headings, (_rule_row(rule, further) for rule in rules))
 
 
 def show(table: Table) -> None:
@@ -90,7 +97,7 @@ def show(table: Table) -> None:
     (console if console.is_terminal else Console(width=_PIPE_WIDTH)).print(table)
 
 
-def _rule_row(rule: Mapping[str, Any]) -> list[str]:
+def _rule_row(rule: Mapping[str, Any], further: Sequence[str]) -> list[str]:
     sides = (rule["antecedent"], rule["consequent"])
     return [
         *(" + ".join(rule["names"].get(node, node) for node in side) for side in sides),
@@ -98,4 +105,5 @@ def _rule_row(rule: Mapping[str, Any]) -> list[str]:
         f"{rule['support']:.2%}",
         f"{rule['confidence']:.1%}",
         f"{rule['lift']:.2f}",
+        *("-" if rule[name] is None else f"{rule[name]:.3g}" for name in further),
     ]

@@ -22,6 +22,10 @@ class FileOptions:
     encoding: str | None = None
     skip_lines: int = 0
 
+    def __post_init__(self) -> None:
+        if self.skip_lines < 0:
+            raise ValueError("--skip-lines cannot be negative.")
+
     def refuse(self, names: Sequence[str], kind: str) -> None:
         """Raises ValueError if one of these is set, as it would be ignored."""
         for name in names:

@@ -66,7 +66,7 @@ class Source:
         try:
             lines = io.TextIOWrapper(self.binary(), self._encoding)
         except LookupError:
-            raise ValueError(f"--encoding {self._encoding} is not known.") from None
+            raise ValueError(f"the encoding {self._encoding!r} is not known.") from None
         try:
             for _ in islice(lines, self.skip_lines):
                 pass
@@ -91,7 +91,7 @@ def open_source(
         try:
             yield Source(file, name, encoding, skip_lines, progress)
         except UnicodeDecodeError as error:
-            remedy = "Save it as UTF-8, or give --encoding (such as cp1252 or utf-16)."
+            remedy = "Save it as UTF-8, or give --encoding (--taxonomy-encoding for a taxonomy), as cp1252."
             raise ValueError(f"{name}: the text is not {error.encoding}. {remedy}") from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{name}: the gzip data is damaged or cut off ({error}).") from None

@@ -3,7 +3,8 @@
 import marshal
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from typing import Any, Self
 
 import msgspec
@@ -73,7 +74,6 @@ class Sender:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._failures: list[KafkaError] = []
         with broker_errors(settings):
             self._topics = Topics(settings)
             cluster = self._topics.admin.list_topics(timeout=2 * REQUEST_SECONDS)
@@ -83,7 +83,6 @@ class Sender:
             settings,
             message_timeout_ms=3 * DELIVERY_SECONDS * 1000,
             linger_ms=50,
-            delivery_report_only_error=True,
             **measuring,
         )
 
@@ -103,16 +102,19 @@ class Sender:
         try:
             with broker_errors(self._settings), closing(Reader(self._settings)) as reader:
                 self._prepare(topic)
-                throttle = Throttle(self._topics, reader, topic) if self._traffic else None
+                throttle = self._traffic and Throttle(
+                    self._topics, reader, topic, partial(self._traffic.total, self._producer)
+                )
                 for records in outbox.rounds():
-                    self._deliver(topic, records, throttle)
+                    with throttle.room_for(len(records)) if throttle else nullcontext():
+                        self._deliver(topic, records)
                     sent += len(records)
                     if progress:
                         progress(sent, outbox.records)
                 if throttle:
                     throttle.unread()
         except OSError as error:
-            raise OSError(f"{error} Sent: the first {sent:,} of {outbox.records:,} records.") from None
+            raise OSError(f"{error} The first {sent:,} of {outbox.records:,} records are sent.") from None
 
     def _prepare(self, topic: str) -> None:
         taxonomies = taxonomy_topics(self._settings)
@@ -125,20 +127,17 @@ class Sender:
         if found and found.partitions > 1 and wanted[0] in taxonomies:
             raise ValueError(f"Topic {topic} has {found.partitions} partitions, but changes need one order.")
 
-    def _deliver(self, topic: str, records: list[Record], throttle: Throttle | None) -> None:
-        if throttle and self._traffic:
-            throttle.wait_for_room()
-            before = self._traffic.total(self._producer)
-        for key, value in records:
-            produce(self._producer, topic, key=key, value=value, on_delivery=self._note)
-        self._producer.flush()
-        if self._failures:
-            raise KafkaException(self._failures.pop())
-        if throttle and self._traffic:
-            throttle.weigh(len(records), self._traffic.total(self._producer) - before)
+    def _deliver(self, topic: str, records: list[Record]) -> None:
+        outcomes: list[KafkaError | None] = []
 
-    def _note(self, error: KafkaError | None, _: object) -> None:
-        self._failures = [error] if error else self._failures
+        def note(error: KafkaError | None, _: object) -> None:
+            outcomes.append(error)
+
+        for key, value in records:
+            produce(self._producer, topic, key=key, value=value, on_delivery=note)
+        self._producer.flush()
+        for failure in filter(None, outcomes):
+            raise KafkaException(failure)
 
 
 @contextmanager

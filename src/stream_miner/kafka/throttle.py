@@ -3,6 +3,8 @@
 import json
 import logging
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from confluent_kafka import Producer
 
@@ -43,16 +45,20 @@ class Traffic:
 class Throttle:
     """Watches how far the deployment's consumer group lags on one topic."""
 
-    def __init__(self, topics: Topics, reader: Reader, topic: str) -> None:
-        self._topics, self._reader, self._topic = topics, reader, topic
+    def __init__(self, topics: Topics, reader: Reader, topic: str, bytes_sent: Callable[[], int]) -> None:
+        self._topics, self._reader, self._topic, self._bytes_sent = topics, reader, topic, bytes_sent
         self._record_bytes = _LEAST_RECORD_BYTES
         self._starts = {at: extent.start for at, extent in topics.extents([topic]).items()}
 
-    def weigh(self, records: int, wire_bytes: int) -> None:
-        self._record_bytes = max(self._record_bytes, wire_bytes / records)
+    @contextmanager
+    def room_for(self, records: int) -> Iterator[None]:
+        """Waits, and raises TimeoutError if the deployment reads nothing for a long time."""
+        self._wait()
+        before = self._bytes_sent()
+        yield
+        self._record_bytes = max(self._record_bytes, (self._bytes_sent() - before) / records)
 
-    def wait_for_room(self) -> None:
-        """Raises TimeoutError if the deployment reads nothing for a long time."""
+    def _wait(self) -> None:
         last, since, warned = None, time.monotonic(), False
         while max((unread := self.unread()).values(), default=0) * self._record_bytes > UNREAD_BYTES:
             if unread != last:

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
+from stream_miner.cli.mining_flags import MiningFlags
+from stream_miner.cli.options import ConfigOption, with_option_groups
+
+
+@with_option_groups
+def command(
+    baskets: Annotated[Path, typer.Argument(metavar="BASKETS", help=BASKETS_HELP)],
+    *,
+    support: Annotated[
+        list[float] | None,
+        typer.Option(metavar="X", help="Try this support, not the usual range. Repeatable."),
+    ] = None,
+    config: ConfigOption = None,
+    mining: MiningFlags,
+    taxonomy: TaxonomyFlags,
+    reading: BasketFlags,
+) -> None:
+    """Mine a file at a range of supports, and suggest settings."""
+    from stream_miner.cli.offline import checked_batches
+    from stream_miner.cli.terminal import user_errors
+    from stream_miner.cli.tuning import Tuner
+
+    with user_errors():
+        settings = mining.settings(config)
+        changes = taxonomy.read()
+        batches = list(checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))))
+        Tuner(batches, changes, settings).report(support)
