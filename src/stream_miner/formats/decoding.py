@@ -1,44 +1,58 @@
 """Turns the records of the input topics into baskets, taxonomy changes and refusals."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from stream_miner.formats.events.settings import EventSettings
-from stream_miner.formats.json_values import JsonReader
+from stream_miner.formats.events.mapping import BasketMapping, ChangeMapping
+from stream_miner.formats.events.settings import BasketSource, EventSettings, Source
+from stream_miner.formats.events.watch import Watch
+from stream_miner.formats.json_values import read_any
 from stream_miner.formats.messages import build_batch, read_messages
-from stream_miner.formats.records import Decoded, DecoderUnavailableError, Record, record_times
+from stream_miner.formats.records import Decoded, DecoderUnavailableError, Deserializer, Record, record_times
 from stream_miner.formats.refusals import Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.changes import parse_changes
+
+if TYPE_CHECKING:
+    from stream_miner.formats.registry import RegistryReader
 
 __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Record"]
 
 TopicReader = Callable[[Sequence[Record], list[bytes], int], Decoded]
 """Takes records that have a value, their values and the time now."""
 
-_CHANGES = JsonReader[Any](object, "a change")
-
 
 class Decoder:
     """Reads each input topic as the settings say. It belongs to one thread."""
 
     def __init__(self, events: EventSettings, transactions_topic: str, taxonomy_topic: str) -> None:
+        """Raises ValueError, naming the setting, where the sources cannot be read as they are set."""
         self.basket_topics = events.basket_topics(transactions_topic)
         self.taxonomy_topics = events.taxonomy_topics(taxonomy_topic)
         self._readers: dict[str | None, TopicReader] = {
             transactions_topic: _native_baskets,
             taxonomy_topic: _native_changes,
         }
+        self._events = events
+        self._registry_readers: dict[str, RegistryReader] = {}
+        self._watches: list[Watch] = []
+        by_name: dict[str, TopicReader] = {}
+        for topic, (name, source) in events.sources(transactions_topic, taxonomy_topic).items():
+            if name not in by_name:
+                by_name[name] = self._reader_of(name, source)
+            self._readers[topic] = by_name[name]
 
     @property
     def warnings(self) -> list[str]:
         """A sentence for each mapping that matches nothing. Any thread may ask."""
-        return []
+        return [warning for watch in self._watches for warning in watch.warnings]
 
     def decode(self, records: Sequence[Record], now_ms: int) -> Decoded:
         """Reads records of one topic. Raises DecoderUnavailableError while a Schema Registry is down."""
         if not records:
             return Decoded(Batch.of([]), [], [])
+        for reader in self._registry_readers.values():
+            reader.forget_unknown_ids()
         read = self._readers[records[0].topic()]
         values: list[Any] = [record.value() for record in records]
         if None not in values:
@@ -50,6 +64,32 @@ class Decoder:
             refused=[(filled[position], sentence) for position, sentence in decoded.refused],
             nulls=len(records) - len(filled),
         )
+
+    def _reader_of(self, name: str, source: Source) -> TopicReader:
+        has_baskets = isinstance(source, BasketSource)
+        if source.is_native():
+            return _native_baskets if has_baskets else _native_changes
+        mapping = (BasketMapping if has_baskets else ChangeMapping)(
+            name, source, self._deserializer(source.format), self._deserializer(source.key_format)
+        )
+        self._watches.append(mapping.watch)
+        return mapping.read
+
+    def _deserializer(self, value_format: str) -> Deserializer:
+        if value_format == "text":
+            return bytes.decode
+        if value_format == "json":
+            return read_any
+        try:
+            from stream_miner.formats.registry import RegistryReader
+        except ImportError as error:
+            raise ValueError(
+                f"the format {value_format} needs `pip install 'stream-miner[registry]'` ({error})"
+            ) from None
+        if value_format not in self._registry_readers:
+            assert self._events.registry is not None
+            self._registry_readers[value_format] = RegistryReader(self._events.registry, value_format)
+        return self._registry_readers[value_format].read
 
 
 def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
@@ -69,4 +109,4 @@ def _native_changes(records: Sequence[Record], values: list[bytes], now_ms: int)
 
 
 def _check_changes(value: bytes) -> None:
-    parse_changes(_CHANGES.read(value))
+    parse_changes(read_any(value))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
@@ -47,6 +47,9 @@ class JsonReader(Generic[Shape]):
             except ValueError:
                 pass  # `read` finds which texts are at fault, and why.
         return refusals.map(self.read, texts, stand_in)
+
+
+read_any = JsonReader[Any](object, "JSON that can be held").read
 
 
 def check_size(value: bytes) -> None:

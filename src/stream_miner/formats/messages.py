@@ -69,7 +69,7 @@ def check_times(batch: Batch, now_ms: int, required: bool) -> None:
     refusals = FirstRefusalRaises(_basket_at)
     _refuse_future(batch.times, now_ms, refusals)
     if required:
-        for position in np.flatnonzero((batch.times == NO_TIME) & (batch.actions != DELETE)):
+        for position in np.flatnonzero((batch.times == NO_TIME) & (batch.actions != DELETE)).tolist():
             refusals.add(position, "the basket has no `ts`, which `window_seconds` needs")
 
 
@@ -78,11 +78,9 @@ def read_messages(texts: Sequence[bytes], refusals: Refusals) -> Sequence[Messag
     return _READER.read_each(texts, refusals, _STAND_IN)
 
 
-def message_of_fields(fields: object) -> Message:
-    try:
-        return msgspec.convert(fields, Message)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"the message is not a basket: {error}") from None
+def message_of_json(fields: dict[str, Any]) -> Message:
+    """The message of fields that hold what JSON can."""
+    return _converted(fields, _JsonMessage)
 
 
 def build_batch(
@@ -135,9 +133,16 @@ def build_batch(
         return batch_at(accepted())
 
 
+def _converted(fields: object, shape: type[Message]) -> Message:
+    try:
+        return msgspec.convert(fields, shape)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"the message is not a basket: {error}") from None
+
+
 def _message_of(basket: object) -> Message:
     if isinstance(basket, Mapping):
-        return message_of_fields(basket)
+        return _converted(basket, Message)
     if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
         raise ValueError(f"a basket is a list of items or a message, not a {type(basket).__name__}")
     return Message(list(basket))

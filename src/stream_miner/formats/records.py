@@ -1,9 +1,12 @@
 """What goes into a decoder, and what comes out."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from stream_miner.mining.batch import Batch
+
+Deserializer = Callable[[bytes], Any]
+"""Gives a key or value as the data that JSON would hold, or raises ValueError."""
 
 
 class Record(Protocol):

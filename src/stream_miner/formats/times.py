@@ -4,7 +4,9 @@ import re
 import reprlib
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import repeat
 from numbers import Real
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -56,7 +58,7 @@ def parse_times(values: Sequence[Any], refusals: Refusals) -> NDArray[np.int64]:
 
 
 def _times_with_zones(texts: Sequence[str]) -> NDArray[np.int64]:
-    spans = map(EPOCH.__rsub__, map(datetime.fromisoformat, texts))
+    spans = map(sub, map(datetime.fromisoformat, texts), repeat(EPOCH))  # TypeError without a zone
     return _milliseconds(np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(texts)))
 
 

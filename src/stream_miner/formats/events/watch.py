@@ -1,0 +1,53 @@
+"""Notices a mapping that matches nothing, which would otherwise look like a quiet topic."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+logger = logging.getLogger(__name__)
+
+FIRST_LOG_AT_RECORDS = 10
+# A source that has matched before may be mostly other events, so it takes a long silence to doubt it.
+LONG_SILENCE_RECORDS = 100_000
+
+
+class Watch:
+    def __init__(self, source_name: str, paths: Iterable[str]) -> None:
+        self.warnings: list[str] = []
+        self.unmatched_paths = set(paths)
+        self._name = source_name
+        self._has_matched = False
+        self._silent_records = 0
+        self._records = 0
+        self._next_log_at = FIRST_LOG_AT_RECORDS
+        self._has_logged = False
+
+    def saw(self, fields: dict[str, Any]) -> None:
+        self.unmatched_paths -= {name for name, value in fields.items() if value is not None and value != []}
+
+    def counted(self, records: int, matched: bool) -> None:
+        """Takes the outcome of some records. Logs the warnings, and again at ten times as many records."""
+        self._records += records
+        self._has_matched |= matched
+        self._silent_records = 0 if matched else self._silent_records + records
+        self.warnings = self._findings()
+        if not self.warnings:
+            if self._has_logged:
+                logger.info("`%s` matches now.", self._name)
+            self._has_logged, self._next_log_at = False, FIRST_LOG_AT_RECORDS
+        elif self._records >= self._next_log_at:
+            self._has_logged, self._next_log_at = True, self._records * 10
+            for warning in self.warnings:
+                logger.warning("%s `stream-miner peek` shows how records are read.", warning)
+
+    def _findings(self) -> list[str]:
+        if self._silent_records >= (LONG_SILENCE_RECORDS if self._has_matched else 1):
+            return [
+                f"The mapping `{self._name}` matched nothing in the last {self._silent_records:,} records: "
+                "check its filter and paths."
+            ]
+        return [
+            f"The path `{self._name}.{path}` matched nothing in {self._records:,} records."
+            for path in sorted(self.unmatched_paths)
+            if self._has_matched
+        ]

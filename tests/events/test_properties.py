@@ -1,0 +1,158 @@
+"""Seeded properties and fuzzing of the decoder, the nesting check and the compiled paths."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta, timezone
+
+import jmespath
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stream_miner.formats.events.paths import RecordFunctions, compile_path
+from stream_miner.formats.json_values import MAX_NESTING, read_any
+from tests.events.records import NOW_MS, RECORD_MS, baskets_of, decode
+from tests.events.samples import debezium, ga4, ga4_item, ga4_purchase, segment, shopify
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+texts = st.text(st.characters(codec="utf-8"), max_size=5) | st.sampled_from([" ", "\u3000", "\x1c", "a "])
+moments = st.integers(10**11, NOW_MS)
+
+
+@st.composite
+def message_with_time(draw):
+    message = draw(
+        st.fixed_dictionaries(
+            {"items": st.lists(texts | st.integers() | st.none(), max_size=5)},
+            optional={"id": texts | st.integers(), "other": st.floats(allow_nan=False, allow_infinity=False)},
+        )
+    )
+    time_ms = draw(moments)
+    moment = EPOCH + timedelta(milliseconds=time_ms)
+    zoned = moment.astimezone(timezone(timedelta(minutes=draw(st.integers(-720, 720)))))
+    spellings = [None, time_ms, time_ms / 1000, zoned.isoformat(), moment.replace(tzinfo=None).isoformat()]
+    stamp = draw(st.sampled_from(spellings))
+    return message | {"ts": stamp}, RECORD_MS if stamp is None else time_ms
+
+
+@seeded
+@given(st.lists(message_with_time(), max_size=4), st.booleans())
+def test_valid_messages_come_back_as_they_were_sent(sent, escaped):
+    decoded = decode([json.dumps(message, ensure_ascii=escaped).encode() for message, _ in sent])
+    assert baskets_of(decoded.batch) == [
+        (
+            "put",
+            str(m.get("id", "")),
+            [str(item) for item in m["items"] if item is not None and str(item).strip()],
+        )
+        for m, _ in sent
+    ]
+    assert decoded.batch.times.tolist() == [time_ms for _, time_ms in sent]
+
+
+ODD_VALUES = [None, True, 0, -1, 1.5, 10**30, "", " ", "a", "x" * 1100, [], [[]], [None], {}, {"a": 1}]
+
+
+def mangled(document, chance):
+    """A copy with some of its parts replaced or left out."""
+    if chance.random() < 0.07:
+        return chance.choice(ODD_VALUES)
+    if isinstance(document, dict):
+        return {name: mangled(part, chance) for name, part in document.items() if chance.random() > 0.03}
+    return [mangled(part, chance) for part in document] if isinstance(document, list) else document
+
+
+def fuzzed(document, chance):
+    text = bytearray(json.dumps(mangled(document, chance)).encode())
+    if chance.random() < 0.3:
+        at = chance.randrange(len(text))
+        text[at : at + chance.randrange(3)] = chance.choice(
+            [b"", b'"', b"\\", b"[", b"\\ud83d", chance.randbytes(2)]
+        )
+    return bytes(text)
+
+
+SOURCES = [
+    ("baskets", None, {"id": "o", "items": ["a", 7], "ts": "2026-05-01T09:30:00Z", "append": True}),
+    ("baskets", "segment", segment("Order Completed", "o", ["a", "b"])),
+    ("baskets", "shopify", shopify(1, [2, 3])),
+    ("baskets", "clicks", {"visit_id": "v", "product_id": "a", "ts": 1000}),
+    (
+        "baskets",
+        "ga4",
+        ga4(*[ga4_purchase("t", ga4_item("a", "X", "Y", name="A"))] * 2, timestamp_micros=10**15),
+    ),
+    ("taxonomy", None, [{"op": "insert", "id": "a", "parent": ["b"], "children": ["c"], "name": "A"}]),
+    ("taxonomy", "debezium-categories", debezium("c", {"id": 1, "parent_id": 2, "name": "A"}, wrapped=True)),
+]
+
+
+@pytest.mark.parametrize(("kind", "preset", "document"), SOURCES, ids=[f"{s[0]}-{s[1]}" for s in SOURCES])
+def test_a_fuzzed_record_reads_the_same_among_others_as_alone(kind, preset, document):
+    chance = random.Random(5)
+    values = [fuzzed(document, chance) for _ in range(500)]
+    topic = "transactions" if kind == "baskets" else "taxonomy"
+    events = {kind: {"source": {"preset": preset}}}
+    together = decode(values, topic, **events)
+    alone = [decode([value], topic, **events) for value in values]
+    assert 0 < len(together.refused) < len(values)
+    assert together.refused == [
+        (index, each.refused[0][1]) for index, each in enumerate(alone) if each.refused
+    ]
+    assert baskets_of(together.batch) == [basket for each in alone for basket in baskets_of(each.batch)]
+    assert together.batch.times.tolist() == [time for each in alone for time in each.batch.times.tolist()]
+    assert not any(each.refused and (len(each.batch) or each.changes) for each in alone)
+
+
+def test_nesting_is_measured_exactly_whatever_the_strings_hold():
+    chance = random.Random(1)
+    for levels in [MAX_NESTING, MAX_NESTING + 1] * 20:
+        document = 0
+        for _ in range(levels):
+            noise = "".join(chance.choices('\\"[]{}', k=chance.randrange(5)))
+            document = chance.choice([[noise, document], {noise: document}])
+        if levels <= MAX_NESTING:
+            assert read_any(json.dumps(document).encode()) == document
+        else:
+            with pytest.raises(ValueError, match="nested too deeply"):
+                read_any(json.dumps(document).encode())
+
+
+LEAVES = ["a", "b", "@", "`0`", "`1`", "`true`", "`false`", "`null`", "''", "`[]`", "*", "[0]", "[1:]"]
+FORMS = [
+    *["X.a", "X.a.b", "X[]", "X[].a", "X[*].b", "X[?X]", "X[?X].a", "X | X", "(X)", "!X"],
+    *["X || X", "X && X", "X == X", "X != X", "[X, X]", "{k: X}", "not_null(X, X)", "map(&X, to_array(X))"],
+]
+
+
+def random_expression(chance, depth):
+    if depth == 0:
+        return chance.choice(LEAVES)
+    first, *rest = chance.choice(FORMS).split("X")
+    return first + "".join(random_expression(chance, chance.randrange(depth)) + part for part in rest)
+
+
+def random_document(chance, depth):
+    if depth == 0:
+        return chance.choice([None, True, False, 0, 1, 0.0, 2, "", "a", [], {}])
+    parts = [random_document(chance, chance.randrange(depth)) for _ in range(3)]
+    return parts if chance.random() < 0.4 else dict(zip("ab", parts, strict=False))
+
+
+def test_compiled_paths_give_what_the_library_gives():
+    chance = random.Random(2)
+    documents = [random_document(chance, 4) for _ in range(20)]
+    compared = 0
+    for _ in range(1500):
+        expression = random_expression(chance, 3)
+        try:
+            reference = jmespath.compile(expression)
+        except ValueError:
+            continue
+        path = compile_path(expression, RecordFunctions())
+        compared += 1
+        for document in documents:
+            assert repr(path(document)) == repr(reference.search(document)), (expression, document)
+    assert compared > 1000
