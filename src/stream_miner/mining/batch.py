@@ -93,7 +93,9 @@ class Batch:
 
     def slice(self, first: int, end: int) -> "Batch":
         rows, ids = self.rows.slice(first, end), self.ids.slice(first, end)
-        return Batch(self.names, rows.values, rows.starts, ids, self.times[first:end], self.actions[first:end])
+        return Batch(
+            self.names, rows.values, rows.starts, ids, self.times[first:end], self.actions[first:end]
+        )
 
     def item_lists(self) -> list[list[str]]:
         items = np.array(self.names.tolist(), object)[self.items].tolist()

@@ -61,7 +61,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool without its threads
 
 
-def in_threads(function: Callable[[Job], Result], jobs: Sequence[Job], worthwhile: bool = True) -> list[Result]:
+def in_threads(
+    function: Callable[[Job], Result], jobs: Sequence[Job], worthwhile: bool = True
+) -> list[Result]:
     """Map over the jobs in order. Waking threads costs more than a small job, hence `worthwhile`."""
     if worthwhile and len(jobs) > 1 and THREADS > 1:
         return list(_pool().map(function, jobs))

@@ -20,7 +20,13 @@ class Window:
 
 
 def apply_corrections(
-    stored: Baskets, places: Array, arriving: Baskets, actions: Array, next_place: int, newest: int, window: Window
+    stored: Baskets,
+    places: Array,
+    arriving: Baskets,
+    actions: Array,
+    next_place: int,
+    newest: int,
+    window: Window,
 ) -> tuple[Array, Baskets, Array]:
     """Apply arriving messages, in order, to the live `stored` baskets at `places` that may share their ids.
 
@@ -38,7 +44,13 @@ def apply_corrections(
 
 @kernel
 def _follow_ids(
-    ids: Array, times: Array, places: Array, actions: Array, next_place: int, newest: int, limits: tuple[int, int]
+    ids: Array,
+    times: Array,
+    places: Array,
+    actions: Array,
+    next_place: int,
+    newest: int,
+    limits: tuple[int, int],
 ) -> tuple[Array, Array]:
     """Which rows stay live and which earlier row each one extends. An appended row gets the later time."""
     window_places, window_milliseconds = limits
@@ -51,7 +63,12 @@ def _follow_ids(
         earlier = latest[ids[row]] if ids[row] >= 0 else -1
         if earlier >= 0:
             too_old = window_milliseconds >= 0 and times[earlier] + window_milliseconds < newest
-            if action == APPEND and live[earlier] and place[earlier] >= next_place - window_places and not too_old:
+            if (
+                action == APPEND
+                and live[earlier]
+                and place[earlier] >= next_place - window_places
+                and not too_old
+            ):
                 extends[row], times[row] = earlier, max(times[row], times[earlier])
             live[earlier] = False
         if action == DELETE:

@@ -29,16 +29,19 @@ class Difference:
     def added(self) -> int:
         return len(self.gained)
 
-    def apply_to(self, node_counts: Array) -> int:
-        """Bring the counts of nodes up to date; returns the change in the number of baskets."""
+    @property
+    def net(self) -> int:
+        """The change in the number of baskets."""
+        return len(self.gained) - len(self.lost)
+
+    def apply_to(self, node_counts: Array) -> None:
         tally(self.gained, node_counts, 1)
         tally(self.lost, node_counts, -1)
-        return len(self.gained) - len(self.lost)
 
 
 def extend(rows: Ragged, ancestry: Ragged) -> Ragged:
     """Each basket's nodes, once each. Baskets with no item left are dropped."""
-    return Ragged(*_extend(rows.arrays, ancestry.arrays))
+    return Ragged(*_extend(rows.arrays, ancestry.arrays)) if len(rows) else rows
 
 
 def tally(extended: Ragged, node_counts: Array, weight: int = 1) -> None:

@@ -37,7 +37,9 @@ class Snapshot:
         return sum(segment.live_count for segment in self.segments)
 
     def rows(self, from_place: int = 0) -> Ragged:
-        return Ragged.join([segment.rows(from_place) for segment in self.segments if segment.end > from_place])
+        return Ragged.join(
+            [segment.rows(from_place) for segment in self.segments if segment.end > from_place]
+        )
 
 
 class History:
@@ -67,6 +69,9 @@ class History:
     def restart_marks(self) -> None:
         """Promise not to use any earlier mark again."""
         self._removals, self._marked_places = [], 0
+
+    def removals_since(self, mark: Mark) -> int:
+        return sum(int(places.searchsorted(mark.place)) for places, _ in self._removals[mark.removals :])
 
     def removed_since(self, mark: Mark) -> Ragged:
         removals = self._removals[mark.removals :]
@@ -128,7 +133,9 @@ class History:
         step = self._segment_rows(len(baskets))
         for first in range(0, len(baskets), step):
             end = first + step
-            self._segments.append(Segment.of(self.next_place + first, baskets.slice(first, end), live[first:end]))
+            self._segments.append(
+                Segment.of(self.next_place + first, baskets.slice(first, end), live[first:end])
+            )
         self.next_place += len(baskets)
 
     def _segment_rows(self, arriving: int = 0) -> int:
@@ -149,7 +156,11 @@ class History:
             if places and (past := self.next_place - places - segment.first) > 0:
                 self._remove(position, np.flatnonzero(segment.live[:past]))
                 segment = self._segments[position]
-            if milliseconds is not None and segment.live_count and segment.oldest < self.newest - milliseconds:
+            if (
+                milliseconds is not None
+                and segment.live_count
+                and segment.oldest < self.newest - milliseconds
+            ):
                 expired = segment.block.times() < self.newest - milliseconds
                 self._remove(position, np.flatnonzero(segment.live & expired))
 

@@ -59,16 +59,22 @@ class ItemsetTable:
         """For each itemset and each of its nodes, the position of the itemset without that node, or -1."""
         subsets, slots = np.full(self.nodes.shape, -1, np.int32), self._slots
         firsts = range(0, len(self), _ROWS_PER_JOB)
-        in_threads(lambda first: _find_subsets(self.nodes, slots, first, subsets[first:][:_ROWS_PER_JOB]), firsts)
+        in_threads(
+            lambda first: _find_subsets(self.nodes, slots, first, subsets[first:][:_ROWS_PER_JOB]), firsts
+        )
         return subsets
 
     def take(self, rows: Array) -> "ItemsetTable":
-        return ItemsetTable(self.nodes[rows], self.counts[rows], self.baskets, self.frequent[rows], self.exact[rows])
+        return ItemsetTable(
+            self.nodes[rows], self.counts[rows], self.baskets, self.frequent[rows], self.exact[rows]
+        )
 
     def recounted(self, counts: Array, baskets: int, frequent: Array, exact: Array) -> "ItemsetTable":
         """The same itemsets with other counts, sharing whatever look-ups have been built."""
         table = ItemsetTable(self.nodes, counts, baskets, frequent, exact)
-        vars(table).update({name: vars(self)[name] for name in ("sizes", "_slots", "subsets") if name in vars(self)})
+        vars(table).update(
+            {name: vars(self)[name] for name in ("sizes", "_slots", "subsets") if name in vars(self)}
+        )
         return table
 
     def closed(self) -> Array:
@@ -78,14 +84,13 @@ class ItemsetTable:
             closed[column[self.counts[column] == self.counts]] = False
         return closed[:-1]
 
-    def has_longer_candidate(self, size: int) -> bool:
-        """Whether some itemset of `size` + 1 nodes, at least three, has all its subsets here."""
-        longest = np.flatnonzero((self.sizes == size) & self.frequent)
-        if not len(longest):
-            return False
-        prefixes = self.subsets[longest, size - 1]
-        order = np.argsort(prefixes, kind="stable")
-        return _any_join(self.nodes, self._slots, longest[order], prefixes[order])
+    def has_longer_candidate(self) -> bool:
+        """Whether some itemset one node wider than the table, of three at least, has all its subsets here."""
+        longest = np.flatnonzero(self.nodes[:, -1] >= 0)
+        prefixes = self.nodes[longest, :-1]
+        groups = ItemsetTable.of(prefixes, longest, 0).find(prefixes)
+        order = np.argsort(groups, kind="stable")
+        return _any_join(self.nodes, self._slots, longest[order], groups[order])
 
 
 @inner

@@ -58,7 +58,9 @@ class Ragged:
         firsts = self.starts[rows]
         lengths = self.starts[rows + 1] - firsts
         starts = self.of_lengths(lengths, self.values).starts
-        return type(self)(starts, self.values[np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])])
+        return type(self)(
+            starts, self.values[np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])]
+        )
 
     def where(self, keep: Array) -> Self:
         """The same rows with only the values that `keep` marks."""

@@ -23,7 +23,9 @@ class SegmentIndex:
 
     def __init__(self, starts: Array, items: Array) -> None:
         self._rows = starts, items
-        by_item = Ragged(starts.astype(np.int64), items.astype(np.int32)).transposed(int(items.max(initial=0)) + 1)
+        by_item = Ragged(starts.astype(np.int64), items.astype(np.int32)).transposed(
+            int(items.max(initial=0)) + 1
+        )
         present = np.flatnonzero(by_item.lengths)
         firsts = np.append(by_item.starts[present], len(items))
         self._columns = present.astype(np.int32), firsts.astype(np.int32), by_item.values.astype(np.uint16)
@@ -43,7 +45,9 @@ class SegmentIndex:
         _mark_rows(self._columns, items, named)
         return named
 
-    def count(self, live: Array, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged) -> Array:
+    def count(
+        self, live: Array, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged
+    ) -> Array:
         """The count of each prefix, followed by its count with each of its extensions."""
         counts = np.zeros(len(prefixes) + len(extensions.values), np.int32)
         with self._lock:
@@ -99,7 +103,9 @@ def _bitmap_of(node: int, columns: Columns, cover: Pair, bitmaps: Array, cached:
 
 
 @inner
-def _tally_matched(rows: Pair, ancestry: Pair, bitmaps: Array, tally: Array, seen_in: Array, visit: int) -> int:
+def _tally_matched(
+    rows: Pair, ancestry: Pair, bitmaps: Array, tally: Array, seen_in: Array, visit: int
+) -> int:
     """Add each matched row to the tally of every node that it holds. `visit` numbers the rows read."""
     for word in range(bitmaps.shape[1]):
         bits = bitmaps[_MATCHED, word]
@@ -129,7 +135,12 @@ def _count(
     (rows, columns, bitmaps, cached, live), (ancestry, cover) = segment, taxonomy
     words, tasks = len(live), len(prefixes[0]) - 1
     size = max(size, columns[0][-1] + 1 if len(columns[0]) else 0)
-    row_of, tally, seen_in, visit = np.zeros(size, np.uint8), np.zeros(size, np.int32), np.zeros(size, np.int64), 0
+    row_of, tally, seen_in, visit = (
+        np.zeros(size, np.uint8),
+        np.zeros(size, np.int32),
+        np.zeros(size, np.int64),
+        0,
+    )
     for row in range(len(cached)):
         if 0 <= cached[row] < size:
             row_of[cached[row]] = row
@@ -145,7 +156,9 @@ def _count(
         first, end = extensions[0][task], extensions[0][task + 1]
         if matched == 0 or first == end:
             continue
-        if matched * (nodes_per_row * 2 + 20) < (end - first) * (words / 3 + 30):  # rough nanoseconds of each way
+        if matched * (nodes_per_row * 2 + 20) < (end - first) * (
+            words / 3 + 30
+        ):  # rough nanoseconds of each way
             for position in range(first, end):
                 tally[extensions[1][position]] = 0
             visit = _tally_matched(rows, ancestry, bitmaps, tally, seen_in, visit)

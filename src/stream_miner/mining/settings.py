@@ -28,7 +28,9 @@ class MiningSettings(RuleSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     min_support: Support = Field(0.01, description="The least share of the baskets that hold an itemset.")
-    min_count: int = Field(1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets.")
+    min_count: int = Field(
+        1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets."
+    )
     node_support: dict[str, Support] = Field({}, description="Supports of nodes, which descendants inherit.")
     ignore: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field((), description="Items to drop.")
     max_length: int = Field(4, ge=0, description="The most nodes in an itemset; 0 is no limit.")
@@ -56,6 +58,7 @@ class WaveSettings(BaseModel):
     max_age_seconds: float = Field(30, gt=0, description="The longest wait for an exact update.")
     bin_size: int = Field(1_000, ge=1, description="Baskets per bin.")
     min_r2: float = Field(0.7, ge=0, le=1, description="The R² from which an itemset is predictable.")
+    estimator: Literal["bound", "trend"] = Field("bound", description="What uncounted itemsets follow.")
     invariant_within: float = Field(0.01, ge=0, description="An invariant's bound has moved by less.")
     max_error: float = Field(0.03, ge=0, description="An itemset likely to be off by more is counted.")
 

@@ -37,7 +37,9 @@ class Taxonomy:
 
     def apply(self, changes: Sequence[Change]) -> None:
         """Apply all the changes in order, or raise ValueError and apply none."""
-        named = chain.from_iterable((change.id, *(change.parents or ()), *change.children) for change in changes)
+        named = chain.from_iterable(
+            (change.id, *(change.parents or ()), *change.children) for change in changes
+        )
         ids = list(dict.fromkeys(named))
         self._code = dict(zip(ids, self._vocabulary.encode(ids), strict=True))
         try:
@@ -94,12 +96,16 @@ class Taxonomy:
         for named in (node_id, *parent_ids):
             code = self._code[named]
             if code in self._deleted:
-                raise ValueError(f"{named!r} cannot be a parent or a child: it is deleted; insert it again first")
+                raise ValueError(
+                    f"{named!r} cannot be a parent or a child: it is deleted; insert it again first"
+                )
             if code not in self._undo:
                 self._touch(code)
         node, parents = self._code[node_id], tuple(sorted(map(self._code.__getitem__, parent_ids)))
         if node in parents or (self._children.get(node) and node in self._with_ancestors(parents)):
-            raise ValueError(f"putting {node_id!r} under {', '.join(map(repr, parent_ids))} would make a cycle")
+            raise ValueError(
+                f"putting {node_id!r} under {', '.join(map(repr, parent_ids))} would make a cycle"
+            )
         self._link(node, parents)
 
     def _delete(self, node: int) -> None:

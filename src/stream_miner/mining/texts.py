@@ -98,7 +98,9 @@ class TextTable:
         codes = np.empty(len(texts), np.int32)
         offsets = np.require(texts.offsets, np.int64, "CW")
         done = 0
-        while (done := _code_column(self._arrays(), texts.data.ctypes.data, offsets, done, codes)) < len(codes):
+        while (done := _code_column(self._arrays(), texts.data.ctypes.data, offsets, done, codes)) < len(
+            codes
+        ):
             self._grow()
         return codes
 
@@ -179,7 +181,9 @@ def _code(table: Table, address: int, length: int) -> int:
         if slots[at] >> _HALF == hashed:
             after = slots[at] & _LOW_HALF
             first = offsets[after - np.uint64(1)]
-            if offsets[after] - first == length and _equal(np.intp(data.ctypes.data) + first, address, length):
+            if offsets[after] - first == length and _equal(
+                np.intp(data.ctypes.data) + first, address, length
+            ):
                 return np.int64(after) - 1  # type: ignore[return-value]
         at = (at + np.uint64(1)) & mask
     code: int = size[0]

@@ -1,0 +1,85 @@
+"""The Python interface: the mining engine behind plain lists, messages, data frames and files."""
+
+import time
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, Self
+
+from stream_miner.formats.messages import batch_of_messages, check_times
+from stream_miner.mining.batch import Batch
+from stream_miner.mining.changes import edge_changes, parse_changes
+from stream_miner.mining.engine import Engine
+from stream_miner.mining.model import Model
+from stream_miner.mining.settings import split_settings
+
+_FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+
+
+class Miner:
+    """Keeps generalized association rules current as baskets arrive and the taxonomy changes.
+
+    `taxonomy` is (child, parent) pairs. Any `mining` or `wave` setting is given by its bare name.
+    Use a miner from one thread at a time; the models it returns may be read from any.
+    """
+
+    def __init__(
+        self, taxonomy: Iterable[tuple[Any, Any]] | Mapping[Any, Any] | None = None, **settings: Any
+    ) -> None:
+        self.engine = Engine(*split_settings(**settings))
+        if taxonomy is not None:
+            self.change(edge_changes(taxonomy.items() if isinstance(taxonomy, Mapping) else taxonomy))
+
+    def add(
+        self,
+        baskets: Any,
+        *,
+        basket_column: str | None = None,
+        item_column: str | None = None,
+        time_column: str | None = None,
+    ) -> None:
+        """Add lists of items, messages, or a pandas, Polars or Arrow table.
+
+        Raises ValueError, and adds none of them, if any is invalid.
+        """
+        columns = basket_column, item_column, time_column
+        if isinstance(baskets, Batch):
+            batch = baskets
+        elif type(baskets).__module__.startswith(_FRAME_LIBRARIES):
+            from stream_miner.formats.frames import batch_of_frame  # loads Arrow, which is slow to import
+
+            batch = batch_of_frame(baskets, *columns)
+        elif any(columns):
+            raise ValueError("basket_column, item_column and time_column apply only to a table")
+        else:
+            batch = batch_of_messages(baskets)
+        check_times(
+            batch, time.time_ns() // 1_000_000, required=self.engine.mining.window_seconds is not None
+        )
+        self.engine.add(batch)
+
+    def change(self, changes: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:
+        """Apply a taxonomy change or a list of them. Raises ValueError, and applies none, if any is refused."""
+        self.engine.change(parse_changes(changes if isinstance(changes, Mapping | str) else list(changes)))
+
+    def update(self) -> Model:
+        """The exact model: what mining the live baskets from scratch would give."""
+        return self.engine.update()
+
+    def estimate(self) -> Model:
+        """Wave's estimate; exact if there is no model yet, the taxonomy has changed or longevity is reached."""
+        return self.engine.estimate()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the settings, taxonomy, baskets and counts to a file, which is replaced whole or not at all."""
+        from stream_miner.formats.miner_file import write_engine
+
+        write_engine(self.engine, path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], **settings: Any) -> Self:
+        """A saved miner, with any of its settings replaced by those given."""
+        from stream_miner.formats.miner_file import read_engine
+
+        miner = cls.__new__(cls)
+        miner.engine = read_engine(path, settings)
+        return miner

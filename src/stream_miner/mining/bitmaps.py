@@ -1,0 +1,97 @@
+"""Counts a fixed list of itemsets in baskets that keep arriving, from one bitmap per node."""
+
+import numpy as np
+
+from stream_miner.mining.compiled import Array, intersect, kernel, popcount, set_bit
+from stream_miner.mining.extension import Difference
+from stream_miner.mining.ragged import Ragged
+
+_WORDS_PER_VECTOR = 8
+
+
+class Columns:
+    """Itemsets renumbered from 1 over just the nodes they hold; 0 stands for every other node."""
+
+    def __init__(self, itemsets: Array) -> None:
+        used = np.zeros(int(itemsets.max(initial=0)) + 2, np.bool_)
+        used[itemsets] = True
+        used[-1] = False
+        self.nodes = np.flatnonzero(used)
+        self.column_of = np.zeros(len(used), np.int32)
+        self.column_of[self.nodes] = np.arange(1, len(self.nodes) + 1)
+        # Repeating a node changes neither an intersection nor a minimum, so it serves as padding.
+        padded = np.pad(itemsets, ((0, 0), (0, max(4 - itemsets.shape[1], 0))), constant_values=-1)
+        self.itemsets = self.column_of[np.where(padded < 0, padded[:, :1], padded)]
+
+    def __len__(self) -> int:
+        return len(self.nodes) + 1
+
+
+class Bitmaps:
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        self._bits = np.zeros((len(columns), 0), np.uint64)
+        self.words = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self._bits.nbytes
+
+    def add(self, extended: Ragged) -> Array:
+        """Append baskets, and return how many of them hold each column's node."""
+        first = self.words
+        self.words += -(-len(extended) // (64 * _WORDS_PER_VECTOR)) * _WORDS_PER_VECTOR
+        if self.words > self._bits.shape[1]:
+            # An odd number of vectors a row keeps rows from competing for the same lines of the cache.
+            bits = np.zeros((len(self._columns), self.words * 4 + _WORDS_PER_VECTOR), np.uint64)
+            bits[:, :first] = self._bits[:, :first]
+            self._bits = bits
+        return _fill(extended.arrays, self._columns.column_of, self._bits, first, self.words)
+
+    def count(self, rows: Array, first_words: Array) -> Array:
+        """The counts of the itemsets at `rows`, each from its own first word on."""
+        return _count(self._bits, self.words, self._columns.itemsets, rows, first_words)
+
+
+def net_counts(itemsets: Array, difference: Difference) -> Array:
+    """What a difference adds to the count of each itemset."""
+    columns, rows = Columns(itemsets), np.arange(len(itemsets))
+    counts = np.zeros(len(itemsets), np.int64)
+    for sign, baskets in ((1, difference.gained), (-1, difference.lost)):
+        for first in range(0, len(baskets), 8192):
+            bitmaps = Bitmaps(columns)
+            bitmaps.add(baskets.slice(first, first + 8192))
+            counts += sign * bitmaps.count(rows, np.zeros_like(rows))
+    return counts
+
+
+@kernel
+def _fill(rows: tuple[Array, Array], column_of: Array, bits: Array, first_word: int, end_word: int) -> Array:
+    starts, nodes = rows
+    counts = np.zeros(len(bits), np.int32)
+    for row in range(len(starts) - 1):
+        for position in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            column = np.uint32(column_of[np.uint32(min(nodes[position], len(column_of) - 1))])
+            set_bit(bits, column, first_word * 64 + row)
+            counts[column] += 1
+    return counts
+
+
+@kernel
+def _count(bits: Array, words: int, itemsets: Array, rows: Array, first_words: Array) -> Array:
+    counts = np.zeros(len(rows), np.int64)
+    for index in range(len(rows)):
+        columns = itemsets[rows[index]]
+        first = columns[0]
+        for extra in range(4, len(columns)):  # folded into row 0, which is spare
+            intersect(bits, first, columns[extra], 0, words)
+            first = 0
+        second, third, fourth, total = columns[1], columns[2], columns[3], 0
+        for vector in range(np.uint64(first_words[index]), np.uint64(words), np.uint64(_WORDS_PER_VECTOR)):
+            for lane in range(np.uint64(_WORDS_PER_VECTOR)):
+                word = vector + lane
+                total += popcount(
+                    bits[first, word] & bits[second, word] & bits[third, word] & bits[fourth, word]
+                )
+        counts[index] = total
+    return counts

@@ -1,0 +1,183 @@
+"""IDTE and IDTE2: Tseng, Lin and Jeng's maintenance of generalized itemsets under taxonomy evolution.
+
+The seven cases of the paper's Table 4, by what a candidate was and what the increment holds:
+
+    case  affected  was frequent  frequent in increment  how it is settled
+     1       no         yes             yes              its count plus the increment's
+     3       no         yes             no               the same
+     2       no         no              no               its bound stays under the threshold
+     4       no         no              yes              old baskets, if its bound reaches the threshold
+     5       yes        yes             either           its count, less Δ as it was, plus Δ as it is
+     6       yes        no              yes              as case 4
+     7       yes        no              no               old baskets, if Δ lifts its bound to the threshold
+
+Δ is the old baskets that name a moved node. IDTE has no Δ: it mines every affected itemset again.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil
+
+import numpy as np
+
+from stream_miner.mining.compiled import Array, inner, kernel, related
+from stream_miner.mining.counter import Counter
+from stream_miner.mining.cumulate import explore_roots
+from stream_miner.mining.extension import Difference
+from stream_miner.mining.increment import count_difference
+from stream_miner.mining.ragged import Ragged
+from stream_miner.mining.rescan import rescan
+from stream_miner.mining.search import Search
+from stream_miner.mining.trie import BOUND, DROPPED, MEMBER, RECOUNTED, UNEXPLORED, Trie, new_entries
+
+
+@dataclass(frozen=True, eq=False)
+class Evolution:
+    """What has happened since the last exact update."""
+
+    increment: Difference  # baskets stored and removed
+    delta: Difference  # Δ under the new taxonomy and under the old
+    moved: Array
+    affected: Array
+    old_thresholds: Array
+
+
+def mine(node_counts: Array, baskets: list[Ragged], counter: Counter, search: Search) -> Trie:
+    """The state from scratch, given every basket extended."""
+    trie = Trie()
+    _admit_roots(trie, node_counts, search)
+    _settle(
+        trie,
+        _classify(trie.entries, node_counts, _none(search), search.thresholds, 0, search.longest),
+        counter,
+        search,
+        baskets,
+    )
+    trie.mark_tidy()
+    return trie
+
+
+def update(
+    trie: Trie,
+    evolution: Evolution,
+    node_counts: Array,
+    counter: Counter,
+    search: Search,
+    support: Fraction,
+    refined: bool,
+) -> None:
+    """IDTE2 if `refined`, else IDTE. `node_counts` are already up to date."""
+    # An itemset that held a node with its ancestor was never counted, and a move may make it legal. The
+    # paper takes it for infrequent and loses it; here moved nodes leave the state and are mined afresh, in Δ.
+    evicted = evolution.moved if refined else evolution.moved | evolution.affected
+    if len(search.thresholds) > 1:
+        roots = trie.entries[trie.roots]
+        evicted = evicted.copy()
+        evicted[roots["node"]] |= roots["tier"] != search.tiers[roots["node"]]
+    if trie.untidy or evicted[trie.entries["node"][trie.roots]].any():
+        trie.tidy(evicted, evolution.old_thresholds)
+
+    if refined and len(evolution.delta):
+        count_difference(trie, evolution.delta, search)
+        trie.entries["gain"] = 0
+    count_difference(trie, evolution.increment, search)
+
+    _admit_roots(trie, node_counts, search)
+    # Lemmas 6 and 7: baskets that have left lower what the increment must bring, to zero or below.
+    bar = ceil(support * (evolution.increment.net + evolution.delta.net))
+    affected = evolution.affected | evolution.moved
+    _settle(
+        trie,
+        _classify(trie.entries, node_counts, affected, search.thresholds, bar, search.longest),
+        counter,
+        search,
+    )
+
+
+def _none(search: Search) -> Array:
+    return np.zeros(search.size, np.bool_)
+
+
+def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
+    """Make a root of each node that has become common enough to be in a frequent itemset."""
+    common = node_counts >= search.thresholds[0]
+    common[trie.entries["node"][trie.roots]] = False
+    nodes = np.flatnonzero(common)
+    if not len(nodes):
+        return
+    explored = trie.roots[trie.entries["floor"][trie.roots] >= 0] if len(search.thresholds) > 1 else ()
+    trie.add_roots(nodes, node_counts[nodes], search.tiers[nodes])
+    if len(explored):
+        # Roots with a lower threshold are searched before the newcomers, so they gain candidates.
+        pairs = _earlier_roots(trie.entries, explored, nodes, search.tiers, search.ancestry.arrays)
+        parents, partners = np.array(pairs, np.int64).reshape(-1, 2).T
+        trie.extend([new_entries(parents, partners, node_counts[partners], BOUND)])
+
+
+def _settle(
+    trie: Trie, undecided: Array, counter: Counter, search: Search, baskets: list[Ragged] | None = None
+) -> None:
+    """Cases 4, 6 and 7: read old baskets for what is still undecided."""
+    is_root = trie.entries["parent"][undecided] < 0
+    if is_root.any():
+        roots = undecided[is_root]
+        if baskets is None:
+            most = trie.entries["count"][roots].sum() > len(counter.history) // 2
+            baskets = counter.extended() if most else [counter.holding(trie.entries["node"][roots])]
+        explore_roots(trie, roots, baskets, search)
+        trie.entries["case"][roots] |= RECOUNTED
+    rescan(trie, undecided[~is_root], counter, search)
+
+
+@inner
+def _case(affected: bool, was_frequent: bool, frequent_in_increment: bool) -> int:
+    if not affected:
+        if was_frequent:
+            return 1 if frequent_in_increment else 3
+        return 4 if frequent_in_increment else 2
+    if was_frequent:
+        return 5
+    return 6 if frequent_in_increment else 7
+
+
+@kernel
+def _classify(
+    entries: Array, node_counts: Array, affected: Array, thresholds: Array, bar: int, longest: int
+) -> Array:
+    """Give each entry its case and its verdict, and return those that only old baskets can settle."""
+    undecided, found = np.empty(len(entries) + 1, np.int32), 0
+    for position in range(len(entries)):
+        entry = entries[position]
+        is_affected = affected[entry.node]
+        if entry.parent < 0:
+            newcomer = entry.case == 0 and not entry.frequent
+            entry.gain = bar if newcomer else node_counts[entry.node] - entry.count
+            entry.count = node_counts[entry.node]
+        else:
+            parent = entries[entry.parent]
+            is_affected |= parent.case >= 5
+            if parent.state != MEMBER or parent.floor < 0:
+                entry.state = DROPPED
+        entry.case = _case(is_affected, entry.frequent, entry.gain >= bar)
+        entry.gain = 0
+        threshold = thresholds[entry.tier]
+        meets = entry.count >= threshold and entry.state != DROPPED
+        entry.frequent = meets and entry.state == MEMBER
+        entry.floor = min(entry.floor, entry.count)
+        if entry.floor >= threshold:  # the threshold has fallen to it
+            entry.floor = UNEXPLORED
+        undecided[found] = position
+        found += meets and (entry.state != MEMBER or (entry.floor < 0 and entry.size < longest))
+    return undecided[:found]
+
+
+@kernel
+def _earlier_roots(
+    entries: Array, roots: Array, nodes: Array, tiers: Array, ancestry: tuple[Array, Array]
+) -> list[tuple[int, int]]:
+    return [
+        (np.int64(root), node)  # type: ignore[misc]
+        for root in roots
+        for node in nodes
+        if entries[root].tier < tiers[node] and not related(ancestry, entries[root].node, node)
+    ]

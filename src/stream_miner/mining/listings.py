@@ -1,0 +1,136 @@
+"""The two exact methods behind one interface: IDTE for frequent and closed itemsets, ZigZag for maximal ones."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+
+from stream_miner.mining import idte
+from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.compiled import Array
+from stream_miner.mining.counter import Counter, count_nodes
+from stream_miner.mining.idte import Evolution
+from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
+from stream_miner.mining.model import Itemsets
+from stream_miner.mining.ragged import Ragged
+from stream_miner.mining.report import CaseCost
+from stream_miner.mining.search import Search, Supports
+from stream_miner.mining.settings import MiningSettings
+from stream_miner.mining.subsets import with_subsets
+from stream_miner.mining.trie import RECOUNTED, Trie, spell_out, survey
+from stream_miner.mining.zigzag import ZigZag
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """The live baskets as one exact update finds them."""
+
+    catalogue: Catalogue
+    counter: Counter
+    search: Search
+    node_counts: Array
+    baskets: int
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    itemsets: Itemsets
+    table: Callable[[], ItemsetTable]
+    cases: Mapping[int, CaseCost] = field(default_factory=dict)
+    cut_short: bool | None = None  # None where it is worked out from the table
+
+
+class Method(Protocol):
+    def mine(self, now: Situation, extended: list[Ragged]) -> Listing: ...
+
+    def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing: ...
+
+    def to_arrays(self) -> dict[str, Array]: ...
+
+    def load(self, arrays: Mapping[str, Array]) -> None: ...
+
+
+class FrequentItemsets:
+    def __init__(self, settings: MiningSettings, supports: Supports) -> None:
+        self._settings, self._supports = settings, supports
+        self._trie = Trie()
+        self._with_subsets: ItemsetTable | None = None
+
+    def mine(self, now: Situation, extended: list[Ragged]) -> Listing:
+        self._trie = idte.mine(now.node_counts, extended, now.counter, now.search)
+        return self._listing(now, None)
+
+    def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing:
+        idte.update(
+            self._trie, evolution, now.node_counts, now.counter, now.search, self._supports.lowest, refined
+        )
+        return self._listing(now, evolution)
+
+    def _listing(self, now: Situation, evolution: Evolution | None) -> Listing:
+        frequent, length, tallies = _frequent_table(self._trie, now)
+        table, listed = frequent, Itemsets(now.catalogue, frequent, length)
+        if self._settings.itemsets == "closed":
+            listed = Itemsets(now.catalogue, lambda: frequent().take(frequent().closed()))
+        if self._settings.node_support:
+            last = self._with_subsets
+            since = (last, evolution.delta + evolution.increment) if evolution and last is not None else None
+            self._with_subsets = whole = with_subsets(frequent(), now.node_counts, now.counter, since)
+            table = lambda: whole  # noqa: E731
+        cases = {
+            case: CaseCost(tallies[case] + tallies[case | RECOUNTED], tallies[case | RECOUNTED])
+            for case in range(1, 8)
+        }
+        return Listing(listed, table, cases if evolution else {})
+
+    def to_arrays(self) -> dict[str, Array]:
+        return self._trie.to_arrays()
+
+    def load(self, arrays: Mapping[str, Array]) -> None:
+        self._trie = Trie.from_arrays(arrays)
+
+
+class MaximalItemsets:
+    def __init__(self, settings: MiningSettings) -> None:
+        self._limits = settings.max_length, settings.max_itemsets
+        self._zigzag = ZigZag(*self._limits)
+
+    def mine(self, now: Situation, extended: list[Ragged]) -> Listing:
+        return self._listing(now, None)
+
+    def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing:
+        return self._listing(now, evolution)
+
+    def _listing(self, now: Situation, evolution: Evolution | None) -> Listing:
+        difference = evolution.delta + evolution.increment if evolution else None
+        threshold = int(now.search.thresholds[0])
+        nodes, counts = self._zigzag.update(now.counter.history, difference, now.catalogue, threshold)
+        maximal = ItemsetTable.of(nodes, counts, now.baskets)
+        listed = Itemsets(now.catalogue, lambda: maximal)
+        return Listing(listed, lambda: _rebuilt(maximal, now), cut_short=self._zigzag.cut_short)
+
+    def to_arrays(self) -> dict[str, Array]:
+        return self._zigzag.to_arrays()
+
+    def load(self, arrays: Mapping[str, Array]) -> None:
+        self._zigzag = ZigZag.from_arrays(arrays, *self._limits)
+
+
+def _frequent_table(trie: Trie, now: Situation) -> tuple[Callable[[], ItemsetTable], int, list[int]]:
+    """The counts are copied now, and the itemsets spelled out on first use."""
+    entries, baskets = trie.entries, now.baskets
+    positions, counts, tallies = survey(entries)
+    if len(positions) > now.search.max_itemsets:
+        raise TooManyItemsetsError.past(now.search.max_itemsets)
+    table = cache(lambda: ItemsetTable.of(spell_out(entries, positions), counts.astype(np.int64), baskets))
+    return table, len(positions), tallies.tolist()
+
+
+def _rebuilt(maximal: ItemsetTable, then: Situation) -> ItemsetTable:
+    """The subsets of the maximal itemsets, counted in the baskets as they stood."""
+    if 2 ** int(maximal.sizes.max(initial=0)) - 1 > then.search.max_itemsets:
+        raise TooManyItemsetsError.past(then.search.max_itemsets)
+    extended = then.counter.extended()
+    trie = idte.mine(count_nodes(extended, then.search.size)[0], extended, then.counter, then.search)
+    return _frequent_table(trie, then)[0]()

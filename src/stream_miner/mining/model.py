@@ -1,0 +1,146 @@
+"""A model: itemsets and rules at one moment, as views over arrays."""
+
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Set, ValuesView
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.report import Report
+from stream_miner.mining.rules.pruning import select_splits
+from stream_miner.mining.rules.recommend import Recommendation, Recommender
+from stream_miner.mining.rules.settings import NodeKind
+from stream_miner.mining.rules.splits import Splits
+from stream_miner.mining.rules.view import Rules, frozensets
+from stream_miner.mining.settings import MiningSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_AT_ONCE = 4096
+
+
+class Itemsets(Mapping[frozenset[str], int]):
+    """Counts by itemset. Python objects are made only for what is read."""
+
+    def __init__(
+        self, catalogue: Catalogue, table: Callable[[], ItemsetTable], length: int | None = None
+    ) -> None:
+        self.catalogue = catalogue
+        self._table = table
+        self._length = length
+
+    @cached_property
+    def table(self) -> ItemsetTable:
+        return self._table()
+
+    def __len__(self) -> int:
+        return len(self.table) if self._length is None else self._length
+
+    def __iter__(self) -> Iterator[frozenset[str]]:
+        for first in range(0, len(self), _ROWS_AT_ONCE):
+            rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(self)))
+            yield from frozensets(self.table, rows, self.catalogue)
+
+    def __getitem__(self, itemset: Set[str]) -> int:
+        codes = sorted(map(self.catalogue.code, itemset)) if isinstance(itemset, Set) else []
+        if codes and codes[0] >= 0 and (row := self.table.find(np.array([codes], np.int32))[0]) >= 0:
+            return int(self.table.counts[row])
+        raise KeyError(itemset)
+
+    def items(self) -> ItemsView[frozenset[str], int]:
+        return _Items(self)
+
+    def values(self) -> ValuesView[int]:
+        return _Values(self)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A pandas frame with mlxtend's columns `support` and `itemsets`, and `count`."""
+        import pandas as pd
+
+        counts = self.table.counts
+        return pd.DataFrame({"support": counts / self.table.baskets, "itemsets": list(self), "count": counts})
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} itemsets>"
+
+
+class _Values(ValuesView[int]):
+    _mapping: Itemsets
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._mapping.table.counts.tolist())
+
+
+class _Items(ItemsView[frozenset[str], int]):
+    _mapping: Itemsets
+
+    def __iter__(self) -> Iterator[tuple[frozenset[str], int]]:
+        return zip(self._mapping, self._mapping.values(), strict=True)
+
+
+class Model:
+    """Never changes once returned, and may be read from any thread."""
+
+    def __init__(
+        self,
+        baskets: int,
+        itemsets: Itemsets,
+        table: Callable[[], ItemsetTable],
+        settings: MiningSettings,
+        report: Report,
+        splits: Callable[[], Splits] | None = None,
+        cut_short: bool | None = None,
+    ) -> None:
+        self.baskets = baskets
+        self.itemsets = itemsets
+        self.catalogue = itemsets.catalogue
+        self.settings = settings
+        self.report = report
+        self._table = table
+        self._splits = splits
+        self._cut_short = cut_short
+
+    @property
+    def exact(self) -> bool:
+        return self.report.kind != "estimate"
+
+    @cached_property
+    def table(self) -> ItemsetTable:
+        """The frequent itemsets and all their subsets, whichever of them `itemsets` lists."""
+        return self._table()
+
+    @cached_property
+    def rules(self) -> Rules:
+        splits = self._splits() if self._splits else select_splits(self.table, self.catalogue, self.settings)
+        return Rules(splits, self.table, self.catalogue)
+
+    @cached_property
+    def _recommender(self) -> Recommender:
+        return Recommender(self.rules)
+
+    def recommend(
+        self, basket: Iterable[Any], limit: int = 5, only: NodeKind | None = None
+    ) -> list[Recommendation]:
+        """Nodes to offer beside a basket, by confidence and then lift, each with the rule behind it."""
+        return self._recommender.recommend(basket, limit, only)
+
+    @cached_property
+    def cut_short(self) -> bool:
+        """Whether `max_length` ended the search while longer candidates remained."""
+        if self._cut_short is not None:
+            return self._cut_short
+        longest, table = self.settings.max_length, self.table
+        if longest != 1:
+            return table.nodes.shape[1] == longest and table.has_longer_candidate()
+        nodes, above = table.nodes[:, 0].tolist(), self.catalogue.ancestry.row
+        return any(
+            one not in above(other) and other not in above(one) for one, other in combinations(nodes, 2)
+        )
+
+    def __repr__(self) -> str:
+        kind = "exact" if self.exact else "estimated"
+        return f"<{kind} model of {self.baskets:,} baskets: {len(self.itemsets):,} itemsets>"

@@ -1,0 +1,26 @@
+"""What making a model took."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Kind = Literal["first", "idte2", "idte", "remine", "estimate"]
+
+
+class CaseCost(NamedTuple):
+    itemsets: int  # candidates of this case that the state holds
+    recounted: int  # those of them for which old baskets were read
+
+
+@dataclass(frozen=True)
+class Report:
+    kind: Kind
+    cases: Mapping[int, CaseCost] = field(default_factory=dict)
+    old_baskets_read: int = 0
+    classes: Mapping[str, int] = field(default_factory=dict)
+    measure_error: Callable[[], float | None] = field(default=lambda: None, repr=False, compare=False)
+
+    @property
+    def estimate_error(self) -> float | None:
+        """For an exact update that followed an estimate: that estimate's mean relative error of support."""
+        return self.measure_error()

@@ -1,0 +1,161 @@
+"""Wave: Veloso et al.'s estimates of an exact model's itemsets as baskets come and go.
+
+Each bin moves every itemset's bound and trend. Invariant and predictable itemsets are estimated, and
+unpredictable ones counted. So is any itemset whose estimate would make a rule enter or leave.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+
+from stream_miner.mining.bins import BinCounts
+from stream_miner.mining.bitmaps import Bitmaps, Columns
+from stream_miner.mining.compiled import Array, kernel
+from stream_miner.mining.extension import Difference
+from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.model import Itemsets, Model
+from stream_miner.mining.report import Report
+from stream_miner.mining.rules.splits import derive_splits
+from stream_miner.mining.search import Supports
+from stream_miner.mining.settings import WaveSettings
+from stream_miner.mining.thresholds import as_written, at_least, shortened
+from stream_miner.mining.trends import CLASSES, Trends, anchor
+
+_WATCHED_SHARE = Fraction(4, 5)  # a split this near to min_confidence may become a rule between exact updates
+_MAX_BITMAP_BYTES = 256 << 20
+
+Triple = tuple[Array, Array, Array]
+
+
+class Wave:
+    def __init__(
+        self, base: Model, node_counts: Array, bins: BinCounts, supports: Supports, settings: WaveSettings
+    ) -> None:
+        self._base, self._supports, self._settings = base, supports, settings
+        table, mining = base.table, base.settings
+        self._confidence = shortened(as_written(mining.min_confidence))
+        if mining.prunes:  # its verdicts change only at exact updates
+            self._splits = base.rules.splits
+        else:
+            self._splits = derive_splits(table, base.catalogue, mining, self._confidence * _WATCHED_SHARE)
+        self._holds = at_least(
+            table.counts[self._splits.itemset], self._confidence, table.counts[self._splits.antecedent]
+        )
+        self._frequent = table.frequent
+        self._listed = None if mining.itemsets == "frequent" else table.find(base.itemsets.table.nodes)
+        self._by_size = np.argsort(table.sizes.astype(np.uint8), kind="stable")
+        self._singles = self._by_size[: np.count_nonzero(table.sizes == 1)]
+
+        self._columns = columns = Columns(table.nodes)
+        self._tiers = (
+            np.append(0, supports.tiers(base.catalogue)[columns.nodes])[columns.itemsets].min(axis=1)
+            if mining.node_support
+            else np.zeros(len(table), np.int64)
+        )
+        totals, recent = (
+            np.append(0, node_counts[columns.nodes]),
+            bins.by_column(columns.column_of, len(columns)),
+        )
+        self._trends = Trends(columns, table.counts, base.baskets, totals, recent, bins.sizes)
+        self._gained, self._lost = Bitmaps(columns), Bitmaps(columns)
+        self._words = np.zeros((2, 1), np.int64)  # where both bitmaps ended at each estimate
+        self.last: ItemsetTable | None = None
+
+    def estimate(self, difference: Difference) -> Model:
+        """The model after the baskets that have come and gone since the last estimate."""
+        for sign, bitmaps, baskets in (
+            (1, self._gained, difference.gained),
+            (-1, self._lost, difference.lost),
+        ):
+            for first in range(0, len(baskets), self._settings.bin_size):
+                in_bin = baskets.slice(first, first + self._settings.bin_size)
+                self._trends.add_bin(bitmaps.add(in_bin), sign * len(in_bin))
+        self._words = np.concatenate([self._words, [[self._gained.words], [self._lost.words]]], axis=1)
+        counts, classes, to_count = self._trends.estimate(self._settings)
+        self._count(self._singles, counts)
+        self._count(to_count, counts)
+        if self._gained.nbytes + self._lost.nbytes > _MAX_BITMAP_BYTES:
+            self._count(self._by_size, counts)  # after which no itemset needs these bins
+            self._gained, self._lost, self._words[:] = Bitmaps(self._columns), Bitmaps(self._columns), 0
+        self._settle_verdicts(counts)
+        return self._model(
+            counts, Report("estimate", classes=dict(zip(CLASSES, classes.tolist(), strict=True)))
+        )
+
+    def _count(self, rows: Array, counts: Array) -> None:
+        steps = self._trends.of["step"][rows]
+        changes = self._gained.count(rows, self._words[0][steps])
+        if self._lost.words:
+            changes -= self._lost.count(rows, self._words[1][steps])
+        anchor(self._trends.of, rows, changes, self._trends.step, counts)
+
+    def _settle_verdicts(self, counts: Array) -> None:
+        """Count itemsets until no estimate changes what is frequent or what is a rule."""
+        table, trends, splits = self._base.table, self._trends.of, self._splits
+        thresholds = self._supports.thresholds(self._trends.baskets)
+        sides = splits.itemset, splits.antecedent, splits.consequent
+        confidence = self._confidence.numerator, self._confidence.denominator
+        while True:
+            self._exact = _reconcile(counts, trends, table.subsets, self._by_size)
+            frequent = table.frequent & (
+                counts >= (thresholds[self._tiers] if len(thresholds) > 1 else thresholds[0])
+            )
+            doubtful = frequent != self._frequent
+            holds = _judge(counts, frequent, sides, confidence, self._holds, doubtful)
+            rows = np.flatnonzero(doubtful & ~self._exact)
+            if not len(rows):
+                self._frequent, self._holds = frequent, holds
+                return
+            self._count(rows, counts)
+
+    def _model(self, counts: Array, report: Report) -> Model:
+        base, splits, holds, frequent = self._base, self._splits, self._holds, self._frequent
+        self.last = table = base.table.recounted(counts, self._trends.baskets, frequent, self._exact)
+        listed = np.flatnonzero(frequent) if self._listed is None else self._listed[frequent[self._listed]]
+        itemsets = Itemsets(base.catalogue, lambda: table.take(listed), len(listed))
+        return Model(
+            table.baskets, itemsets, lambda: table, base.settings, report, lambda: splits.take(holds)
+        )
+
+
+def mean_error(estimate: ItemsetTable, exact: ItemsetTable) -> float | None:
+    """The mean relative error of support, over the itemsets of two or more nodes that both hold."""
+    rows = exact.find(estimate.nodes)
+    both = (rows >= 0) & (estimate.sizes > 1) & estimate.frequent
+    if not both.any():
+        return None
+    ratios = estimate.counts[both] / exact.counts[rows[both]] * (exact.baskets / estimate.baskets)
+    return float(np.abs(ratios - 1).mean())
+
+
+@kernel
+def _reconcile(counts: Array, trends: Array, subsets: Array, by_size: Array) -> Array:
+    """Keep every estimate between those of its subsets and its supersets. Returns which counts are exact."""
+    exact, lowest = np.empty(len(counts), np.bool_), np.zeros(len(counts) + 1, np.int32)
+    for row in by_size[::-1]:
+        trend = trends[row]
+        exact[row] = (trend.gained | trend.lost) == 0
+        lowest[row] = least = max(lowest[row], trend.counted - trend.lost)
+        for subset in subsets[row]:  # the spare place takes the -1s
+            lowest[subset] = max(lowest[subset], least)
+    for row in by_size:
+        count = max(counts[row], lowest[row])
+        for subset in subsets[row]:
+            count = min(count, counts[subset] if subset >= 0 else count)
+        counts[row] = count
+    return exact
+
+
+@kernel
+def _judge(
+    counts: Array, frequent: Array, sides: Triple, confidence: tuple[int, int], held: Array, doubtful: Array
+) -> Array:
+    """Which splits are rules. The itemsets behind each changed verdict are marked as doubtful."""
+    (itemsets, antecedents, consequents), (numerator, denominator) = sides, confidence
+    holds = np.empty(len(held), np.bool_)
+    for split in range(len(held)):
+        whole, antecedent = itemsets[split], antecedents[split]
+        holds[split] = frequent[whole] & (counts[whole] * denominator >= counts[antecedent] * numerator)
+        if holds[split] != held[split]:
+            doubtful[whole] = doubtful[antecedent] = doubtful[consequents[split]] = True
+    return holds
