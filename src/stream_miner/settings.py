@@ -19,7 +19,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsError
 
 from stream_miner.formats.events.settings import EventSettings
-from stream_miner.mining.settings import MiningSettings, WaveSettings
+from stream_miner.mining.settings import MiningSettings, WaveSettings, describe
 
 ENV_PREFIX = "STREAM_MINER_"
 
@@ -57,9 +57,16 @@ class KafkaSettings(Section):
     transactions_topic: TopicName = "transactions"
     taxonomy_topic: TopicName = "taxonomy"
     rules_topic: TopicName = "rules"
-    model_topic: TopicName = Field(default_factory=lambda fields: f"{fields.get('rules_topic')}-model")
+    model_topic: TopicName = "rules-model"
     dead_letter_topic: TopicName = "dead-letters"
     client: dict[str, SecretStr] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_model_topic(cls, table: Any) -> Any:
+        if isinstance(table, Mapping) and "rules_topic" in table:
+            return {"model_topic": f"{table['rules_topic']}-model", **table}
+        return table
 
     @field_validator("bootstrap_servers", mode="before")
     @classmethod
@@ -163,13 +170,16 @@ class Settings(BaseSettings, frozen=True, extra="forbid", hide_input_in_errors=T
 
     @model_validator(mode="after")
     def _topics_differ(self) -> Self:
-        topics = self.kafka.model_dump(
-            include={name for name in KafkaSettings.model_fields if "topic" in name}
-        )
-        seen: dict[str, str] = {}
-        for setting, topic in topics.items():
+        kafka = self.kafka
+        named = {f"kafka.{setting}": topic for setting, topic in kafka if setting.endswith("_topic")}
+        mapped = {
+            *self.events.basket_topics(kafka.transactions_topic),
+            *self.events.taxonomy_topics(kafka.taxonomy_topic),
+        }
+        seen = dict.fromkeys(mapped - {kafka.transactions_topic, kafka.taxonomy_topic}, "events")
+        for setting, topic in named.items():
             if seen.setdefault(topic, setting) != setting:
-                raise ValueError(f"kafka.{seen[topic]} and kafka.{setting} name the same topic")
+                raise ValueError(f"{seen[topic]} and {setting} name the same topic")
         return self
 
 
@@ -184,7 +194,7 @@ def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
     try:
         return Settings(**values)
     except ValidationError as error:
-        raise ValueError("; ".join(_describe(error))) from None
+        raise ValueError(describe(error)) from None
 
 
 def _read_file(path: Path | str | None) -> dict[str, Any]:
@@ -211,7 +221,7 @@ def _read_variables(variables: Mapping[str, str]) -> dict[str, Any]:
         setting = name[len(ENV_PREFIX) :]
         known = setting.partition("__")[0] in Settings.model_fields
         if not known and not _OTHER_VARIABLES.fullmatch(setting.upper()):
-            raise ValueError(f"{name.upper()}: no such setting; write {ENV_PREFIX}TABLE__SETTING")
+            raise ValueError(f"{name.upper()}: unknown setting; write {ENV_PREFIX}TABLE__SETTING")
         if setting.startswith("mining__node_support__"):
             raise ValueError(f"{name.upper()}: ids are case-sensitive, so give the whole table as JSON")
     source = EnvSettingsSource(Settings, env_prefix=ENV_PREFIX, env_nested_delimiter="__")
@@ -228,16 +238,6 @@ def _merge(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
         both_tables = isinstance(value, Mapping) and isinstance(low.get(name), Mapping)
         merged[name] = _merge(low[name], value) if both_tables else value
     return merged
-
-
-def _describe(error: ValidationError) -> Iterator[str]:
-    for fault in error.errors():
-        setting = ".".join(map(str, fault["loc"]))
-        reason = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "extra_forbidden":
-            yield f"{setting}: no such setting"
-        elif fault["type"] != "default_factory_not_called":
-            yield f"{setting}: {reason}" if setting else reason
 
 
 def _client_properties(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

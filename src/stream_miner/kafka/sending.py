@@ -14,7 +14,7 @@ from stream_miner.formats.exports import basket_records
 from stream_miner.kafka.clients import REQUEST_SECONDS, new_producer
 from stream_miner.kafka.reading import Reader
 from stream_miner.kafka.throttle import Throttle, Traffic
-from stream_miner.kafka.topics import Topics, basket_topics, taxonomy_topics
+from stream_miner.kafka.topics import Topics, input_topics
 from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
 from stream_miner.mining.batch import Batch
 from stream_miner.settings import Settings
@@ -117,14 +117,13 @@ class Sender:
             raise OSError(f"{error} The first {sent:,} of {outbox.records:,} records are sent.") from None
 
     def _prepare(self, topic: str) -> None:
-        taxonomies = taxonomy_topics(self._settings)
-        wanted = [each for each in basket_topics(self._settings) + taxonomies if each.name == topic]
-        if not wanted:
-            raise ValueError(f"The deployment does not read {topic}: its [events] name other topics.")
+        kafka = self._settings.kafka
+        self._settings.events.require_native(topic, kafka.transactions_topic, kafka.taxonomy_topic)
+        wanted = [each for each in input_topics(self._settings) if each.name == topic]
         for missing in self._topics.ensure(wanted):
             raise OSError(missing.remedy)
         found = self._topics.describe([topic]).get(topic)
-        if found and found.partitions > 1 and wanted[0] in taxonomies:
+        if found and found.partitions > 1 and topic == kafka.taxonomy_topic:
             raise ValueError(f"Topic {topic} has {found.partitions} partitions, but changes need one order.")
 
     def _deliver(self, topic: str, records: list[Record]) -> None:

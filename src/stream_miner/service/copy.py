@@ -62,7 +62,7 @@ class Copy:
             and self._backfill.is_done(state)
             and (self.ingest is None or self.ingest.checked)
             and (self.miner is None or self.miner.has_settled)
-            and not self._problems()
+            and not self.problems()
         )
 
     def status(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class Copy:
         paused, mapping_warnings = (
             (self.ingest.paused, self.ingest.decoder.warnings) if self.ingest else (None, [])
         )
-        problems = [*self._problems(), report.failure, *report.warnings, *mapping_warnings]
+        problems = [*self.problems(), report.failure, *report.warnings, *mapping_warnings]
         return {
             "name": self._context.settings.name,
             "role": self._role,
@@ -109,7 +109,7 @@ class Copy:
         state = self._seen.state
         return getattr(state and state.published, field, default)
 
-    def _problems(self) -> list[str]:
+    def problems(self) -> list[str]:
         duties = (duty for duties in self.threads.values() for duty in duties)
         return list(dict.fromkeys(filter(None, (duty.problem for duty in duties))))
 

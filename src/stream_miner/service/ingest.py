@@ -204,7 +204,7 @@ class Ingest:
         memory = read_memory(self._store.keys.client)
         if memory and memory.evicting_policy:
             raise ValueError(
-                f"Redis has maxmemory-policy {memory.evicting_policy}, which can evict history. Set noeviction."
+                f"Redis has maxmemory-policy {memory.evicting_policy}, which evicts history. Set noeviction."
             )
         if state is None:
             return None
@@ -214,5 +214,5 @@ class Ingest:
             )
         needed = 2 * state.backlog_bytes + min(state.checkpoint_bytes, _MAX_REWRITTEN_BYTES) + _SPARE_BYTES
         if memory and memory.free_bytes is not None and memory.free_bytes < needed:
-            return "Ingest is paused: Redis is nearly full, and must keep room for a checkpoint. Raise maxmemory."
+            return "Ingest is paused: Redis is nearly full, and a checkpoint needs room. Raise maxmemory."
         return None

@@ -35,7 +35,10 @@ STATE = _script("no-writes", "return {redis.call('HGETALL', state), redis.call('
 
 SNAPSHOT = _script(
     "no-writes",
-    "return {redis.call('HGETALL', state), redis.call('GET', manifest) or '', redis.call('LRANGE', journal, 0, -1)}",
+    """
+local lines = redis.call('LRANGE', journal, 0, -1)
+return {redis.call('HGETALL', state), redis.call('GET', manifest) or '', lines}
+""",
 )
 
 # token (empty: only if there is no state), fields as JSON, manifest, journal lines…

@@ -1,0 +1,272 @@
+"""Copies of the service in a world that misbehaves for a while, and then is quiet.
+
+The copies run their real duties, one call at a time. Around any call to Kafka or Redis the call can fail,
+its reply can be lost, the copy can die or freeze, other threads can run, and the servers can suffer. All
+chance comes from the seed: `python -m tests.soak --seed N` repeats a run.
+"""
+
+import json
+import random
+from contextlib import suppress
+from functools import cache, partial
+
+from stream_miner.kafka.topics import input_names
+from stream_miner.service.context import Context
+from stream_miner.service.copy import Copy
+from stream_miner.service.duties import PASSING
+from stream_miner.service.gaps import accept_gaps
+from stream_miner.service.metrics import Metrics
+from stream_miner.settings import Settings
+from stream_miner.store.records import LostError
+from stream_miner.store.store import Store
+from tests.histories import Add, Shape, random_history
+from tests.simulation import kafka, redis
+
+NAME = "simulated"
+LEASE_SECONDS = 3
+STORMY_ROUNDS = 24
+FAULTS_PER_CALL = (0.005, 0.02, 0.05)
+
+shared_metrics = cache(Metrics)
+
+
+class Died(BaseException):
+    """Unwinds a copy that was killed, past every handler of the service."""
+
+
+class Clock:
+    now = 1_800_000_000.0
+
+    def time(self):
+        return self.now
+
+    monotonic = time
+
+
+class Operator:
+    """Calls the servers without faults."""
+
+    def call(self, effect, *_):
+        return effect()
+
+
+class Process:
+    name = NAME.encode()
+
+    def __init__(self, world, role):
+        self.world, self.role = world, role
+        self.dead = self.suspended = False
+        self.busy_threads = set()
+        broker = world.broker
+        clients = (kafka.Reader, kafka.GroupReader, kafka.Transactions, kafka.DeadLetters)
+        store = Store(redis.Client(world.redis, self), NAME)
+        factories = (partial(client, broker, self) for client in clients)
+        context = Context(
+            world.settings, world.clock, shared_metrics(), store, kafka.Topics(broker, self), *factories
+        )
+        self.copy = Copy(context, role)
+
+    def run(self, thread):
+        if self.dead or self.suspended or thread in self.busy_threads:
+            return
+        self.busy_threads.add(thread)
+        with suppress(Died):
+            for duty in self.copy.threads[thread]:
+                duty.attempt()
+        self.busy_threads.remove(thread)
+
+    def call(self, effect, error, alone=False):
+        self._meet_fault(error, alone)
+        reply = effect()
+        self._meet_fault(error, alone)
+        return reply
+
+    def kill(self):
+        self.dead = True
+        self.world.broker.evict(self)
+
+    def terminate(self):
+        self.suspended = True
+        for part in filter(None, (self.copy.ingest, self.copy.miner)):
+            with suppress(Died, *PASSING):
+                part.close()
+        self.kill()
+
+    def _meet_fault(self, error, alone):
+        world = self.world
+        world.clock.now += 0.001
+        if not self.dead and world.random.random() < world.fault_rate:
+            fault = world.random.choices(["error", "die", "yield", "freeze", "mishap"], [5, 1, 3, 1, 4])[0]
+            if fault == "error":
+                raise error()
+            if fault == "die":
+                self.kill()
+            elif fault == "mishap":
+                world.mishap()
+            elif world.depth < 2:
+                self._let_others_run(frozen=fault == "freeze", alone=alone)
+        if self.dead:
+            raise Died
+
+    def _let_others_run(self, frozen, alone):
+        world, was_suspended = self.world, self.suspended
+        self.suspended = was_suspended or frozen or alone
+        world.depth += 1
+        if frozen:
+            world.broker.evict(self)
+        for _ in range(5 if frozen else 1):
+            world.round(seconds=1.0 if frozen else 0.05)
+        world.depth -= 1
+        self.suspended = was_suspended
+
+
+class World:
+    def __init__(self, seed, redis_client):
+        chance = self.random = random.Random(seed)
+        self.clock, self.depth, self.fault_rate = Clock(), 0, chance.choice(FAULTS_PER_CALL)
+        self.rounds_left = STORMY_ROUNDS
+        # Kafka and Redis never both lose data in one run, as nothing could be recovered then.
+        self.kafka_loses = chance.random() < 0.15
+        self.ordered = not self.kafka_loses and chance.random() < 0.3  # One partition, so ids and windows.
+        window = chance.choice([None, "baskets", "seconds"]) if self.ordered else None
+        shape = Shape(
+            items=6, categories=3, rounds=5, first_baskets=12, increment=10, basket_size=3, change_chance=0.4,
+            reused_ids=self.ordered, retirement=True, window=window, supports=(0.15, 0.25), lengths=(2, 3),
+        )  # fmt: skip
+        self.history = random_history(seed, shape)
+        self.settings = Settings(
+            name=NAME,
+            kafka={"bootstrap_servers": "simulated"},
+            redis={"url": "redis://simulated"},
+            mining=self.history.settings,
+            wave={"base_length": 1, "bin_size": 6, "longevity": 25, "max_age_seconds": 2},
+            ingest={"max_backlog_bytes": chance.choice([3000, 10**6, 10**6])},
+            lease={"seconds": LEASE_SECONDS},
+            publish={"tolerance": 0},
+        )
+        self.redis = redis.Server(redis_client, self.clock, NAME)
+        self.store = Store(redis.Client(self.redis, Operator()), NAME)
+        broker = self.broker = kafka.Broker(chance, strict=chance.random() < 0.5)
+        partitions = {"transactions": 1 if self.ordered else 2, "taxonomy": 1, "rules": 2, "dead-letters": 1}
+        for topic, number in (partitions | ({"rules-model": 1} if chance.random() < 0.8 else {})).items():
+            broker.create(topic, number)
+        self.unsent = list(self._inputs())
+        self.sent = []  # Of (record, topic id), without those that the operator gave up.
+        self.recreated = False
+        roles = chance.choice([["all"], ["all", "all"], ["all", "all"], ["all", "ingest", "miner"]])
+        self.processes = [Process(self, role) for role in roles]
+
+    def storm(self):
+        while self.rounds_left > 0:
+            self.round(self.random.choice([0.1, 0.4, 0.8]))
+        self.fault_rate, self.redis.full = 0, False
+        self._feed(len(self.unsent))
+        self.broker.deliver_late()
+
+    def round(self, seconds):
+        """Time passes, and each thread that can has a turn."""
+        self.clock.now += seconds
+        self.rounds_left -= 1
+        if self.fault_rate:
+            self._feed(self.random.choice([0, 1, 3, 7]))
+            if self.random.random() < 0.3:
+                self.mishap()
+        if self.kafka_loses:
+            self._accept_gaps()
+        self.processes = [Process(self, old.role) if old.dead else old for old in self.processes]
+        turns = [(process, thread) for process in self.processes for thread in process.copy.threads]
+        self.random.shuffle(turns)
+        for process, thread in turns:
+            if not thread.startswith("watch") or self.random.random() < 0.2:
+                process.run(thread)
+
+    def mishap(self):
+        broker = self.broker
+        mishaps = [broker.rebalance, broker.deliver_late, self._age_output, self._fill_redis, self._terminate]
+        if self.kafka_loses:
+            mishaps += [self._lose_input] * 3
+        else:
+            mishaps += [self.redis.remember, self.redis.go_back] * 4 + [
+                self._lose_from_redis,
+                self._add_partition,
+            ]
+        self.random.choice(mishaps)()
+
+    def _inputs(self):
+        yield "taxonomy", json.dumps(self._first_taxonomy()).encode()
+        for step in self.history.steps:
+            topic, values = (
+                ("transactions", step.messages) if isinstance(step, Add) else ("taxonomy", [step.changes])
+            )
+            yield from ((topic, json.dumps(value).encode()) for value in values)
+            if self.random.random() < 0.3:
+                yield topic, self.random.choice([None, b"{cut"])
+
+    def _first_taxonomy(self):
+        parents = self.history.oracle().taxonomy.parents
+        return [{"op": "insert", "id": child, "parent": sorted(above)} for child, above in parents.items()]
+
+    def _feed(self, records):
+        for topic, value in self.unsent[:records]:
+            record = self.broker.store(topic, None, value)
+            self.sent.append((record, self.broker.ids[topic]))
+            if self.random.random() < 0.1:
+                self.broker.logs[record.at[:2]].slots.append(None)  # A transaction's marker.
+        del self.unsent[:records]
+
+    def _age_output(self):
+        log = self.broker.logs[self.random.choice(self.broker.partitions("rules", "rules-model"))]
+        if self.broker.strict and self.random.random() < 0.7:
+            log.compact()
+        else:
+            log.start = self.random.randint(log.start, log.end)
+
+    def _fill_redis(self):
+        self.redis.full = self.random.random() < 0.3
+
+    def _terminate(self):
+        process = self.random.choice(self.processes)
+        if not (process.busy_threads or process.suspended or process.dead):
+            process.terminate()
+
+    def _add_partition(self):
+        if not self.ordered:
+            self.broker.logs["transactions", len(self.broker.partitions("transactions"))] = kafka.Log()
+            self.broker.rebalance()
+
+    def _lose_from_redis(self):
+        """All of it, or one blob, as when a single shard of a cluster fails over."""
+        with suppress(LostError):
+            snapshot = self.store.snapshot()
+            if snapshot and snapshot.blobs and self.random.random() < 0.7:
+                self.store.keys.delete([self.random.choice(snapshot.blobs)])
+                return
+        self.redis.empty()
+
+    def _lose_input(self):
+        if self.store.state() is None:
+            return
+        if self.random.random() < 0.2 and not self.recreated:
+            self.recreated = True
+            self.broker.create("transactions", 2)
+        else:
+            log = self.broker.logs[self.random.choice(self.broker.partitions("transactions"))]
+            log.start = self.random.randint(log.start, log.end)
+
+    def _accept_gaps(self):
+        """The operator acts only once a copy has said that there is a gap."""
+        if not any("accept-gap" in " ".join(process.copy.problems()) for process in self.processes):
+            return
+        topics = kafka.Topics(self.broker, Operator())
+        for gap in accept_gaps(self.store, topics, input_names(self.settings)):
+            self.sent = [sent for sent in self.sent if not _is_skipped(*sent, gap)]
+
+
+def _is_skipped(record, topic_id, gap):
+    if record.at[:2] != gap.partition:
+        return False
+    if gap.lost is None and topic_id == gap.extent.topic_id:
+        return record.offset() < gap.extent.start
+    if gap.lost is None:
+        return record.offset() >= gap.cursor.offset
+    return topic_id == gap.extent.topic_id and gap.cursor.offset <= record.offset() < gap.extent.start
