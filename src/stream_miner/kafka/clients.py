@@ -85,7 +85,9 @@ def _build(
     defaults: dict[str, Any],
     properties: dict[str, Any],
 ) -> ClientT:
-    dotted = {name.replace("_", "."): value for name, value in properties.items()}
+    dotted = {
+        name if name.endswith("_cb") else name.replace("_", "."): value for name, value in properties.items()
+    }
     try:
         return kind(defaults | dotted | client_config(settings))
     except KafkaException as error:
