@@ -12,15 +12,16 @@ from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.pruning import verdicts
 from stream_miner.mining.rules.settings import RuleSettings, SideConstraints
 from stream_miner.mining.rules.splits import Splits, TooManyRulesError, derive_splits
+from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.thresholds import as_written
 
 
-def why_no_rules(table: ItemsetTable, catalogue: Catalogue, settings: RuleSettings) -> str:
+def why_no_rules(table: ItemsetTable, catalogue: Catalogue, settings: MiningSettings) -> str:
     """A sentence naming the setting to change; empty if there are rules after all."""
     if not table.baskets:
         return "There are no baskets with an item in them."
     if not (table.frequent & (table.sizes > 1)).any():
-        if getattr(settings, "max_length", 0) == 1:
+        if settings.max_length == 1:
             return "A rule needs two nodes, but max_length is 1."
         return (
             f"No two nodes share enough of the {table.baskets:,} baskets to be frequent. "

@@ -41,9 +41,9 @@ class RuleSettings(BaseModel):
     antecedent: SideConstraints = SideConstraints()
     consequent: SideConstraints = SideConstraints()
 
-    min_lift: float | None = Field(default=None, ge=0, description="The least lift.")
+    min_lift: float | None = Field(default=None, ge=0, le=1e18, description="The least lift.")
     min_interest: float | None = Field(
-        default=None, ge=0, description="R of Srikant and Agrawal's R-interest."
+        default=None, ge=0, le=1e18, description="R of Srikant and Agrawal's R-interest."
     )
     drop_redundant: bool = Field(
         default=False, description="Drop a rule no more confident than a shorter one."
