@@ -31,8 +31,7 @@ class JsonReader(Generic[Shape]):
 
     def read(self, text: bytes) -> Shape:
         if len(text) > _TOO_SHORT_TO_BREAK_A_LIMIT:
-            check_size(text)
-            _check_nesting(text)
+            _check_limits(text)
         try:
             return self._decode(text)
         except msgspec.ValidationError as error:
@@ -41,12 +40,13 @@ class JsonReader(Generic[Shape]):
             raise ValueError(_why_not_json(text, error)) from None
 
     def read_each(self, texts: Sequence[bytes], refusals: Refusals, stand_in: Shape) -> list[Shape]:
-        if max(map(len, texts), default=0) <= _TOO_SHORT_TO_BREAK_A_LIMIT:
-            try:
-                return list(map(self._decode, texts))
-            except ValueError:
-                pass  # `read` finds which texts are at fault, and why.
-        return refusals.map(self.read, texts, stand_in)
+        try:
+            for text in texts:
+                if len(text) > _TOO_SHORT_TO_BREAK_A_LIMIT:
+                    _check_limits(text)
+            return list(map(self._decode, texts))
+        except ValueError:
+            return refusals.map(self.read, texts, stand_in)
 
 
 read_any = JsonReader[Any](object, "JSON that can be held").read
@@ -64,7 +64,8 @@ def is_framed(value: bytes) -> bool:
     return len(value) >= _FRAMING_BYTES and value[0] == 0
 
 
-def _check_nesting(text: bytes) -> None:
+def _check_limits(text: bytes) -> None:
+    check_size(text)
     if text.count(b"[") + text.count(b"{") <= MAX_NESTING:
         return
     without_escapes = text.replace(b"\\\\", b"").replace(b'\\"', b"")
