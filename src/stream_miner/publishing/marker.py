@@ -4,6 +4,7 @@ Checksums of content, unlike offsets, mean the same with any number of partition
 broker that shows open transactions.
 """
 
+from typing import TypeGuard
 from zlib import crc32
 
 import msgspec
@@ -13,6 +14,11 @@ VERSION_HEADER = "version"
 
 digest = crc32
 """What a record's value adds to the checksum of its topic."""
+
+
+def is_ours(key: bytes | None) -> TypeGuard[bytes]:
+    """Every key that a miner writes is a JSON array. Other records are left alone, and are in no checksum."""
+    return key is not None and key.startswith(b"[")
 
 
 def checksum(sum_of_digests: int) -> int:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.publishing.marker import checksum, digest
+from stream_miner.publishing.marker import checksum, digest, is_ours
 from stream_miner.publishing.slots import Slots
 
 _TOMBSTONE = -1
@@ -35,7 +35,7 @@ class TopicLedger(ABC):
 
     def observe(self, key: bytes | None, value: bytes | None, partition: int = 0, offset: int = 0) -> None:
         """Take note of a record. Every record of the topic must come here in order, echoes included."""
-        if key is None:
+        if not is_ours(key):
             return
         self._edits += 1
         read = _TOMBSTONE if value is None else digest(value)

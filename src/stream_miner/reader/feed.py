@@ -3,6 +3,7 @@
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, TopicPartition
 
 from stream_miner.kafka.clients import REQUEST_SECONDS
+from stream_miner.publishing.marker import is_ours
 
 # A missed tombstone, an added partition or a re-created topic: only reading afresh mends these.
 STUCK_SECONDS = 20.0
@@ -24,13 +25,13 @@ class Feed:
         consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in self.unfinished])
 
     def poll(self, seconds: float) -> list[tuple[int, bytes, Message]]:
-        """The next records that have a key, each after its partition and key."""
+        """The next records that a miner may have written, each after its partition and key."""
         records = []
         for record in self._consumer.consume(_RECORDS_PER_POLL, seconds):
             error, partition, key = record.error(), record.partition() or 0, record.key()
             if error is None:
                 self.unfinished.add(partition)
-                if key is not None:
+                if is_ours(key):
                     records.append((partition, key, record))
             elif error.code() == KafkaError._PARTITION_EOF:
                 self.unfinished.discard(partition)

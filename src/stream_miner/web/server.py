@@ -14,7 +14,9 @@ from prometheus_client import CollectorRegistry
 
 from stream_miner.settings import HttpSettings
 from stream_miner.web.access import AccessGuard
+from stream_miner.web.api import SnapshotSource, rule_routes
 from stream_miner.web.operations import operations_routes
+from stream_miner.web.page import page_routes
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +24,7 @@ _SHUTDOWN_SECONDS = 2
 
 
 class HttpServer:
-    """`ready` and `healthy` must not block; `status` and `rules` are called from worker threads."""
+    """`ready` and `healthy` must not block; `status` is called from worker threads."""
 
     def __init__(
         self,
@@ -31,7 +33,7 @@ class HttpServer:
         ready: Callable[[], bool],
         healthy: Callable[[], bool],
         registry: CollectorRegistry,
-        rules: Callable[[], Any] | None = None,
+        rules: SnapshotSource | None = None,
     ) -> None:
         self._settings = settings
         # FastAPI's pages of documentation would load their scripts from elsewhere.
@@ -39,6 +41,9 @@ class HttpServer:
             title="Stream Miner", version=version("stream-miner"), docs_url=None, redoc_url=None
         )
         self._app.include_router(operations_routes(status, ready, healthy, registry))
+        if rules:
+            self._app.include_router(rule_routes(rules))
+            self._app.include_router(page_routes())
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
         self.port = settings.port
 
