@@ -17,9 +17,9 @@ RECIPE = Path(__file__).resolve().parents[1] / "config" / "bought-together.toml"
 SUGGESTIONS = 5
 # Settings that give 300,000 rules or more.
 LATENCY_WORKLOADS = {
-    "online_retail": {"min_support": 0.005, "min_confidence": 0.3},
+    "online_retail": {"min_support": 0.003, "min_confidence": 0.3},
     "foodmart": {"min_support": 0.001, "min_confidence": 0.2},
-    "chess": {"min_support": 0.3, "min_confidence": 0.5},
+    "chess": {"min_support": 0.25, "min_confidence": 0.5},
 }
 
 
@@ -64,7 +64,7 @@ def report_hit_rates(quick: bool):
 
 
 def report_latency(quick: bool):
-    table = Table("Data", "Rules", "First call, with indexing", "Median", "99th percentile")
+    table = Table("Data", "Rules", "First call, with indexing", "Median", "99th percentile", "99th, CPU time")
     tails = []
     for name in filter(is_present, ["chess"] if quick else LATENCY_WORKLOADS):
         data = load(name)
@@ -75,10 +75,9 @@ def report_latency(quick: bool):
         rules = len(model.rules)
         first, _ = timed(model.recommend, baskets[0])
         asked = random.Random(0).sample(baskets, 500 if quick else 3000)
-        median, tail = np.percentile(
-            [timed(model.recommend, basket)[0].seconds for basket in asked], [50, 99]
-        )
-        table.row(name, rules, duration(first.seconds), duration(median), duration(tail))
+        timings = [timed(model.recommend, basket)[0] for basket in asked]
+        (median, _), (tail, cpu_tail) = np.percentile(timings, [50, 99], axis=0)
+        table.row(name, rules, *map(duration, (first.seconds, median, tail, cpu_tail)))
         tails.append(tail)
     if tails:
         target(

@@ -42,6 +42,22 @@ def test_interest_sees_an_ancestor_that_no_single_replacement_leads_to():
     assert "p q > r" not in rules
 
 
+def test_interest_keeps_only_the_top_of_two_deep_chains():
+    taxonomy = [(f"{chain}{level + 1}", f"{chain}{level}") for chain in "ab" for level in range(49)]
+    assert written(mined([["a49", "b49"], ["z"]], taxonomy, min_interest=1.1)) == {"a0 > b0", "b0 > a0"}
+
+
+def test_pruning_changes_its_verdicts_only_at_exact_updates():
+    miner = Miner(min_lift=1.5)
+    miner.add([["p", "q"], ["z"]] * 10)
+    rules = written(miner.update())
+    miner.add([["p", "q"]] * 100)
+    estimate = miner.estimate()
+    assert not estimate.exact
+    assert written(estimate) == rules == {"p > q", "q > p"}
+    assert not miner.update().rules
+
+
 def test_confidence_is_decided_in_integers():
     assert "p > q" in written(mined([["p", "q"]] * 3 + [["p"]] + [["z"]] * 6, min_confidence=0.75))
 
