@@ -24,7 +24,7 @@ _LINES_AT_A_TIME = 20_000
 def write_rules(rules: Rules, form: str, limit: int | None, sort: str | None, further: Sequence[str]) -> None:
     order = rules.order if sort is None else rules.order[np.argsort(-rules.column(sort), kind="stable")]
     chosen = _first(order, form, limit)
-    values = rule_values(rules, chosen, _VERSION, further)
+    values = rule_values(rules, chosen, _VERSION, _VERSION, further)
     if form == "csv":
         _write(exports.rule_csv(rules, chosen, list(dict.fromkeys([*RECORDED_MEASURES, *further]))))
     elif form == "jsonl":

@@ -40,8 +40,8 @@ def read_table(table: Delimited, options: FileOptions) -> Iterator[Batch]:
     header = table.head[start]
     columns, drops, needed = _roles(header, options)
     if not named and header[0]:
-        first_cells = {cell.lower() for row in table.head[start + 1 :] for cell in row[:1]}
-        if not first_cells <= PRESENT | ABSENT:
+        firsts = [row[0].lower() for row in table.head[start + 1 :] if row]
+        if len(set(firsts)) == len(firsts) and not set(firsts) <= PRESENT | ABSENT:
             needed = needed[1:]  # Row labels. Only --basket-column makes them ids, which replace baskets.
     wanted = set(needed) - {""}
     places = [place for place, name in enumerate(header) if name in wanted]
@@ -79,11 +79,9 @@ def _without(table: pa.Table, drops: Drops) -> pa.Table:
 
 
 def _text_tables(table: Delimited, start: int, places: Sequence[int]) -> Iterator[pa.Table]:
-    header = table.head[start]
-    names = [header[place] for place in places]
+    names = [table.head[start][place] for place in places]
     for _, rows in table.records(start):
-        # Files joined end to end repeat their header.
-        filled = [row for row in rows if row != header and any(row)]
+        filled = list(filter(any, rows))
         yield _table(names, (list(map(itemgetter(place), filled)) for place in places))
 
 

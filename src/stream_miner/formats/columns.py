@@ -57,15 +57,16 @@ def as_texts(text: pa.Array) -> Texts:
     return Texts(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0])
 
 
-def flags(values: pa.Array) -> Array | None:
-    """Which rows are ticked, or None if the column holds anything but flags."""
+def flags(values: pa.Array, name: str, remedy: str = "") -> Array:
+    """Which rows are ticked."""
     if pa.types.is_nested(values.type):
-        return None
+        raise ValueError(f"column {name!r} holds {values.type} values. Name the items' column.")
     if not pa.types.is_boolean(values.type):
         coded = values.dictionary_encode()
         words = ["" if word is None else str(word).strip().lower() for word in coded.dictionary.to_pylist()]
-        if not set(words) <= PRESENT | ABSENT:
-            return None
+        for word in words:
+            if word not in PRESENT and word not in ABSENT:
+                raise ValueError(f"column {name!r} holds {word[:40]!r}, not true or false, 1 or 0.{remedy}")
         values = pa.array([word in PRESENT for word in words], pa.bool_()).take(coded.indices)
     return np.asarray(values.fill_null(False).to_numpy(zero_copy_only=False))
 

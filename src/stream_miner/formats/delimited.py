@@ -92,9 +92,14 @@ class Delimited:
                 raise ValueError(f"a quote is unclosed or misplaced, up to line {line} ({error}).") from None
 
     def records(self, header: int) -> Iterator[tuple[int, list[Row]]]:
-        """As `chunks`, for the rows below a header, each filled up to its width."""
-        width = len(self.head[header])
-        for number, rows in self.chunks(header + 1):
+        """As `chunks`, for the rows below a header, each filled up to its width.
+
+        The header comes as an empty row, also where files that were joined end to end repeat it.
+        """
+        width, names = len(self.head[header]), None
+        for number, rows in self.chunks(header):
+            names = names or rows[0].copy()
+            rows = [[""] * width if row == names else row for row in rows]
             if set(map(len, rows)) != {width}:
                 for index, row in enumerate(rows):
                     if any(map(str.strip, row[width:])):

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_miner.formats.columns import TEXT, as_texts, epoch_ms, flags, ids, is_list, whole
-from stream_miner.formats.delimited import excerpt, find_column
+from stream_miner.formats.delimited import find_column
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch, as_text
 from stream_miner.mining.compiled import Array
 from stream_miner.mining.ragged import Ragged
+from stream_miner.mining.texts import Texts
 
 _BASKETS_AT_A_TIME = 100_000
 _INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
@@ -129,7 +130,7 @@ def _listed(table: pa.Table, columns: Columns) -> Batch:
         basket, time = (name if name in table.column_names else None for name in ("id", "ts"))
         columns = replace(columns, basket=columns.basket or basket, time=columns.time or time)
         for name in _ACTIONS.keys() & table.column_names:
-            actions |= _ticked(table, name, "") * np.uint8(_ACTIONS[name])
+            actions |= flags(whole(table[name]), name) * np.uint8(_ACTIONS[name])
     batch = _batch(table, columns, Ragged.of_lengths(lengths, lengths).starts, items, actions)
     if (actions > DELETE).any() or actions[batch.ids.bytes.lengths == 0].any():
         raise ValueError("a row with `append` or `deleted` needs an id, and cannot have both.")
@@ -141,24 +142,14 @@ def _one_hot(table: pa.Table, columns: Columns) -> Batch:
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are called {max(names, key=names.count)!r}.")
     remedy = f" {_NAME_THE_COLUMNS} If it has a column per item, name its ids' column with --basket-column."
-    holders = [np.flatnonzero(_ticked(table, name, remedy)).astype(np.int32) for name in names]
+    holders = [np.flatnonzero(flags(whole(table[name]), name, remedy)).astype(np.int32) for name in names]
     by_item = Ragged.join([Ragged(np.array([0, len(rows)]), rows) for rows in holders])
     rows = by_item.transposed(len(table))
     items = ids(pa.array(names, TEXT), "").take(rows.values)
     return _batch(table, columns, rows.starts, as_texts(items), None)
 
 
-def _ticked(table: pa.Table, name: str, remedy: str) -> Array:
-    ticked = flags(whole(table[name]))
-    if ticked is None:
-        raise ValueError(
-            f"of the columns {excerpt(table.column_names)}, {name!r} holds more than true and false, "
-            f"or 1 and 0.{remedy}"
-        )
-    return ticked
-
-
-def _batch(table: pa.Table, columns: Columns, starts: Array, items: Any, actions: Array | None) -> Batch:
+def _batch(table: pa.Table, columns: Columns, starts: Array, items: Texts, actions: Array | None) -> Batch:
     basket, time = columns.basket, columns.time
     basket_ids = None if basket is None else as_texts(ids(whole(table[basket]), basket))
     times = None if time is None else epoch_ms(whole(table[time]), time, columns.time_format)
@@ -180,9 +171,9 @@ def _array_of_series(series: Any, name: str) -> pa.Array:
         series = series.sparse.to_dense()
     with suppress(pa.ArrowException, OverflowError):
         return pa.array(series, from_pandas=True)
+    # Spreadsheets give codes such as 71053 and "85123A" in one column, which Arrow cannot type.
     try:
-        # Spreadsheets give codes such as 71053 and "85123A" in one column, which Arrow cannot type.
         codes, distinct = series.factorize()
         return pa.array(list(map(as_text, distinct)), TEXT).take(pa.array(codes, mask=codes < 0))
     except (TypeError, ValueError):
-        raise ValueError(f"column {name!r} mixes types: give text, integers, or lists of one.") from None
+        raise ValueError(f"column {name!r} mixes types: give text, integers, or lists of just one.") from None

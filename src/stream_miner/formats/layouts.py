@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from stream_miner.formats.delimited import TITLE_ROWS, Delimited, Row, excerpt, plain_name
@@ -11,14 +11,17 @@ Layout = Literal["jsonl", "rows", "numbered-rows", "lines", "one-hot", "fimi"]
 
 PRESENT = frozenset({"1", "1.0", "true", "t", "yes", "y", "x"})
 ABSENT = frozenset({"0", "0.0", "false", "f", "no", "n", "?", ""})
+_LETTER_FLAGS = ({"x"}, {"y", "n"}, {"t", "f", "?"})
+_WORD_FLAGS = (PRESENT | ABSENT).difference(*_LETTER_FLAGS)
 
 _COLUMN_NAME = re.compile(
     r"(basket|bill|cart|customer|invoice|member|order|receipt|session|ticket|trans|transaction|txn?|user|visit"
     r"|article|item|product|sku|stock)s?(code|description|id|key|name|no|num|number)?"
     r"|t?id|date|description|price|qty|quantity|time|timestamp|ts"
 )
-_SLOT_NAME = re.compile(r"(column|item|product|v)(\d+)")
+_SLOT_NAME = re.compile(r"(column|item|product|v|)(\d+)")
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[-\d.,/: TZ+]*")
+_TITLE = re.compile(r"^#|^```|: | 20\d\d\b|\b(baskets|data|export|orders|report|sales|transactions)\b", re.I)
 _FIMI_LINE = re.compile(r"\s*(\d+( +\d+)*\s*)?")
 _ROWS_REMEDY = "If each row is a basket, give --layout rows (with --skip-lines 1 below a header)."
 
@@ -35,29 +38,33 @@ def find_shape(table: Delimited) -> Shape:
     if (header := one_hot_header(head)) is not None:
         return Shape("one-hot", header)
     start = _after_slot_names(head)
+    rows = [row for row in head[start:] if row]
+    _refuse_header(rows)
     if (numbered := _first_numbered_row(head, start)) is not None:
         return Shape("numbered-rows", numbered)
-    rows = [row for row in head[start:] if row]
     if not start:
-        _refuse_title(head, table.source.skip_lines)
+        _refuse_title(table)
     _refuse_ids(rows)
     return Shape("rows", start)
 
 
 def one_hot_header(head: list[Row]) -> int | None:
-    """The row of item names above nothing but flags. The first column may hold ids instead."""
-    flags = PRESENT | ABSENT
-    wordy = [index for index, row in enumerate(head) if not flags.issuperset(map(str.lower, row[1:]))]
-    if not wordy or wordy[-1] >= TITLE_ROWS:
+    """The row of item names above rows that are mostly flags. Reading them finds any that is not."""
+    words = [{cell.lower() for cell in row} - PRESENT - ABSENT for row in head[:TITLE_ROWS]]
+    start = max(reversed(range(len(words))), key=lambda index: len(words[index]))
+    header, body = head[start], [row for row in head[start + 1 :] if row]
+    cells = Counter(cell.lower() for row in body for cell in row[1:] if cell)
+    if len(words[start]) < 2 or _known_names(header) >= 2 or not cells:
         return None
-    header, body = head[wordy[-1]], head[wordy[-1] + 1 :]
-    # Baskets such as "a,b" then "a,x" and "a,y" are no table of flags.
-    usual = {cell.lower() for row in body for cell in row[1:]} - {"", "x", "y", "t", "f", "n"}
-    marked = any(not cell for row in body for cell in row)
-    fits = all(len(row) <= len(header) for row in body) and len(set(header)) == len(header)
-    if not fits or not any(row[1:] for row in body) or any(row[0] in header for row in body if any(row[:1])):
-        return None
-    return wordy[-1] if usual or marked or len(body) >= 10 else None
+    # Letters could as well be items, as in the baskets "a,b" and "x,y".
+    in_letters = len(body) >= 5 and len(header) > 2 and any(cells.keys() <= pair for pair in _LETTER_FLAGS)
+    in_words = 2 * sum(cells[flag] for flag in _WORD_FLAGS) >= cells.total()
+    # So could 0 and 1, unless they stand in columns.
+    aligned = (
+        not cells["1"] or (_is_regular(body) and len(body[0]) >= len(header)) or any("" in r for r in body)
+    )
+    repeats_names = any(not words[start].isdisjoint(map(str.lower, row[:2])) for row in body if row != header)
+    return start if (in_letters or in_words) and aligned and not repeats_names else None
 
 
 def _layout_without_separators(table: Delimited) -> Layout:
@@ -74,31 +81,35 @@ def _layout_without_separators(table: Delimited) -> Layout:
 
 def _after_slot_names(head: list[Row]) -> int:
     """The row after a header that only numbers the places in a basket ("Item 1", "Item 2"), or else 0."""
+    widest = max(map(len, head))
     for index, row in enumerate(head[:TITLE_ROWS]):
-        names = [plain_name(cell) for cell in row]
-        slots = [match[2] for match in map(_SLOT_NAME.fullmatch, names) if match]
-        below = {cell for other in head[index + 1 :] for cell in other[1:] if cell}
-        if not any(map(str.isdigit, below)) and len(row) >= max(map(len, head)):
-            slots = slots or [name for name in names if name.isdigit()]
-        counted = [[str(first + place) for place in range(len(slots))] for first in (0, 1)]
-        if len(slots) >= max(2, len(row) - 1) and slots in counted and below and below.isdisjoint(row):
-            return index + 1
+        slots = list(filter(None, map(_SLOT_NAME.fullmatch, map(plain_name, row))))
+        numbers = [int(slot[2]) for slot in slots]
+        if len(slots) >= max(2, widest - 1) and numbers in (list(range(n, n + len(slots))) for n in (0, 1)):
+            below = (
+                plain_name(cell) for other in head[index + 1 :] for cell in other[len(row) - len(slots) :]
+            )
+            same_kind = (match[1] == slots[0][1] for match in map(_SLOT_NAME.fullmatch, below) if match)
+            if any(head[index + 1 :]) and not any(same_kind):
+                return index + 1
     return 0
 
 
 def _first_numbered_row(head: list[Row], start: int) -> int | None:
     """Where the rows begin to count up from 0 or 1 in their first cell, if they do so to the end."""
-    for first in range(start, min(len(head), TITLE_ROWS)):
-        rows = [row for row in head[first:] if row]
-        if head[first][:1] not in (["0"], ["1"]) or len(rows) < (2 if first == start else 5):
-            continue
-        if all(row[0] == str(number) for number, row in enumerate(rows, int(rows[0][0]))):
-            if len(rows) < 10 and all(cell.isdigit() for row in rows for cell in row if cell):
-                raise _ids_or_items(rows)
-            _refuse_header([row for row in head[start:] if row])
-            return first
-    _refuse_header([row for row in head[start:] if row])
-    return None
+    first = next(
+        (index for index in range(start, len(head)) if head[index] and head[index][0].isdigit()), None
+    )
+    if first is None or first >= TITLE_ROWS or head[first][0] not in ("0", "1"):
+        return None
+    rows = [row for row in head[first:] if row]
+    if len(rows) < (5 if any(head[start:first]) else 2):
+        return None
+    if any(row[0] != str(number) for number, row in enumerate(rows, int(rows[0][0]))):
+        return None
+    if len(rows) < 10 and all(cell.isdigit() for row in rows for cell in row if cell):
+        raise _ids_or_items(rows)
+    return first
 
 
 def _refuse_header(rows: list[Row]) -> None:
@@ -108,13 +119,17 @@ def _refuse_header(rows: list[Row]) -> None:
         body = rows[index + 1 :]
         if len(row) < 2 or not body:
             continue
-        known = sum(bool(_COLUMN_NAME.fullmatch(plain_name(cell))) for cell in row)
+        known = _known_names(row)
         unique = all(seen[cell] == 1 and not _NUMBER_OR_DATE.fullmatch(cell) for cell in row if cell)
         if unique and (known >= 2 or (_is_regular([row, *body]) and (known or _has_numbers(row, body)))):
             raise ValueError(
                 f"this is a table with the columns {excerpt(row)}. If it has a line per item, name two of "
                 f"them with --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"
             )
+
+
+def _known_names(row: Row) -> int:
+    return sum(bool(_COLUMN_NAME.fullmatch(plain_name(cell))) for cell in row)
 
 
 def _is_regular(rows: list[Row]) -> bool:
@@ -126,32 +141,40 @@ def _has_numbers(header: Row, body: list[Row]) -> bool:
     return len(body) > 1 and any(all(map(_NUMBER_OR_DATE.fullmatch, column)) for column in columns)
 
 
-def _refuse_title(head: list[Row], skipped: int) -> None:
-    """Refuse a few lines that stand apart at the top and share nothing with the rest."""
-    filled = [index for index, row in enumerate(head) if row]
-    gaps = [index for index in range(filled[0], filled[-1]) if not head[index]]
-    if not gaps or gaps[-1] >= 10:
+def _refuse_title(table: Delimited) -> None:
+    """Refuse lines at the top that read like a title or stand apart, and share nothing with the rest."""
+    head = table.head
+    seen = Counter(cell for row in head for cell in row if cell)
+    end = next((index for index, row in enumerate(head) if len(row) > 2 or any(seen[c] > 1 for c in row)), 0)
+    top = [row for row in head[:end] if row]
+    if not top or end > 10:
         return
-    above, below = ({cell for row in rows for cell in row} for rows in (head[: gaps[-1]], head[gaps[-1] :]))
-    if (above - {""}).isdisjoint(below) and any(" " in cell or ":" in cell for cell in above):
+    apart = not head[end - 1] and sum(not row for row in head[end:-2]) == 0 and " " in top[0][0]
+    if apart or _TITLE.search(top[0][0]):
+        lines = max(index for index in range(end) if not head[index] or _TITLE.search(head[index][0])) + 1
         raise ValueError(
-            f"{excerpt(head[filled[0]])} may be a title or a basket. "
-            f"Give --skip-lines {skipped + gaps[-1] + 1} if it is a title, or else --layout rows."
+            f"{excerpt(top[0])} may be a title or a basket. "
+            f"Give --skip-lines {table.source.skip_lines + lines} if it is a title, or else --layout rows."
         )
 
 
 def _refuse_ids(rows: list[Row]) -> None:
     """Refuse rows of which one column looks like the ids of baskets."""
     seen = Counter(cell for row in rows for cell in row)
-    for place in range(len(rows[0]) if _is_regular(rows) else 1):
+    firsts = Counter(row[0] for row in rows if re.search(r"\d", row[0]))
+    lone = sum(seen[cell] == 1 for cell in firsts)
+    counting = sum(b == a + 1 for a, b in pairwise(int(row[0]) for row in rows if row[0].isdecimal()))
+    if len(rows) >= 5 and 10 * max(lone, counting) >= 9 * len(rows):
+        raise _ids_or_items(rows)
+    if not _is_regular(rows) or len(rows[0]) < 2:
+        return
+    for place in range(len(rows[0])):
         column = [row[place] for row in rows if len(row) > place]
         distinct = Counter(column)
         if not all(re.search(r"\d", cell) and seen[cell] == count for cell, count in distinct.items()):
             continue
-        if place == 0 and len(distinct) == len(column) >= 5:
-            raise _ids_or_items(rows)
         in_runs = 3 <= len(distinct) == len(list(groupby(column))) < len(column)
-        if _is_regular(rows) and len(rows[0]) > 1 and (in_runs or len(distinct) >= 20):
+        if in_runs or len(distinct) >= 20:
             raise ValueError(
                 f"column {place + 1} looks like the ids of baskets. If the table has a line per item, "
                 f"add a header and give --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"

@@ -83,7 +83,7 @@ def _rows(table: Delimited, start: int) -> Iterator[tuple[int, Row]]:
     for first, rows in table.records(start):
         for number, row in enumerate(rows, first):
             cells = list(map(str.strip, row))
-            if any(cells) and cells != table.head[start]:
+            if any(cells):
                 yield number, cells
 
 

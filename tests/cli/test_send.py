@@ -1,0 +1,157 @@
+import json
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from confluent_kafka import KafkaError
+
+from stream_miner.kafka import throttle
+from stream_miner.kafka.reading import Commit, GroupReader
+from stream_miner.kafka.sending import MAX_RECORD_BYTES, Sender
+from stream_miner.local.broker import Request
+from stream_miner.local.processes import wait_for
+from stream_miner.mining.batch import Batch
+from stream_miner.settings import load_settings
+from tests.deployment import PATIENCE_SECONDS
+from tests.oracle import Oracle, Taxonomy
+
+BEFORE = "child,parent\nmilk,Dairy\ncheese,Dairy\nrye,Bakery\nDairy,Food\nBakery,Food\n"
+AFTER = "child,parent\nmilk,Dairy\nrye,Food\nFood,Dairy\n"
+
+
+@pytest.fixture
+def send(run):
+    def send(deployment, *arguments, status=0):
+        deployment.create_topics()
+        return run("send", *arguments, "--config", deployment.config, status=status)
+
+    return send
+
+
+def values(deployment, topic):
+    return [json.loads(record.value()) for record in deployment.records(topic)]
+
+
+def test_messages_arrive_as_written_and_are_partitioned_by_id_as_java_does(send, deployment, file):
+    messages = [{"id": str(number), "items": ["é", "007"], "ts": 1_777_000_000_123} for number in range(20)]
+    messages += [
+        {"id": "3", "items": ["x"], "ts": 1.5, "append": True},
+        {"id": "4", "items": [], "deleted": True},
+    ]
+    result = send(deployment, file("baskets.jsonl", "\n".join(map(json.dumps, messages))))
+    assert (result.stdout, result.stderr) == ("", f"Sent 22 baskets to {deployment.transactions_topic}.\n")
+    deployment.send(messages)  # The same again, from a producer set to Java's partitioner.
+    records = deployment.records(deployment.transactions_topic)
+    for partition in (0, 1):
+        held = [
+            (record.key(), json.loads(record.value()))
+            for record in records
+            if record.partition() == partition
+        ]
+        assert held == held[: len(held) // 2] * 2 != []
+
+
+def test_nothing_is_sent_if_any_input_is_at_fault(send, local_deployment, file):
+    taxonomy = ["--taxonomy", file("taxonomy.csv", BEFORE)]
+    good = json.dumps({"items": ["x" * 1000]}) + "\n"
+    for last, cause in (
+        ("{", "line 5001"),
+        (json.dumps({"items": ["x" * 1000] * 1000}), "over Kafka's limit"),
+    ):
+        assert (
+            cause
+            in send(local_deployment, file("baskets.jsonl", good * 5000 + last), *taxonomy, status=1).stderr
+        )
+    assert not local_deployment.records(local_deployment.transactions_topic)
+    assert not local_deployment.records(local_deployment.taxonomy_topic)
+
+
+def test_a_full_queue_is_waited_for_and_a_refused_record_is_an_error(send, local_deployment, file):
+    local_deployment.configure(kafka={"client": {"queue.buffering.max.messages": 10}})
+    path = file("baskets.csv", "a,b\n" * 95)
+    send(local_deployment, path)
+    assert values(local_deployment, local_deployment.transactions_topic) == [{"items": ["a", "b"]}] * 95
+    local_deployment.broker.fail_next(Request.PRODUCE, KafkaError.TOPIC_AUTHORIZATION_FAILED)
+    assert "authorization failed" in send(local_deployment, path, status=1).stderr
+
+
+def test_a_taxonomy_topic_with_several_partitions_is_refused(send, local_deployment, file):
+    local_deployment.broker.create_topic("split", 2)
+    local_deployment.configure(kafka={"taxonomy_topic": "split"})
+    assert "2 partitions" in send(local_deployment, "--taxonomy", file("edges.csv", BEFORE), status=1).stderr
+
+
+def test_a_large_taxonomy_goes_in_several_records(send, deployment, file):
+    edges = {f"product {number:0200}": f"aisle {number % 7}" for number in range(6000)}
+    text = "child,parent\n" + "".join(f"{child},{parent}\n" for child, parent in edges.items())
+    send(deployment, "--taxonomy", file("taxonomy.csv", text))
+    records, taxonomy = deployment.records(deployment.taxonomy_topic), Taxonomy()
+    assert len(records) == 2
+    assert max(len(record.value()) for record in records) <= MAX_RECORD_BYTES
+    for change in (change for record in records for change in json.loads(record.value())):
+        taxonomy.apply(change)
+    assert {node: next(iter(above)) for node, above in taxonomy.parents.items() if above} == edges
+
+
+def incompressible_baskets(count):
+    chance = random.Random(1)
+    return Batch.of([[chance.randbytes(500).hex()] for _ in range(count)], ["same key"] * count)
+
+
+def test_the_local_broker_is_not_overrun(local_deployment, monkeypatch):
+    local_deployment.create_topics()
+    settings, topic = load_settings(local_deployment.config), local_deployment.transactions_topic
+    with monkeypatch.context() as patch:
+        patch.setattr(throttle, "PATIENCE_SECONDS", 0.2)
+        with pytest.raises(OSError, match=r"no room.*The first [\d,]+ of 12,000 records are sent") as stall:
+            Sender(settings).send_baskets([incompressible_baskets(12_000)])
+    held = local_deployment.records(topic)
+    assert held[0].offset() == 0
+    assert f"first {len(held):,} of" in str(stall.value)
+
+    offsets, partition = [], (topic, held[0].partition())
+    with closing(GroupReader(settings)) as reader, ThreadPoolExecutor() as pool:
+        sending = pool.submit(Sender(settings).send_baskets, [incompressible_baskets(12_000)])
+        reader.read_from({partition: 0})
+
+        def read_all():
+            offsets.extend(record.offset() for record in reader.poll(0.1).records.get(topic, ()))
+            reader.commit({partition: Commit(len(offsets), "")}, wait=True)
+            return sending.done() and len(offsets) >= len(held) + sending.result()
+
+        wait_for(read_all, "every record", PATIENCE_SECONDS)
+    assert offsets == list(range(len(held) + 12_000))
+
+
+def test_sync_counts_changes_that_no_service_has_read(send, local_deployment, file):
+    def difference(text):
+        result = send(local_deployment, "--taxonomy", file("next.csv", text), "--sync", "--dry-run")
+        return sorted((change["op"], change["id"]) for change in map(json.loads, result.stdout.splitlines()))
+
+    send(local_deployment, "--taxonomy", file("taxonomy.csv", BEFORE))
+    local_deployment.change({"op": "move", "id": "Food", "parent": "milk"}, b"junk")
+    assert difference(BEFORE) == []
+    moves = [("move", "Dairy"), ("move", "Food"), ("move", "rye")]
+    assert difference(AFTER) == [("delete", "Bakery"), *moves, ("retire", "cheese")]
+    assert len(local_deployment.records(local_deployment.taxonomy_topic)) == 3
+
+
+def test_files_become_rules_and_sync_needs_no_more_than_redis_holds(send, local_deployment, file):
+    deployment, baskets = local_deployment, [["milk", "rye"], ["cheese", "rye"], ["milk", "tea"]]
+    copy = deployment.start()
+    path = file("baskets.csv", "\n".join(map(",".join, baskets)))
+    send(deployment, path, "--taxonomy", file("taxonomy.csv", BEFORE))
+    copy.wait_exact(3)
+    oracle = Oracle()
+    oracle.add(baskets)
+    oracle.change(*values(deployment, deployment.taxonomy_topic))
+    copy.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the rules of the first taxonomy")
+    deployment.broker.delete_records(deployment.taxonomy_topic, 0, 1)
+
+    sync = ["--taxonomy", file("taxonomy.csv", AFTER), "--sync"]
+    assert "5 taxonomy changes (3 move, 1 retire, 1 delete)" in send(deployment, *sync).stderr
+    assert "Sent 0 taxonomy changes" in send(deployment, *sync).stderr
+    oracle.change(*values(deployment, deployment.taxonomy_topic))
+    copy.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the rules of the second taxonomy")
+    assert deployment.dead_letters() == []

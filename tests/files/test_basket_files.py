@@ -1,0 +1,290 @@
+import gzip
+import io
+import random
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from stream_miner.formats.basket_files import read_baskets
+from stream_miner.mining.batch import NO_TIME
+from tests.data import baskets, data_path
+
+BASKETS = [
+    {"milk", "bread", "00123"},
+    {"milk"},
+    {"bread", "tea, green"},
+    {"00123", "milk"},
+    {"bread", "milk"},
+]
+COLUMNS = {"basket_column": "order", "item_column": "item"}
+LINES = (
+    'order,item,price\n7,milk,1.5\n7,bread,2.5\n8,milk,1.5\n9,bread,2.5\n9,"tea, green",3.5\n'
+    "10,00123,0.5\n10,milk,1.5\n11,bread,2.5\n7,00123,0.5\n11,milk,1.5\n11,milk,1.5\n"
+)
+ROWS = 'milk,bread,00123\nmilk\nbread,"tea, green"\n00123,milk\nbread,milk\n'
+PADDED = 'milk,bread,00123\nmilk,,\nbread,"tea, green",\n00123,milk,\nbread,milk,\n'
+NUMBERED = "".join(f"{number},{row}\n" for number, row in enumerate(PADDED.splitlines()))
+ONE_HOT = 'milk,bread,00123,"tea, green"\n1,1,1,0\n1,0,0,0\n0,1,0,1\n1,0,1,0\n1,1,0,0\n'
+FLAG_ROWS = ONE_HOT.splitlines()
+
+TABLES = {
+    "rows": (ROWS, {}),
+    "padded": (PADDED, {}),
+    "padded under slot names": ("Item 1,Item 2,Item 3\n" + PADDED, {}),
+    "numbered": (NUMBERED, {}),
+    "numbered, as pandas writes it": (",0,1,2\n" + NUMBERED, {}),
+    "lines": (LINES, COLUMNS),
+    "one-hot": (ONE_HOT, {}),
+    "one-hot with row labels": (
+        "".join(f"{id},{row}\n" for id, row in zip("#abcde", FLAG_ROWS, strict=True)),
+        {},
+    ),
+    "one-hot with ticks": (
+        f"{FLAG_ROWS[0]}\n" + "\n".join(FLAG_ROWS[1:]).replace("0", "").replace("1", "x"),
+        {},
+    ),
+}
+
+
+def separated_by(separator):
+    return lambda text: text.replace(",", separator).replace(f"tea{separator} green", "tea, green")
+
+
+SAVINGS = {
+    "clean": lambda text: text,
+    "semicolons": separated_by(";"),
+    "tabs": separated_by("\t"),
+    "spaces after commas": separated_by(", "),
+    "spaces around cells": lambda text: text.replace("milk", " milk\N{NO-BREAK SPACE}"),
+    "byte-order mark": lambda text: "\N{BOM}" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "empty rows": lambda text: text.replace("\n", "\n\n", 2) + "\n  \n,,\n",
+    "a comma after each row": lambda text: text.replace("\n", ",\n"),
+    "Excel's hint": lambda text: "sep=;\n" + separated_by(";")(text),
+}
+
+
+@pytest.fixture
+def batches(tmp_path):
+    def read(content, name="baskets.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(read_baskets(tmp_path / name, **options))
+
+    return read
+
+
+@pytest.fixture
+def read(batches):
+    return lambda *arguments, **options: sets(batches(*arguments, **options))
+
+
+def sets(batches):
+    return [set(items) for batch in batches for items in batch.item_lists() if items]
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_every_layout_gives_the_same_baskets_however_it_is_saved(read, table):
+    text, options = TABLES[table]
+    results = {name: read(save(text), **options) for name, save in SAVINGS.items()}
+    assert results == dict.fromkeys(SAVINGS, BASKETS)
+
+
+@pytest.mark.parametrize("table", ["padded under slot names", "numbered", "lines", "one-hot"])
+def test_a_title_is_skipped_where_the_table_shows_its_start(read, table):
+    text, options = TABLES[table]
+    assert read("Spring sales\nExported:,2026-05-01\n\n" + text, **options) == BASKETS
+
+
+def test_a_header_may_differ_in_case_and_spacing_and_be_repeated(read):
+    header, *lines = LINES.replace("order,item", "Order No ,ITEM").splitlines(keepends=True)
+    text = "".join([header, *lines[:4], header, *lines[4:]])
+    assert read(text, basket_column="order_no", item_column="item") == BASKETS
+
+
+def test_decimal_commas_do_not_hide_semicolons(read):
+    assert read(separated_by(";")(LINES).replace(".5", ",5"), **COLUMNS) == BASKETS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n" * 7 + "z\n" * 93,
+        "a,b\nx,y\nx,y\nx,y\nx,y\nx,y\n",
+        "milk,bread\nmilk,bread\nbeer,chips\nbeer,chips\n",
+        "item1,item2\nitem1,item3\n",
+        "00123,abc\n00123,abc\n123,abc\n",
+        "1,2,5\n2,4\n2,3\n1,2,4\n1,3\n1\n0,1\n",
+        "whole milk\nwhole milk\nrye bread\n",
+    ],
+)
+def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
+    assert read(text) == [set(line.split(",")) for line in text.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (LINES, {}, "--basket-column NAME --item-column NAME"),
+        ("Bon;Artikel\n1;Milch\n1;Brot\n2;Milch\n", {}, "--basket-column NAME --item-column NAME"),
+        ("order_id,sku\nx,milk\nx,bread\ny,milk\n", {}, "--basket-column NAME --item-column NAME"),
+        ("A1,milk\nA1,bread\nA2,milk\nA3,tea\n", {}, "column 1 looks like the ids of baskets"),
+        (LINES, {"item_column": "item"}, "--basket-column NAME"),
+        (LINES, {"basket_column": "order"}, "--item-column NAME"),
+        (
+            LINES,
+            COLUMNS | {"item_column": "sku"},
+            "no column is called 'sku'. The header has 'order', 'item'",
+        ),
+        (LINES + ",milk,1\n", COLUMNS, "a line of 'milk' has nothing in column 'order'"),
+        (LINES + "12,tea, black,1\n", COLUMNS, "row 13 has more cells"),
+        (LINES.replace("8,milk", '8,"milk'), COLUMNS, "a quote is unclosed"),
+        (LINES, COLUMNS | {"drop": ["price"]}, "COLUMN=TEXT"),
+        ("Spring offers\n\n" + ROWS, {}, "--skip-lines 2"),
+        ("Sales 2026\n" + ROWS, {}, "--skip-lines 1"),
+        ("".join(f"T{n}00,milk\n" for n in range(9)), {}, "--layout numbered-rows"),
+        ("1,5\n2,5\n3,6\n", {}, "--layout numbered-rows"),
+        ("a,b;c\nd;e,f\n", {}, "commas or semicolons. Say which with --delimiter"),
+        (ONE_HOT.replace("1,0,0,0", "n/a,0,0,0"), {}, "column 'milk' holds 'n/a'"),
+        (ROWS, {"drop": ["item=milk"]}, "--drop does not apply"),
+        ("café,thé\n".encode("cp1252"), {}, "--encoding"),
+        (ROWS, {"encoding": "morse"}, "'morse' is not known"),
+        (gzip.compress(ROWS.encode())[:-12], {}, "cut off"),
+        (b"PK\x03\x04", {}, "Save the table as CSV"),
+        ("\n", {}, "empty"),
+    ],
+)
+def test_a_doubtful_or_broken_file_is_refused_with_its_cause(read, content, options, message):
+    with pytest.raises(ValueError, match=r"baskets\.csv: ") as refusal:
+        read(content, **options)
+    assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("Spring offers\n\n" + ROWS, {"skip_lines": 2}, BASKETS),
+        ("1,5\n2,5\n", {"layout": "rows"}, [{"1", "5"}, {"2", "5"}]),
+        ("T100,milk\nT200,tea\n", {"layout": "numbered-rows"}, [{"milk"}, {"tea"}]),
+        ("a,b;c\n", {"delimiter": ";"}, [{"a,b", "c"}]),
+        ("café,thé\n".encode("cp1252"), {"encoding": "cp1252"}, [{"café", "thé"}]),
+        ("café\tthé\n".encode("utf-16"), {"encoding": "utf-16"}, [{"café", "thé"}]),
+        ("a b\nb\n", {"layout": "fimi"}, [{"a", "b"}, {"b"}]),
+        (
+            LINES,
+            COLUMNS | {"drop": ["order=1*", "ITEM=bread"]},
+            [{"milk", "00123"}, {"milk"}, {"tea, green"}],
+        ),
+    ],
+)
+def test_options_settle_what_a_file_leaves_open(read, content, options, expected):
+    assert read(content, **options) == expected
+
+
+def test_fimi_text(read):
+    assert read("1 2 007 \n\n2 3\n", "baskets.txt") == [{"1", "2", "007"}, {"2", "3"}]
+    assert read("@CONVERTED_FROM_TEXT\na b\n", "baskets.dat") == [{"a", "b"}]
+    with pytest.raises(ValueError, match="--layout fimi"):
+        read("whole milk\nrye bread\n", "baskets.txt")
+
+
+@pytest.mark.parametrize(("text", "options"), [TABLES["rows"], TABLES["lines"]])
+def test_gzipped_standard_input(monkeypatch, text, options):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(text.encode()))))
+    assert sets(read_baskets("-", **options)) == BASKETS
+
+
+def test_json_lines_are_read_in_batches_and_a_fault_names_its_line(batches):
+    line = '{"items": ["%s"]}\n' % ("x" * 1000)
+    sizes = [len(batch) for batch in batches("\N{BOM}" + line * 5000, "baskets")]
+    assert sum(sizes) == 5000 > max(sizes)
+    with pytest.raises(ValueError, match=r"(?i)line 5002"):
+        batches(line * 5000 + '\n{"items": "milk"}\n', "baskets.jsonl")
+
+
+def test_lines_of_a_basket_are_joined_across_a_long_file(batches):
+    lines = "".join(f"{number % 50_000},item {number // 50_000},{number}\n" for number in range(100_000))
+    (batch,) = batches("order,item,when\n" + lines, time_column="when", **COLUMNS)
+    assert batch.item_lists() == [["item 0", "item 1"]] * 50_000
+    assert batch.ids.tolist() == list(map(str, range(50_000)))
+    assert batch.times.tolist() == list(range(50_000_000, 100_000_000, 1000))
+
+
+@pytest.mark.parametrize(
+    ("written", "time_format"),
+    [
+        ("2026-05-13T09:30:00Z", None),
+        ("2026-05-13 11:30:00+02:00", None),
+        ("2026-05-13 09:30", None),
+        ("1778664600", None),
+        ("1778664600000", None),
+        ("5/13/2026 9:30", None),
+        ("13.05.2026 09:30:00", None),
+        ("13 May 2026 9:30 AM", None),
+        ("09h30 13/5/26", "%Hh%M %d/%m/%y"),
+    ],
+)
+def test_times(batches, written, time_format):
+    (batch,) = batches(
+        f"order,item,at\n1,a,{written}\n2,a,\n", time_column="at", time_format=time_format, **COLUMNS
+    )
+    assert batch.times.tolist() == [1_778_664_600_000, NO_TIME]
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [("05/01/2026", "day or month first"), ("46143.4", "spreadsheet"), ("noon", "'noon'")],
+)
+def test_doubtful_times_are_refused(batches, written, message):
+    with pytest.raises(ValueError, match=f"{message}.*--time-format"):
+        batches(f"order,item,at\n1,a,{written}\n", time_column="at", **COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"order": [1, 2, 1], "item": ["007", "b", "b"], "price": [0.5, 1.5, 1.5]}, COLUMNS),
+        ({"id": ["x", "y"], "items": [["007", "b"], ["b"]]}, {}),
+        ({"007": [True, False], "b": [True, True]}, {}),
+    ],
+)
+def test_parquet(tmp_path, columns, options):
+    pq.write_table(pa.table(columns), tmp_path / "baskets.parquet", row_group_size=1)
+    assert sets(read_baskets(tmp_path / "baskets.parquet", **options)) == [{"007", "b"}, {"b"}]
+
+
+def test_garbled_tables_are_read_or_refused_but_never_crash(read):
+    chance, outcomes = random.Random(1), []
+    for _ in range(600):
+        text, options = chance.choice(list(TABLES.values()))
+        characters = list(text[: chance.randint(1, 2 * len(text))])
+        for _ in range(chance.randint(1, 6)):
+            characters[chance.randrange(len(characters))] = chance.choice([*',;\t\n" 01²x\0', "", "\n\n"])
+        with suppress(ValueError):
+            outcomes.append(read("".join(characters), **options))
+    assert 100 < len(outcomes) < 500
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "basket_count", "item_count"),
+    [
+        ("market_basket_padded", (), 7501, 119),
+        ("basket_onehot", (), 999, 16),
+        ("bread_basket_long", ("Transaction", "Item", "Date"), 9531, 95),
+        ("online_retail_invoices_2days", ("InvoiceNo", "StockCode", "InvoiceDate"), 310, 1608),
+    ],
+)
+def test_published_files(name, columns, basket_count, item_count):
+    path = data_path(f"raw/{name}.csv")
+    options = dict(zip(("basket_column", "item_column", "time_column"), columns, strict=False))
+    found = sets(read_baskets(path, **options))
+    assert (len(found), len(set().union(*found))) == (basket_count, item_count)
+    if columns:
+        with pytest.raises(ValueError, match="--basket-column NAME --item-column NAME"):
+            next(read_baskets(path))
+
+
+def test_ragged_groceries_equal_the_converted_set():
+    assert sets(read_baskets(data_path("raw/groceries_ragged.csv"))) == list(map(set, baskets("groceries")))
