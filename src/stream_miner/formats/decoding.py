@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from stream_miner.formats.events.mapping import BasketMapping, ChangeMapping
 from stream_miner.formats.events.settings import BasketSource, EventSettings, Source
 from stream_miner.formats.events.watch import Watch
@@ -12,6 +14,8 @@ from stream_miner.formats.records import Decoded, DecoderUnavailableError, Deser
 from stream_miner.formats.refusals import Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.changes import parse_changes
+from stream_miner.mining.ragged import Ragged
+from stream_miner.mining.texts import Texts, TextTable
 
 if TYPE_CHECKING:
     from stream_miner.formats.registry import RegistryReader
@@ -20,6 +24,9 @@ __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Re
 
 TopicReader = Callable[[Sequence[Record], list[bytes], int], Decoded]
 """Takes records that have a value, their values and the time now."""
+
+# The objects of so few messages fit in memory that Python keeps for reuse, which saves a third of the time.
+_RECORDS_AT_ONCE = 2_000
 
 
 class Decoder:
@@ -49,21 +56,26 @@ class Decoder:
 
     def decode(self, records: Sequence[Record], now_ms: int) -> Decoded:
         """Reads records of one topic. Raises DecoderUnavailableError while a Schema Registry is down."""
-        if not records:
-            return Decoded(Batch.of([]), [], [])
         for reader in self._registry_readers.values():
             reader.forget_unknown_ids()
-        read = self._readers[records[0].topic()]
-        values: list[Any] = [record.value() for record in records]
-        if None not in values:
-            return read(records, values, now_ms)
-        filled = [index for index, value in enumerate(values) if value is not None]
-        decoded = read([records[index] for index in filled], [values[index] for index in filled], now_ms)
-        return decoded._replace(
-            changes=[(filled[position], change) for position, change in decoded.changes],
-            refused=[(filled[position], sentence) for position, sentence in decoded.refused],
-            nulls=len(records) - len(filled),
-        )
+        batches, changes, refused, nulls, filtered = [], [], [], 0, 0
+        for first in range(0, len(records), _RECORDS_AT_ONCE):
+            some = records[first : first + _RECORDS_AT_ONCE]
+            values: list[Any] = [record.value() for record in some]
+            indexes: Sequence[int] = range(first, first + len(some))
+            if None in values:
+                nulls += values.count(None)
+                indexes = [index for index in indexes if values[index - first] is not None]
+                some, values = (
+                    [records[index] for index in indexes],
+                    [values[index - first] for index in indexes],
+                )
+            reading = self._readers[records[0].topic()](some, values, now_ms)
+            batches.append(reading.batch)
+            changes += [(indexes[position], change) for position, change in reading.changes]
+            refused += [(indexes[position], sentence) for position, sentence in reading.refused]
+            filtered += reading.filtered
+        return Decoded(_joined(batches), changes, refused, nulls, filtered)
 
     def _reader_of(self, name: str, source: Source) -> TopicReader:
         has_baskets = isinstance(source, BasketSource)
@@ -90,6 +102,21 @@ class Decoder:
             assert self._events.registry is not None
             self._registry_readers[value_format] = RegistryReader(self._events.registry, value_format)
         return self._registry_readers[value_format].read
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    if len(batches) <= 1:
+        return batches[0] if batches else Batch.of([])
+    names = TextTable()
+    rows = Ragged.join([Ragged(batch.starts, names.codes(batch.names)[batch.items]) for batch in batches])
+    return Batch(
+        names.texts(),
+        rows.values,
+        rows.starts,
+        Texts.join([batch.ids for batch in batches]),
+        np.concatenate([batch.times for batch in batches]),
+        np.concatenate([batch.actions for batch in batches]),
+    )
 
 
 def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:

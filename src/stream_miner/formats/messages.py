@@ -18,10 +18,10 @@ __all__ = ["Message", "batch_of_lines", "batch_of_messages", "check_times", "par
 
 
 class Message(msgspec.Struct, gc=False):
-    """A basket message made in Python. Its items and time are checked when the batch is built."""
+    """A basket message made in Python. Its items, id and time are checked when the batch is built."""
 
-    items: list[Any] | None = None
-    id: str | int | None = None
+    items: Any = None
+    id: Any = None
     ts: Any = None
     append: bool | None = None
     deleted: bool | None = None
@@ -31,6 +31,7 @@ class _JsonMessage(Message, gc=False):
     """Narrower types let the decoder give up on a bad message before it takes memory."""
 
     items: Annotated[list[str | int | None], msgspec.Meta(max_length=MAX_ITEMS_PER_BASKET)] | None = None
+    id: str | int | None = None
     ts: str | int | float | None = None
 
 
@@ -130,6 +131,8 @@ def build_batch(
         return batch_at(accepted())
     except ValueError:
         _refuse_by_halving(batch_at, accepted(), refusals)
+        if not refusals:
+            raise  # The fault was in an iterator, which is now used up.
         return batch_at(accepted())
 
 
@@ -141,11 +144,7 @@ def _converted(fields: object, shape: type[Message]) -> Message:
 
 
 def _message_of(basket: object) -> Message:
-    if isinstance(basket, Mapping):
-        return _converted(basket, Message)
-    if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
-        raise ValueError(f"a basket is a list of items or a message, not a {type(basket).__name__}")
-    return Message(list(basket))
+    return _converted(basket, Message) if isinstance(basket, Mapping) else Message(basket)
 
 
 def _action(message: Message) -> int:

@@ -19,15 +19,20 @@ from stream_miner.formats.records import DecoderUnavailableError, Deserializer
 
 _SCHEMA_TYPES = {"avro": "AVRO", "protobuf": "PROTOBUF", "json-schema": "JSON"}
 _SCHEMA_NOT_FOUND = 40403
-# The ingest loop does the retrying, and must not be held for long meanwhile.
-_CLIENT_DEFAULTS = {"timeout": 5, "max.retries": 0}
+_MAX_FRAMING_BYTES = 256  # The library takes quadratic time over an endless index.
 
 
 class _Client(SchemaRegistryClient):
     """Tells a schema that does not exist, the record's fault, from any other failure, which is waited out."""
 
     def __init__(self, settings: RegistrySettings) -> None:
-        options = {"url": settings.url, **_CLIENT_DEFAULTS, **settings.client}
+        # The ingest loop does the retrying, and must not be held for long meanwhile.
+        options = {
+            "url": settings.url,
+            "timeout": settings.timeout_seconds,
+            "max.retries": 0,
+            **settings.client,
+        }
         if settings.credentials is not None:
             options["basic.auth.user.info"] = settings.credentials
         try:
@@ -125,5 +130,5 @@ class RegistryReader:
 def _message_indexes(value: bytes) -> list[int]:
     """Which of the message types in its schema a Protobuf value is of."""
     framing = SchemaId("PROTOBUF")
-    framing.from_bytes(BytesIO(value))
+    framing.from_bytes(BytesIO(value[:_MAX_FRAMING_BYTES]))
     return framing.message_indexes or [0]

@@ -109,7 +109,8 @@ class TaxonomySource(Source):
 class RegistrySettings(_Table):
     url: str
     credentials: SecretStr | None = None
-    client: dict[str, SecretStr | int | float] = {}
+    timeout_seconds: float = Field(default=5, gt=0, allow_inf_nan=False)
+    client: dict[str, SecretStr | int] = {}
 
     @field_validator("url")
     @classmethod
