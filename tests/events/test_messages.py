@@ -45,7 +45,9 @@ def test_what_is_no_time_is_refused(value):
 
 
 def test_lists_and_messages_mix():
-    baskets = iter([("a", 1), {"id": 7, "items": {"b"}}, np.array([3]), {"id": "7", "deleted": True}])
+    baskets = iter(
+        [("a", 1), {"id": np.int64(7), "items": np.array(["b"])}, np.array([3]), {"id": "7", "deleted": True}]
+    )
     assert baskets_of(batch_of_messages(baskets)) == [
         ("put", "", ["a", "1"]),
         ("put", "7", ["b"]),
@@ -59,7 +61,7 @@ def test_lists_and_messages_mix():
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        ("milk", "not a str"),
+        ("milk", "not the str"),
         ([1.5], "float"),
         (["\ud83d"], "Unicode"),
         ({"items": "milk"}, "items"),
@@ -69,6 +71,11 @@ def test_lists_and_messages_mix():
 def test_the_basket_at_fault_is_named(good, bad, cause):
     with pytest.raises(ValueError, match=f"^basket 3: .*{cause}"):
         batch_of_messages([good, good, bad, good])
+
+
+def test_a_fault_inside_an_iterator_is_not_lost():
+    with pytest.raises(ValueError, match="float"):
+        batch_of_messages([iter(["a", 1.5, "b"])])
 
 
 def test_blank_lines_are_skipped_but_keep_their_numbers():

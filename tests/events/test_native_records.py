@@ -58,6 +58,19 @@ def test_a_null_value_is_skipped_and_a_key_is_not_read():
     assert decode([None]).nulls == 1
 
 
+def test_a_large_poll_keeps_its_order_and_its_indexes():
+    def value(index):
+        return {1: None, 2: b"{"}.get(index % 7, {"id": index, "items": [index // 3, "tea"], "ts": index})
+
+    good = [index for index in range(5_000) if index % 7 not in (1, 2)]
+    decoded = decode(map(value, range(5_000)))
+    assert baskets_of(decoded.batch) == [("put", str(index), [str(index // 3), "tea"]) for index in good]
+    assert decoded.batch.times.tolist() == [index * 1000 for index in good]
+    assert [index for index, _ in decoded.refused] == list(range(2, 5_000, 7))
+    assert decoded.nulls == len(range(1, 5_000, 7))
+    assert len(decode([]).batch) == 0
+
+
 BAD = {
     "lone surrogate": (rb'{"items": ["\ud83d"]}', "surrogate"),
     "cut off": (b'{"items": ["mi', "truncated"),

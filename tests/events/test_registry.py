@@ -146,6 +146,7 @@ def test_damaged_values_are_refused_or_read_but_never_raise(registry, value_form
     value, chance = ORDERS[value_format](registry), random.Random(3)
     places = chance.choices(range(5, len(value)), k=500)
     damaged = [value[:at] + chance.randbytes(chance.randrange(9)) + value[at + 1 :] for at in places]
+    damaged.append(value[:5] + b"\xff" * 4_000_000)
     decoded = reader_of(registry, PATHS | {"format": value_format})(damaged)
     assert decoded.refused
     assert len(decoded.batch) + len(decoded.refused) + decoded.filtered == len(damaged)
