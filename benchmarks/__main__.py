@@ -1,0 +1,113 @@
+"""Runs sections of the benchmark. Each prints Markdown, which is also saved under benchmarks/results."""
+
+import argparse
+import os
+import platform
+import sys
+import time
+import traceback
+from contextlib import redirect_stdout
+from importlib import import_module, metadata
+
+import psutil
+
+from benchmarks import ours, report, workloads
+
+# Name: the function, and its title. These are given workloads; the others, whether to be quick.
+ON_WORKLOADS = {
+    "mining": ("mining.run", "First mining"),
+    "updates": ("updates.run", "Exact updates"),
+    "history": ("updates.run_history", "The same increment on a longer history"),
+    "windows": ("updates.run_windows", "Sliding windows"),
+    "moves": ("moves.run", "Moved items"),
+}
+SECTIONS = ON_WORKLOADS | {
+    "wave": ("wave.run", "Wave"),
+    "rules": ("rules.run", "Deriving, pruning and diffing rules"),
+    "features": ("features.run", "Each feature on a small and a large input"),
+    "backlog": ("backlog.run", "The service on a backlog, its restart and its stored history"),
+    "latency": ("latency.run", "From a change to its rules"),
+    "memory": ("memory.run", "History in the miner's memory"),
+    "commands": ("commands.run", "Commands as whole processes"),
+    "plots": ("plots.run", "The papers' experiments"),
+    "presets": ("presets.run", "Decoding other event formats"),
+    "recommend": ("recommend.run", "Recommendations"),
+    "churn": ("churn.run", "Traffic on the rules topic"),
+    "http": ("http_load.run", "HTTP under load"),
+    "large": ("large.run", "Ten million baskets"),
+}
+
+
+class Tee:
+    def __init__(self, *streams):
+        self.streams = streams
+
+    def write(self, text):
+        for stream in self.streams:
+            stream.write(text)
+
+    def flush(self):
+        for stream in self.streams:
+            stream.flush()
+
+
+def saved(name: str, title: str, work, *arguments) -> bool:
+    """Whether the work finished. A failure is shown, and leaves the other sections to run."""
+    report.RESULTS.mkdir(exist_ok=True)
+    started, finished = time.monotonic(), True
+    with (report.RESULTS / f"{name}.md").open("w") as file, redirect_stdout(Tee(sys.stdout, file)):
+        print(f"\n## {title}\n", flush=True)
+        try:
+            work(*arguments)
+        except Exception as error:
+            traceback.print_exc()
+            report.target(f"Section {name}", f"failed with {type(error).__name__}", met=False)
+            finished = False
+    print(f"[{name} took {time.monotonic() - started:.0f} s]", file=sys.stderr)
+    return finished
+
+
+def run_section(name: str, quick: bool, only: str | None):
+    module, function = SECTIONS[name][0].split(".")
+    chosen = workloads.select(workloads.QUICK if quick else workloads.WORKLOADS, only)
+    getattr(import_module(f"benchmarks.{module}"), function)(chosen if name in ON_WORKLOADS else quick)
+
+
+def summarise():
+    packages = "numpy", "numba", "pyfim", "rusket", "mlxtend", "confluent-kafka"
+    print(
+        f"{os.cpu_count()} cores ({platform.machine()}), {psutil.virtual_memory().total / 2**30:.0f} GiB,",
+        f"Python {platform.python_version()},",
+        ", ".join(f"{package} {metadata.version(package)}" for package in packages) + ".",
+    )
+    table = report.Table("Target", "Measured", "Verdict")
+    for verdict in report.verdicts:
+        table.row(*verdict)
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}")
+    parser.add_argument("--quick", action="store_true", help="small inputs: about a minute in all")
+    parser.add_argument(
+        "--only",
+        metavar="WORKLOAD",
+        help=f"a part of a name such as foodmart+taxonomy@0.02; applies to {', '.join(ON_WORKLOADS)}",
+    )
+    options = parser.parse_intermixed_args()
+    allowed = ON_WORKLOADS if options.only else SECTIONS
+    if refused := [name for name in options.sections if name not in allowed]:
+        parser.error(f"cannot run {', '.join(refused)}: choose from {', '.join(allowed)}")
+    if not workloads.select(workloads.QUICK if options.quick else workloads.WORKLOADS, options.only):
+        parser.error(f"no workload's name contains {options.only}")
+
+    ours.warm_up()
+    finished = [
+        saved(name, SECTIONS[name][1], run_section, name, options.quick, options.only)
+        for name in options.sections or allowed
+    ]
+    saved("targets", "Targets", summarise)
+    sys.exit(0 if all(finished) else 1)
+
+
+main()
