@@ -41,7 +41,8 @@ def file(tmp_path):
 @pytest.fixture
 def clothes(file):
     """Srikant and Agrawal's example, as arguments of `mine`."""
-    edges = "Jacket,Outerwear\nSki Pants,Outerwear\nOuterwear,Clothes\nShirt,Clothes\nShoes,Footwear\nBoots,Footwear\n"
+    edges = "Jacket,Outerwear\nSki Pants,Outerwear\nOuterwear,Clothes\nShirt,Clothes\n"
+    edges += "Shoes,Footwear\nBoots,Footwear\n"
     baskets = file("baskets.csv", "Shirt\nJacket,Boots\nSki Pants,Boots\nShoes\nShoes\nJacket\n")
     taxonomy = file("taxonomy.csv", "child,parent\n" + edges)
     return [baskets, "--taxonomy", taxonomy, "--min-support", 0.3, "--min-confidence", 0.6]

@@ -104,7 +104,7 @@ def test_the_local_broker_is_not_overrun(local_deployment, monkeypatch):
     settings, topic = load_settings(local_deployment.config), local_deployment.transactions_topic
     with monkeypatch.context() as patch:
         patch.setattr(throttle, "PATIENCE_SECONDS", 0.2)
-        with pytest.raises(OSError, match=r"no room.*The first [\d,]+ of 12,000 records are sent") as stall:
+        with pytest.raises(OSError, match=r"no room.*the first [\d,]+ of 12,000 records are sent") as stall:
             Sender(settings).send_baskets([incompressible_baskets(12_000)])
     held = local_deployment.records(topic)
     assert held[0].offset() == 0

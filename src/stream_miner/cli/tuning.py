@@ -20,7 +20,7 @@ CONFIDENCES = (0.3, 0.2, 0.1, 0.05)
 
 # Past any of these a lower support is not worth the wait, and is not suggested.
 MOST_ITEMSETS = 1_000_000
-MOST_RULES = 300_000
+MOST_RULES = 100_000
 MOST_SECONDS = 10.0
 # A rule seen in fewer baskets is mostly chance.
 LEAST_COUNT = 10

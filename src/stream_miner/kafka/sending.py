@@ -114,7 +114,9 @@ class Sender:
                 if throttle:
                     throttle.unread()
         except OSError as error:
-            raise OSError(f"{error} The first {sent:,} of {outbox.records:,} records are sent.") from None
+            raise OSError(
+                f"{error} At least the first {sent:,} of {outbox.records:,} records are sent."
+            ) from None
 
     def _prepare(self, topic: str) -> None:
         kafka = self._settings.kafka
