@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any, Self
 
+from stream_miner.formats.folder_shelf import FolderShelf
 from stream_miner.formats.messages import batch_of_messages, check_times
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.changes import edge_changes, parse_changes
+from stream_miner.mining.counter import Workers
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.model import Model
 from stream_miner.mining.settings import split_settings
@@ -18,14 +20,19 @@ _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 class Miner:
     """Keeps generalized association rules current as baskets arrive and the taxonomy changes.
 
-    `taxonomy` is (child, parent) pairs. Any `mining` or `wave` setting is given by its bare name.
-    Use a miner from one thread at a time; the models it returns may be read from any.
+    `taxonomy` is (child, parent) pairs, and `scheduler` the address of a Dask scheduler to count on. Any
+    `mining` or `wave` setting is given by its bare name. Use a miner from one thread at a time; the models
+    it returns may be read from any.
     """
 
     def __init__(
-        self, taxonomy: Iterable[tuple[Any, Any]] | Mapping[Any, Any] | None = None, **settings: Any
+        self,
+        taxonomy: Iterable[tuple[Any, Any]] | Mapping[Any, Any] | None = None,
+        *,
+        scheduler: str | None = None,
+        **settings: Any,
     ) -> None:
-        self.engine = Engine(*split_settings(**settings))
+        self.engine = Engine(*split_settings(**settings), FolderShelf(), _workers(scheduler))
         if taxonomy is not None:
             self.change(edge_changes(taxonomy.items() if isinstance(taxonomy, Mapping) else taxonomy))
 
@@ -58,7 +65,7 @@ class Miner:
         self.engine.add(batch)
 
     def change(self, changes: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:
-        """Apply a taxonomy change or a list of them. Raises ValueError, and applies none, if any is refused."""
+        """Apply a taxonomy change or a list of them; if any is refused, raise ValueError and apply none."""
         self.engine.change(parse_changes(changes if isinstance(changes, Mapping | str) else list(changes)))
 
     def update(self) -> Model:
@@ -66,20 +73,28 @@ class Miner:
         return self.engine.update()
 
     def estimate(self) -> Model:
-        """Wave's estimate; exact if there is no model yet, the taxonomy has changed or longevity is reached."""
+        """Wave's model; exact if there is none yet, the taxonomy has changed or longevity is reached."""
         return self.engine.estimate()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the settings, taxonomy, baskets and counts to a file, which is replaced whole or not at all."""
+        """Write the settings, taxonomy, baskets and counts to a file, whole or not at all."""
         from stream_miner.formats.miner_file import write_engine
 
         write_engine(self.engine, path)
 
     @classmethod
-    def load(cls, path: str | PathLike[str], **settings: Any) -> Self:
+    def load(cls, path: str | PathLike[str], *, scheduler: str | None = None, **settings: Any) -> Self:
         """A saved miner, with any of its settings replaced by those given."""
         from stream_miner.formats.miner_file import read_engine
 
         miner = cls.__new__(cls)
-        miner.engine = read_engine(path, settings)
+        miner.engine = read_engine(path, settings, FolderShelf(), _workers(scheduler))
         return miner
+
+
+def _workers(scheduler: str | None) -> Workers | None:
+    if scheduler is None:
+        return None
+    from stream_miner.cluster import connect
+
+    return connect(scheduler)

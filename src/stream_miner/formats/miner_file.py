@@ -9,8 +9,9 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from stream_miner.formats.arrays import pack, unpack
+from stream_miner.mining.counter import Workers
 from stream_miner.mining.engine import Engine
-from stream_miner.mining.parts import Arrays
+from stream_miner.mining.parts import Arrays, Shelf
 from stream_miner.mining.settings import split_settings
 
 _SETTINGS = "settings.json"
@@ -30,11 +31,13 @@ def write_engine(engine: Engine, path: str | PathLike[str]) -> None:
         draft.replace(path)
 
 
-def read_engine(path: str | PathLike[str], overrides: Mapping[str, Any]) -> Engine:
+def read_engine(
+    path: str | PathLike[str], overrides: Mapping[str, Any], shelf: Shelf, workers: Workers | None
+) -> Engine:
     try:
         with ZipFile(path) as archive:
             settings = json.loads(archive.read(_SETTINGS)) | overrides
-            return Engine.restore(_Parts(archive), *split_settings(**settings))
+            return Engine.restore(_Parts(archive), *split_settings(**settings), shelf, workers)
     except (BadZipFile, KeyError) as error:
         raise ValueError(f"{path} is not a saved miner, or is damaged: {error}") from None
 

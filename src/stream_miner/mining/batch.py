@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array
+from stream_miner.mining.compiled import Array, owned
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.texts import Texts, TextTable
@@ -115,7 +115,7 @@ class Batch:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        own = {name: np.require(array, requirements="CW") for name, array in arrays.items()}
+        own = owned(arrays)
         names, ids = Texts(own["name_data"], own["name_offsets"]), Texts(own["id_data"], own["id_offsets"])
         return cls(names, own["items"], own["starts"], ids, own["times"], own["actions"])
 

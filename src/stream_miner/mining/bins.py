@@ -1,7 +1,8 @@
 """The counts of nodes in the last few bins before an exact update, which start Wave's trends."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.compiled import Array
 from stream_miner.mining.counter import count_nodes
 from stream_miner.mining.extension import extend
-from stream_miner.mining.history import Snapshot
+from stream_miner.mining.history import History
 from stream_miner.mining.ragged import Ragged
 
 RECENT_BINS = 8
@@ -22,9 +23,15 @@ class BinCounts:
     counts: Array  # beside `nodes.values`
 
     @classmethod
-    def of(cls, history: Snapshot, catalogue: Catalogue, bin_size: int) -> "BinCounts":
-        end = history.segments[-1].end if history.segments else 0
-        baskets = extend(history.rows(end - RECENT_BINS * bin_size), catalogue.hierarchy.ancestry)
+    def of_latest(cls, history: History, catalogue: Catalogue, bin_size: int) -> Callable[[], "BinCounts"]:
+        """Counted on first use, as an exact update may never be followed by an estimate."""
+        place = history.next_place - RECENT_BINS * bin_size
+        latest = history.snapshot().from_place(place)
+        return cache(lambda: cls._of(latest.rows(place), catalogue, bin_size))
+
+    @classmethod
+    def _of(cls, rows: Ragged, catalogue: Catalogue, bin_size: int) -> "BinCounts":
+        baskets = extend(rows, catalogue.hierarchy.ancestry)
         sizes, nodes, counts = [], [np.empty(0, np.int32)], [np.empty(0, np.int32)]
         for first in range(0, len(baskets), bin_size):
             in_bin, size = count_nodes([baskets.slice(first, first + bin_size)], catalogue.size)

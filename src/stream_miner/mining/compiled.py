@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -50,6 +50,11 @@ def inner(function: Function) -> Function:
     """A step that only kernels call. It allocates nothing, so it need not count references to arrays."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+def owned(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Stores may return read-only arrays, for which every kernel would be compiled again."""
+    return {name: np.require(array, requirements="CW") for name, array in arrays.items()}
 
 
 @cache

@@ -1,18 +1,19 @@
 """Reads old baskets. Counts add up over segments, so each question is one function summed over them."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array, in_threads
+from stream_miner.mining.compiled import THREADS, Array, in_threads
 from stream_miner.mining.extension import extend, tally
 from stream_miner.mining.hierarchy import Hierarchy
 from stream_miner.mining.history import Snapshot
 from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.segment import Segment
+from stream_miner.mining.segment import Segment, ShelvedBlock
 
-_THREADED_ITEMS = 20_000
+_THREADED_NODES = 60_000
 _THREADED_WORDS = 1_000_000
 
 
@@ -24,26 +25,32 @@ class Workers(Protocol):
 
 
 class Counter:
-    def __init__(self, history: Snapshot, hierarchy: Hierarchy, size: int) -> None:
+    def __init__(self, history: Snapshot, hierarchy: Hierarchy, size: int, workers: Workers | None) -> None:
         self.history = history
         self._hierarchy = hierarchy
         self._size = size
+        self.workers = workers
         self.baskets_read = 0
+        shelved = any(isinstance(segment.stored, ShelvedBlock) for segment in history.segments)
+        self.in_memory = workers is None and not shelved  # so that all baskets may be held extended at once
 
     def extended(self) -> list[Ragged]:
         """Every live basket, extended, in chunks."""
-        segments = self.history.segments
+        segments, ancestry = self.history.segments, self._hierarchy.ancestry
         self.baskets_read += len(self.history)
-        items = sum(segment.block.items for segment in segments)
-        chunks = in_threads(Segment.rows, segments, items > _THREADED_ITEMS)
-        if items > _THREADED_ITEMS and len(chunks) < 8:  # evens out the threads' work
-            step = -(-len(self.history) // 4)
-            chunks = [
-                rows.slice(first, first + step) for rows in chunks for first in range(0, len(rows), step)
-            ]
-        return in_threads(
-            lambda rows: extend(rows, self._hierarchy.ancestry), chunks, items > _THREADED_ITEMS
-        )
+        spread = len(ancestry.values) // max(len(ancestry), 1) + 1
+        threaded = sum(segment.stored.items for segment in segments) * spread > _THREADED_NODES
+        chunks = in_threads(Segment.rows, segments, len(segments) > 2)
+        if threaded:  # even chunks keep every thread busy
+            step = -(-len(self.history) // (THREADS * 2))
+            chunks = [rows.slice(at, at + step) for rows in chunks for at in range(0, len(rows), step)]
+        return in_threads(lambda rows: extend(rows, ancestry), chunks, threaded)
+
+    def node_counts(self) -> tuple[Array, int]:
+        """The count of each node, and the number of baskets, one segment at a time."""
+        self.baskets_read += len(self.history)
+        counts = self._total(_count_nodes, self._size + 1, True)
+        return counts[:-1].astype(np.int64), int(counts[-1])
 
     def naming(self, items: Array, before_place: int = 1 << 62) -> Ragged:
         """The live baskets that name any of the items, as they were stored."""
@@ -63,16 +70,35 @@ class Counter:
 
     def count(self, prefixes: Ragged, extensions: Ragged) -> tuple[Array, Array]:
         """The count of each prefix, and of its union with each node in its row of `extensions`."""
-        counts = np.zeros(len(prefixes) + len(extensions.values), np.int32)
-        if len(prefixes):
-            threaded = len(prefixes) * len(self.history) // 64 > _THREADED_WORDS
-            arguments = self._hierarchy, self._size, prefixes, extensions
-            for part in in_threads(
-                lambda segment: _count(segment, *arguments), self.history.segments, threaded
-            ):
-                counts += part
-        self.baskets_read += int(counts[: len(prefixes)].sum())
-        return counts[: len(prefixes)], counts[len(prefixes) :]
+        tasks = len(prefixes)
+        threaded = tasks * len(self.history) // 64 > _THREADED_WORDS or not self.in_memory
+        counts = self._total(_count, tasks + len(extensions.values), threaded, prefixes, extensions)
+        self.baskets_read += int(counts[:tasks].sum())
+        return counts[:tasks], counts[tasks:]
+
+    def _total(self, function: Callable[..., Array], length: int, threaded: bool, *question: Ragged) -> Array:
+        segments, arguments = self.history.segments, (self._hierarchy, self._size, *question)
+        if not (segments and length):
+            return np.zeros(length, np.int32)
+        if self.workers:
+            return self.workers.total(function, segments, *arguments)
+        return total_in_threads(function, segments, arguments, THREADS if threaded else 1)
+
+
+def total_in_threads(
+    function: Callable[..., Array], segments: Sequence[Segment], arguments: Sequence[Any], threads: int
+) -> Array:
+    """Each thread keeps one running sum, so memory does not grow with the number of segments."""
+    waiting = iter(sorted(segments, key=len, reverse=True))
+
+    def running_sum(first: Segment) -> Array:
+        total = function(first, *arguments)
+        for segment in waiting:
+            total += function(segment, *arguments)
+        return total
+
+    total, *others = in_threads(running_sum, list(islice(waiting, threads)))
+    return sum(others, total)
 
 
 def count_nodes(extended: Sequence[Ragged], size: int) -> tuple[Array, int]:
@@ -81,6 +107,10 @@ def count_nodes(extended: Sequence[Ragged], size: int) -> tuple[Array, int]:
     for chunk in extended:
         tally(chunk, counts)
     return counts, sum(map(len, extended))
+
+
+def _count_nodes(segment: Segment, hierarchy: Hierarchy, size: int) -> Array:
+    return np.append(*count_nodes([extend(segment.rows(), hierarchy.ancestry)], size))
 
 
 def _count(segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged) -> Array:

@@ -1,7 +1,7 @@
 """Holds the baskets, the taxonomy and the itemset state, and makes exact and estimated models of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from hashlib import sha256
 
 import numpy as np
@@ -10,19 +10,20 @@ from stream_miner.mining.batch import Batch
 from stream_miner.mining.bins import BinCounts
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.changes import Change
+from stream_miner.mining.compiled import owned
 from stream_miner.mining.corrections import Window
+from stream_miner.mining.counter import Workers
 from stream_miner.mining.exact import ExactMiner, difference_since
 from stream_miner.mining.history import History, Mark
 from stream_miner.mining.itemsets import TooManyItemsetsError
-from stream_miner.mining.listings import Listing
 from stream_miner.mining.model import Model
-from stream_miner.mining.parts import Arrays, Part, history_parts, load_history, owned
+from stream_miner.mining.parts import Arrays, Part, Shelf, history_parts, load_history, shelve_oldest
 from stream_miner.mining.settings import MiningSettings, WaveSettings
 from stream_miner.mining.taxonomy import Taxonomy
 from stream_miner.mining.texts import Texts
 from stream_miner.mining.thresholds import as_written
 from stream_miner.mining.vocabulary import Vocabulary
-from stream_miner.mining.wave import Wave, mean_error
+from stream_miner.mining.wave import Wave
 
 # The itemset state is a cache of the history under these settings. Raise the version when its layout changes.
 _STATE_VERSION = 1
@@ -42,16 +43,27 @@ class Engine:
     """For one thread at a time."""
 
     def __init__(
-        self, mining: MiningSettings, wave: WaveSettings, vocabulary: Vocabulary | None = None
+        self,
+        mining: MiningSettings,
+        wave: WaveSettings,
+        shelf: Shelf | None = None,
+        workers: Workers | None = None,
+        vocabulary: Vocabulary | None = None,
     ) -> None:
+        """`shelf` takes the history past `memory_limit`; `workers` count in place of this process."""
+        if mining.memory_limit and shelf is None:
+            raise ValueError("memory_limit needs a shelf for the rest of the history")
+        if workers and mining.itemsets == "maximal":
+            raise ValueError('a scheduler cannot be combined with itemsets = "maximal"')
         self.mining, self.wave = mining, wave
         self._vocabulary = vocabulary or Vocabulary()
         self._taxonomy = Taxonomy(self._vocabulary, mining.ignore)
         self._vocabulary.encode(list(mining.node_support))
         seconds = mining.window_seconds
         window = Window(mining.window_baskets, None if seconds is None else int(as_written(seconds) * 1000))
-        self._history = History(self._vocabulary, window)
-        self._miner = ExactMiner(self._history, mining)
+        spill = partial(shelve_oldest, shelf, mining.memory_limit) if shelf and mining.memory_limit else None
+        self._history = History(self._vocabulary, window, spill)
+        self._miner = ExactMiner(self._history, mining, workers)
         self.model: Model | None = None
         self.pending_baskets = 0  # messages since the last exact update
         self._exact: Model | None = None
@@ -84,20 +96,16 @@ class Engine:
         """The exact model. TooManyItemsetsError leaves the baskets and the taxonomy as they were."""
         catalogue = self.catalogue
         estimate = self._wave[0].last if self._wave and not self.taxonomy_changed else None
-
-        def measure_error(listing: Listing) -> Callable[[], float | None]:
-            return lambda: None if estimate is None else mean_error(estimate, listing.table())
-
         self._exact = self._wave = None
-        self.model = self._exact = self._miner.update(catalogue, measure_error)
+        self.model = self._exact = self._miner.update(catalogue, estimate)
         if self.pending_baskets or self.taxonomy_changed or self._bins is None:
-            self._bins = cache(partial(BinCounts.of, self._history.snapshot(), catalogue, self.wave.bin_size))
+            self._bins = BinCounts.of_latest(self._history, catalogue, self.wave.bin_size)
         self.pending_baskets, self._revision = 0, catalogue.revision
         self._updates += 1
         return self.model
 
     def estimate(self) -> Model:
-        """Wave's model; the exact one if there is none yet, the taxonomy has changed or longevity is reached."""
+        """Wave's model; exact if there is none yet, the taxonomy has changed or longevity is reached."""
         base, baseline = self._exact, self._miner.baseline
         due = self.taxonomy_changed or self.pending_baskets >= self.wave.longevity
         if due or base is None or baseline is None or self._bins is None or not base.baskets:
@@ -134,11 +142,18 @@ class Engine:
         return parts
 
     @classmethod
-    def restore(cls, parts: Mapping[str, Arrays], mining: MiningSettings, wave: WaveSettings) -> "Engine":
+    def restore(
+        cls,
+        parts: Mapping[str, Arrays],
+        mining: MiningSettings,
+        wave: WaveSettings,
+        shelf: Shelf | None = None,
+        workers: Workers | None = None,
+    ) -> "Engine":
         """The parts "itemsets" and "bins" are a cache: without them the next update mines the history."""
         vocabulary, texts = Vocabulary(), owned(parts["vocabulary"])
         vocabulary.table.codes(Texts(texts["data"], texts["offsets"]))
-        engine = cls(mining, wave, vocabulary)
+        engine = cls(mining, wave, shelf, workers, vocabulary)
         engine._taxonomy.load(parts["taxonomy"])
         load_history(engine._history, parts)
         engine.pending_baskets = engine.baskets_stored

@@ -1,26 +1,32 @@
 """Exact updates: works out what has changed since the last one, picks a strategy and makes the model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.compiled import Array
-from stream_miner.mining.counter import Counter, count_nodes
+from stream_miner.mining.counter import Counter, Workers, count_nodes
 from stream_miner.mining.extension import Difference, extend
 from stream_miner.mining.hierarchy import Hierarchy, compare
 from stream_miner.mining.history import History, Mark
 from stream_miner.mining.idte import Evolution
-from stream_miner.mining.listings import FrequentItemsets, Listing, MaximalItemsets, Method, Situation
-from stream_miner.mining.model import Model
+from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.listings import FrequentItemsets, MaximalItemsets, Method
+from stream_miner.mining.model import Listing, Model
 from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.report import Kind, Report
-from stream_miner.mining.search import Supports
+from stream_miner.mining.report import Kind, Report, mean_error
+from stream_miner.mining.search import Situation, Supports
 from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.strategy import Way, cheapest, share_holding
 
 _NO_DIFFERENCE = Difference(Ragged.blank(), Ragged.blank())
+_WORKING_BYTES_PER_NODE = 16  # of a basket that is being counted into the state
+_LEAST_WORKING_BYTES = 64 << 20
+
+Outcome = tuple[Kind, Situation, Listing]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +45,8 @@ def difference_since(history: History, mark: Mark, old: Hierarchy, new: Hierarch
 
 
 class ExactMiner:
-    def __init__(self, history: History, settings: MiningSettings) -> None:
-        self._history, self._settings = history, settings
+    def __init__(self, history: History, settings: MiningSettings, workers: Workers | None) -> None:
+        self._history, self._settings, self._workers = history, settings, workers
         self.supports = Supports(settings)
         self.baseline: Baseline | None = None
         self._method = self._new_method()
@@ -48,75 +54,83 @@ class ExactMiner:
     def _new_method(self) -> Method:
         if self._settings.itemsets == "maximal":
             return MaximalItemsets(self._settings)
-        return FrequentItemsets(self._settings, self.supports)
+        return FrequentItemsets(self._settings)
 
-    def update(
-        self, catalogue: Catalogue, measure_error: Callable[[Listing], Callable[[], float | None]]
-    ) -> Model:
+    def update(self, catalogue: Catalogue, estimate: ItemsetTable | None) -> Model:
+        """`estimate` is the last one made, whose error the report measures."""
         last, self.baseline = self.baseline, None  # a failure leaves no state to build on
-        counter = Counter(self._history.snapshot(), catalogue.hierarchy, catalogue.size)
+        counter = Counter(self._history.snapshot(), catalogue.hierarchy, catalogue.size, self._workers)
         try:
-            kind, now, listing = (last and self._maintain(last, catalogue, counter)) or self._mine(
-                "remine" if last else "first", catalogue, counter
-            )
+            outcome = self._maintain(last, catalogue, counter) if last else None
+            kind, now, listing = outcome or self._mine("remine" if last else "first", catalogue, counter)
         except BaseException:
             self._method = self._new_method()
             raise
         finally:
             self._history.restart_marks()
         self.baseline = Baseline(self._history.mark(), catalogue.hierarchy, now.node_counts, now.baskets)
-        report = Report(kind, listing.cases, counter.baskets_read, measure_error=measure_error(listing))
-        return Model(
-            now.baskets, listing.itemsets, listing.table, self._settings, report, cut_short=listing.cut_short
-        )
+        error = partial(mean_error, estimate, listing.table)
+        report = Report(kind, listing.cases, counter.baskets_read, measure_error=error)
+        return Model(now.baskets, listing, self._settings, report)
 
-    def _mine(self, kind: Kind, catalogue: Catalogue, counter: Counter) -> tuple[Kind, Situation, Listing]:
-        extended = counter.extended()
-        node_counts, baskets = count_nodes(extended, catalogue.size)
-        now = Situation(catalogue, counter, self.supports.search(catalogue, baskets), node_counts, baskets)
+    def _mine(self, kind: Kind, catalogue: Catalogue, counter: Counter) -> Outcome:
+        extended = counter.extended() if counter.in_memory else None
+        counts = counter.node_counts() if extended is None else count_nodes(extended, catalogue.size)
+        now = self._situation(catalogue, counter, *counts)
         return kind, now, self._method.mine(now, extended)
 
-    def _maintain(
-        self, last: Baseline, catalogue: Catalogue, counter: Counter
-    ) -> tuple[Kind, Situation, Listing] | None:
+    def _situation(
+        self, catalogue: Catalogue, counter: Counter, node_counts: Array, baskets: int
+    ) -> Situation:
+        return Situation(catalogue, counter, self.supports.search(catalogue, baskets), node_counts, baskets)
+
+    def _maintain(self, last: Baseline, catalogue: Catalogue, counter: Counter) -> Outcome | None:
         """None if mining again is the better way."""
         old, new = last.hierarchy, catalogue.hierarchy
         node_counts = np.zeros(catalogue.size, np.int64)
         node_counts[: len(last.node_counts)] = last.node_counts
-        moved = affected = named = np.zeros(catalogue.size, np.bool_)
-        if old is not new:
-            has_history = node_counts > 0
-            has_history[: len(old.ancestry)] |= (
-                old.ancestry.lengths == 0
-            )  # it was deleted, so was not counted
-            moved, affected = compare(old, new, has_history)
-            named = moved & has_history
-        way = self._choose(last, node_counts, named, affected)
+        moved, affected, named = compare(old, new, node_counts)
+        shares = 0.0, 0.0
+        if len(named):
+            shares = tuple(
+                share_holding(nodes, old, node_counts, last.baskets) for nodes in (moved, affected)
+            )
+        way = self._choose(last, counter, *shares)
         if way == "remine":
             return None
 
-        increment, delta = difference_since(self._history, last.mark, old, new), _NO_DIFFERENCE
-        if old is not new and named.any():
-            rows = counter.naming(np.flatnonzero(named).astype(np.int32), last.mark.place)
-            delta = Difference(extend(rows, new.ancestry), extend(rows, old.ancestry))
-            delta.apply_to(node_counts)
-        increment.apply_to(node_counts)
-        baskets = last.baskets + increment.net + delta.net
-        now = Situation(catalogue, counter, self.supports.search(catalogue, baskets), node_counts, baskets)
-        evolution = Evolution(increment, delta, moved, affected, self.supports.thresholds(last.baskets))
+        increment = difference_since(self._history, last.mark, old, new)
+        delta: Difference | None = _NO_DIFFERENCE
+        if len(named) and way == "idte" and not counter.in_memory:
+            delta, (node_counts, baskets) = None, counter.node_counts()
+        else:
+            increment.apply_to(node_counts)
+            baskets = last.baskets + increment.net
+            if len(named):
+                rows = counter.naming(named, last.mark.place)
+                delta = Difference(extend(rows, new.ancestry), extend(rows, old.ancestry))
+                delta.apply_to(node_counts)
+                baskets += delta.net
+        bar = self.supports.shares_of(baskets - last.baskets)[0]
+        evolution = Evolution(increment, delta, moved, affected, self.supports.thresholds(last.baskets), bar)
+        now = self._situation(catalogue, counter, node_counts, baskets)
         return way, now, self._method.update(now, evolution, refined=way == "idte2")
 
-    def _choose(self, last: Baseline, node_counts: Array, named: Array, affected: Array) -> Way:
+    def _choose(self, last: Baseline, counter: Counter, delta: float, affected: float) -> Way:
+        """`delta` and `affected` are the shares of the old baskets that hold a moved or an affected node."""
         if self._settings.strategy != "auto":
             return self._settings.strategy
         history = self._history
         changed = history.next_place - last.mark.place + history.removals_since(last.mark)
-        shares = [0.0, 0.0]
-        if named.any():
-            shares = [
-                share_holding(nodes, last.hierarchy, node_counts, last.baskets) for nodes in (named, affected)
-            ]
-        return cheapest(changed / max(len(history.snapshot()), 1), *shares)
+        changed_share = changed / max(len(counter.history), 1)
+        if not counter.in_memory:  # only what is small may be gathered in this process
+            whole = int(last.node_counts.sum()) * _WORKING_BYTES_PER_NODE
+            room = max(self._settings.memory_limit or 0, _LEAST_WORKING_BYTES)
+            if changed_share * whole > room and (self._settings.memory_limit or changed_share > 0.05):
+                return "remine"
+            if delta and (counter.workers or 2 * delta * whole > room):
+                return "idte"
+        return cheapest(changed_share, delta, affected)
 
     def to_arrays(self, hierarchy: Hierarchy) -> dict[str, Array] | None:
         """The state, unless it has been overtaken by more than new baskets."""

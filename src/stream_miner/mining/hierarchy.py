@@ -40,18 +40,21 @@ def with_roots(rows: Ragged, size: int) -> Ragged:
     return Ragged.join([rows, Ragged(np.arange(len(roots) + 1), roots)])
 
 
-def compare(old: Hierarchy, new: Hierarchy, has_history: Array) -> tuple[Array, Array]:
-    """Masks of the moved nodes and the affected nodes.
+def compare(old: Hierarchy, new: Hierarchy, node_counts: Array) -> tuple[Array, Array, Array]:
+    """Masks of the moved nodes and the affected nodes, and the moved nodes that old baskets may name.
 
     A node has moved if its ancestors changed, or it was deleted or restored. A node is affected if it has
     gained or lost a descendant that old baskets may name, so that its count in them may differ.
     """
-    size = len(has_history)
-    moved, affected = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+    moved, affected = np.zeros((2, len(node_counts)), np.bool_)
+    if old is new:
+        return moved, affected, np.empty(0, np.int32)
+    has_history = node_counts > 0
+    has_history[: len(old.ancestry)] |= old.ancestry.lengths == 0  # deleted, so nobody counted it
     known = max(len(old.ancestry), len(new.ancestry))
     before, after = with_roots(old.ancestry, known), with_roots(new.ancestry, known)
     _mark_differences(before.arrays, after.arrays, has_history, moved, affected)
-    return moved, affected
+    return moved, affected, np.flatnonzero(moved & has_history).astype(np.int32)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The live baskets, in segments. They hold only what baskets named, so a taxonomy change rewrites nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +20,9 @@ _SEGMENTS_PER_WINDOW = 16  # a window frees memory a segment at a time
 _MIN_WINDOW_ROWS = 256
 
 
+Spill = Callable[[list[Segment]], None]  # may swap segments for ones whose blocks have left memory
+
+
 class Mark(NamedTuple):
     """A moment in the history."""
 
@@ -36,14 +39,16 @@ class Snapshot:
     def __len__(self) -> int:
         return sum(segment.live_count for segment in self.segments)
 
+    def from_place(self, place: int) -> "Snapshot":
+        return Snapshot([segment for segment in self.segments if segment.end > place])
+
     def rows(self, from_place: int = 0) -> Ragged:
-        return Ragged.join(
-            [segment.rows(from_place) for segment in self.segments if segment.end > from_place]
-        )
+        return Ragged.join([segment.rows(from_place) for segment in self.from_place(from_place).segments])
 
 
 class History:
-    def __init__(self, vocabulary: Vocabulary, window: Window) -> None:
+    def __init__(self, vocabulary: Vocabulary, window: Window, spill: Spill | None = None) -> None:
+        self._spill = spill
         self._vocabulary = vocabulary
         self._window = window
         self._segments: list[Segment] = []
@@ -54,8 +59,12 @@ class History:
         self._removals: list[tuple[Array, Ragged]] = []
         self._marked_places = 0
 
-    def load(self, segments: Sequence[Segment], next_place: int, newest: int) -> None:
-        self._segments, self.next_place, self.newest = list(segments), next_place, newest
+    def load(self, segments: Iterable[Segment], next_place: int, newest: int) -> None:
+        self.next_place, self.newest = next_place, newest
+        for segment in segments:
+            self._segments.append(segment)
+            if self._spill:
+                self._spill(self._segments)
         self._expire()
         self._tidy()
 
@@ -152,17 +161,13 @@ class History:
 
     def _expire(self) -> None:
         places, milliseconds = self._window.places, self._window.milliseconds
+        edge = None if milliseconds is None else self.newest - milliseconds
         for position, segment in enumerate(self._segments):
             if places and (past := self.next_place - places - segment.first) > 0:
                 self._remove(position, np.flatnonzero(segment.live[:past]))
                 segment = self._segments[position]
-            if (
-                milliseconds is not None
-                and segment.live_count
-                and segment.oldest < self.newest - milliseconds
-            ):
-                expired = segment.block.times() < self.newest - milliseconds
-                self._remove(position, np.flatnonzero(segment.live & expired))
+            if edge is not None and segment.live_count and segment.oldest < edge:
+                self._remove(position, np.flatnonzero(segment.live & (segment.block.times() < edge)))
 
     def _tidy(self) -> None:
         """Drop dead segments, shrink mostly dead ones, and merge each with a neighbour that is no larger."""
@@ -171,16 +176,18 @@ class History:
         for segment in self._segments:
             if not segment.live_count:
                 continue
-            run, rows = [segment], segment.block.size
-            while tidy and tidy[-1].block.size <= rows * 2 and segment.end - tidy[-1].first <= most_rows:
+            run, rows = [segment], len(segment)
+            while tidy and len(tidy[-1]) <= rows * 2 and segment.end - tidy[-1].first <= most_rows:
                 if tidy[-1].end < run[0].first:
                     break
                 run.insert(0, tidy.pop())
-                rows += run[0].block.size
+                rows += len(run[0])
             if len(run) > 1 or segment.live_count * 2 < segment.live_when_built:
                 segment = Segment.merged(run)
             tidy.append(segment)
         self._segments = tidy
+        if self._spill:
+            self._spill(tidy)
 
 
 def _enter(index: IdIndex, ids: Texts, places: Array, live: Array) -> None:

@@ -15,19 +15,16 @@ The seven cases of the paper's Table 4, by what a candidate was and what the inc
 """
 
 from dataclasses import dataclass
-from fractions import Fraction
-from math import ceil
 
 import numpy as np
 
 from stream_miner.mining.compiled import Array, inner, kernel, related
-from stream_miner.mining.counter import Counter
 from stream_miner.mining.cumulate import explore_roots
 from stream_miner.mining.extension import Difference
 from stream_miner.mining.increment import count_difference
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.rescan import rescan
-from stream_miner.mining.search import Search
+from stream_miner.mining.search import Search, Situation
 from stream_miner.mining.trie import BOUND, DROPPED, MEMBER, RECOUNTED, UNEXPLORED, Trie, new_entries
 
 
@@ -36,72 +33,68 @@ class Evolution:
     """What has happened since the last exact update."""
 
     increment: Difference  # baskets stored and removed
-    delta: Difference  # Δ under the new taxonomy and under the old
+    delta: Difference | None  # Δ under the new taxonomy and under the old; IDTE can do without
     moved: Array
     affected: Array
     old_thresholds: Array
+    # The count from which an itemset is frequent in the increment. Baskets that have left lower it, to zero
+    # or below (Lemmas 6 and 7).
+    bar: int
+
+    @property
+    def difference(self) -> Difference | None:
+        return None if self.delta is None else self.delta + self.increment
 
 
-def mine(node_counts: Array, baskets: list[Ragged], counter: Counter, search: Search) -> Trie:
-    """The state from scratch, given every basket extended."""
+def mine(now: Situation, extended: list[Ragged] | None = None) -> Trie:
+    """The state from scratch. `extended` is every basket, if the caller has them already."""
     trie = Trie()
-    _admit_roots(trie, node_counts, search)
-    _settle(
-        trie,
-        _classify(trie.entries, node_counts, _none(search), search.thresholds, 0, search.longest),
-        counter,
-        search,
-        baskets,
-    )
+    _settle(trie, now, np.zeros(now.search.size, np.bool_), 0, extended)
     trie.mark_tidy()
     return trie
 
 
-def update(
-    trie: Trie,
-    evolution: Evolution,
-    node_counts: Array,
-    counter: Counter,
-    search: Search,
-    support: Fraction,
-    refined: bool,
-) -> None:
-    """IDTE2 if `refined`, else IDTE. `node_counts` are already up to date."""
+def update(trie: Trie, now: Situation, evolution: Evolution, refined: bool) -> None:
+    """IDTE2 if `refined`, else IDTE."""
+    search, affected = now.search, evolution.affected | evolution.moved
     # An itemset that held a node with its ancestor was never counted, and a move may make it legal. The
     # paper takes it for infrequent and loses it; here moved nodes leave the state and are mined afresh, in Δ.
-    evicted = evolution.moved if refined else evolution.moved | evolution.affected
+    evicted = evolution.moved if refined else affected
     if len(search.thresholds) > 1:
-        roots = trie.entries[trie.roots]
-        evicted = evicted.copy()
+        roots, evicted = trie.entries[trie.roots], evicted.copy()
         evicted[roots["node"]] |= roots["tier"] != search.tiers[roots["node"]]
-    if trie.untidy or evicted[trie.entries["node"][trie.roots]].any():
+    if trie.untidy or evicted[trie.root_nodes].any():
         trie.tidy(evicted, evolution.old_thresholds)
 
-    if refined and len(evolution.delta):
+    if refined and evolution.delta:  # cases 5 and 7
         count_difference(trie, evolution.delta, search)
         trie.entries["gain"] = 0
-    count_difference(trie, evolution.increment, search)
-
-    _admit_roots(trie, node_counts, search)
-    # Lemmas 6 and 7: baskets that have left lower what the increment must bring, to zero or below.
-    bar = ceil(support * (evolution.increment.net + evolution.delta.net))
-    affected = evolution.affected | evolution.moved
-    _settle(
-        trie,
-        _classify(trie.entries, node_counts, affected, search.thresholds, bar, search.longest),
-        counter,
-        search,
-    )
+    count_difference(trie, evolution.increment, search)  # every case
+    _settle(trie, now, affected, evolution.bar)
 
 
-def _none(search: Search) -> Array:
-    return np.zeros(search.size, np.bool_)
+def _settle(
+    trie: Trie, now: Situation, affected: Array, bar: int, extended: list[Ragged] | None = None
+) -> None:
+    """Decide what the counts in hand can, and read old baskets for the rest: cases 4, 6 and 7."""
+    search, counter = now.search, now.counter
+    _admit_roots(trie, now.node_counts, search)
+    undecided = _classify(trie.entries, now.node_counts, affected, search.thresholds, bar, search.longest)
+    is_root = trie.entries["parent"][undecided] < 0
+    if counter.in_memory and is_root.any():
+        roots, undecided = undecided[is_root], undecided[~is_root]
+        if extended is None:
+            most = trie.entries["count"][roots].sum() > now.baskets // 2
+            extended = counter.extended() if most else [counter.holding(trie.entries["node"][roots])]
+        explore_roots(trie, roots, extended, search)
+        trie.entries["case"][roots] |= RECOUNTED
+    rescan(trie, undecided, counter, search)
 
 
 def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
     """Make a root of each node that has become common enough to be in a frequent itemset."""
     common = node_counts >= search.thresholds[0]
-    common[trie.entries["node"][trie.roots]] = False
+    common[trie.root_nodes] = False
     nodes = np.flatnonzero(common)
     if not len(nodes):
         return
@@ -112,21 +105,6 @@ def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
         pairs = _earlier_roots(trie.entries, explored, nodes, search.tiers, search.ancestry.arrays)
         parents, partners = np.array(pairs, np.int64).reshape(-1, 2).T
         trie.extend([new_entries(parents, partners, node_counts[partners], BOUND)])
-
-
-def _settle(
-    trie: Trie, undecided: Array, counter: Counter, search: Search, baskets: list[Ragged] | None = None
-) -> None:
-    """Cases 4, 6 and 7: read old baskets for what is still undecided."""
-    is_root = trie.entries["parent"][undecided] < 0
-    if is_root.any():
-        roots = undecided[is_root]
-        if baskets is None:
-            most = trie.entries["count"][roots].sum() > len(counter.history) // 2
-            baskets = counter.extended() if most else [counter.holding(trie.entries["node"][roots])]
-        explore_roots(trie, roots, baskets, search)
-        trie.entries["case"][roots] |= RECOUNTED
-    rescan(trie, undecided[~is_root], counter, search)
 
 
 @inner

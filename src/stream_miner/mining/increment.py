@@ -48,7 +48,7 @@ def count_difference(trie: Trie, difference: Difference, search: Search) -> None
 @kernel
 def _walk(projection: Projection, scope: Scope, entries: Array, roots: Array, job: int, jobs: int) -> Array:
     """Update the subtrees of every `jobs`-th root. Returns the candidates that have outgrown their floor."""
-    nodes, rank_of, thresholds, ancestry, longest = scope
+    nodes, rank_of, _, _, longest = scope
     tallies, touched = np.zeros(len(nodes), np.int64), np.empty(len(nodes) + 1, np.int32)
     row_of, source_of = np.zeros(len(nodes), np.uint32), np.empty(len(nodes), np.int32)
     entry_at = np.empty(1 + len(nodes) * longest, np.int32)

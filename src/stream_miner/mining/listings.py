@@ -1,49 +1,27 @@
-"""The two exact methods behind one interface: IDTE for frequent and closed itemsets, ZigZag for maximal ones."""
+"""The two exact methods behind one interface: IDTE for frequent and closed itemsets, ZigZag for maximal."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cache
 from typing import Protocol
 
 import numpy as np
 
 from stream_miner.mining import idte
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.compiled import Array
-from stream_miner.mining.counter import Counter, count_nodes
 from stream_miner.mining.idte import Evolution
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
-from stream_miner.mining.model import Itemsets
+from stream_miner.mining.model import Itemsets, Listing
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.report import CaseCost
-from stream_miner.mining.search import Search, Supports
+from stream_miner.mining.search import Situation
 from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.subsets import with_subsets
 from stream_miner.mining.trie import RECOUNTED, Trie, spell_out, survey
 from stream_miner.mining.zigzag import ZigZag
 
 
-@dataclass(frozen=True, eq=False)
-class Situation:
-    """The live baskets as one exact update finds them."""
-
-    catalogue: Catalogue
-    counter: Counter
-    search: Search
-    node_counts: Array
-    baskets: int
-
-
-@dataclass(frozen=True, eq=False)
-class Listing:
-    itemsets: Itemsets
-    table: Callable[[], ItemsetTable]
-    cases: Mapping[int, CaseCost] = field(default_factory=dict)
-    cut_short: bool | None = None  # None where it is worked out from the table
-
-
 class Method(Protocol):
-    def mine(self, now: Situation, extended: list[Ragged]) -> Listing: ...
+    def mine(self, now: Situation, extended: list[Ragged] | None) -> Listing: ...
 
     def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing: ...
 
@@ -53,19 +31,17 @@ class Method(Protocol):
 
 
 class FrequentItemsets:
-    def __init__(self, settings: MiningSettings, supports: Supports) -> None:
-        self._settings, self._supports = settings, supports
+    def __init__(self, settings: MiningSettings) -> None:
+        self._settings = settings
         self._trie = Trie()
         self._with_subsets: ItemsetTable | None = None
 
-    def mine(self, now: Situation, extended: list[Ragged]) -> Listing:
-        self._trie = idte.mine(now.node_counts, extended, now.counter, now.search)
+    def mine(self, now: Situation, extended: list[Ragged] | None) -> Listing:
+        self._trie = idte.mine(now, extended)
         return self._listing(now, None)
 
     def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing:
-        idte.update(
-            self._trie, evolution, now.node_counts, now.counter, now.search, self._supports.lowest, refined
-        )
+        idte.update(self._trie, now, evolution, refined)
         return self._listing(now, evolution)
 
     def _listing(self, now: Situation, evolution: Evolution | None) -> Listing:
@@ -74,8 +50,8 @@ class FrequentItemsets:
         if self._settings.itemsets == "closed":
             listed = Itemsets(now.catalogue, lambda: frequent().take(frequent().closed()))
         if self._settings.node_support:
-            last = self._with_subsets
-            since = (last, evolution.delta + evolution.increment) if evolution and last is not None else None
+            last, difference = self._with_subsets, evolution.difference if evolution else None
+            since = None if last is None or difference is None else (last, difference)
             self._with_subsets = whole = with_subsets(frequent(), now.node_counts, now.counter, since)
             table = lambda: whole  # noqa: E731
         cases = {
@@ -96,14 +72,14 @@ class MaximalItemsets:
         self._limits = settings.max_length, settings.max_itemsets
         self._zigzag = ZigZag(*self._limits)
 
-    def mine(self, now: Situation, extended: list[Ragged]) -> Listing:
+    def mine(self, now: Situation, extended: list[Ragged] | None) -> Listing:
         return self._listing(now, None)
 
     def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing:
         return self._listing(now, evolution)
 
     def _listing(self, now: Situation, evolution: Evolution | None) -> Listing:
-        difference = evolution.delta + evolution.increment if evolution else None
+        difference = evolution.difference if evolution else None
         threshold = int(now.search.thresholds[0])
         nodes, counts = self._zigzag.update(now.counter.history, difference, now.catalogue, threshold)
         maximal = ItemsetTable.of(nodes, counts, now.baskets)
@@ -131,6 +107,4 @@ def _rebuilt(maximal: ItemsetTable, then: Situation) -> ItemsetTable:
     """The subsets of the maximal itemsets, counted in the baskets as they stood."""
     if 2 ** int(maximal.sizes.max(initial=0)) - 1 > then.search.max_itemsets:
         raise TooManyItemsetsError.past(then.search.max_itemsets)
-    extended = then.counter.extended()
-    trie = idte.mine(count_nodes(extended, then.search.size)[0], extended, then.counter, then.search)
-    return _frequent_table(trie, then)[0]()
+    return _frequent_table(idte.mine(then), then)[0]()

@@ -1,6 +1,7 @@
 """A model: itemsets and rules at one moment, as views over arrays."""
 
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Set, ValuesView
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
-from stream_miner.mining.report import Report
+from stream_miner.mining.report import CaseCost, Report
 from stream_miner.mining.rules.pruning import select_splits
 from stream_miner.mining.rules.recommend import Recommendation, Recommender
 from stream_miner.mining.rules.settings import NodeKind
@@ -82,27 +83,27 @@ class _Items(ItemsView[frozenset[str], int]):
         return zip(self._mapping, self._mapping.values(), strict=True)
 
 
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """What a method of mining hands to a model. Whatever is None, the model works out from the table."""
+
+    itemsets: Itemsets
+    table: Callable[[], ItemsetTable]
+    cases: Mapping[int, CaseCost] = field(default_factory=dict)
+    splits: Callable[[], Splits] | None = None
+    cut_short: bool | None = None
+
+
 class Model:
     """Never changes once returned, and may be read from any thread."""
 
-    def __init__(
-        self,
-        baskets: int,
-        itemsets: Itemsets,
-        table: Callable[[], ItemsetTable],
-        settings: MiningSettings,
-        report: Report,
-        splits: Callable[[], Splits] | None = None,
-        cut_short: bool | None = None,
-    ) -> None:
+    def __init__(self, baskets: int, listing: Listing, settings: MiningSettings, report: Report) -> None:
         self.baskets = baskets
-        self.itemsets = itemsets
-        self.catalogue = itemsets.catalogue
+        self.itemsets = listing.itemsets
+        self.catalogue = listing.itemsets.catalogue
         self.settings = settings
         self.report = report
-        self._table = table
-        self._splits = splits
-        self._cut_short = cut_short
+        self._listing = listing
 
     @property
     def exact(self) -> bool:
@@ -111,11 +112,12 @@ class Model:
     @cached_property
     def table(self) -> ItemsetTable:
         """The frequent itemsets and all their subsets, whichever of them `itemsets` lists."""
-        return self._table()
+        return self._listing.table()
 
     @cached_property
     def rules(self) -> Rules:
-        splits = self._splits() if self._splits else select_splits(self.table, self.catalogue, self.settings)
+        given = self._listing.splits
+        splits = given() if given else select_splits(self.table, self.catalogue, self.settings)
         return Rules(splits, self.table, self.catalogue)
 
     @cached_property
@@ -131,8 +133,8 @@ class Model:
     @cached_property
     def cut_short(self) -> bool:
         """Whether `max_length` ended the search while longer candidates remained."""
-        if self._cut_short is not None:
-            return self._cut_short
+        if self._listing.cut_short is not None:
+            return self._listing.cut_short
         longest, table = self.settings.max_length, self.table
         if longest != 1:
             return table.nodes.shape[1] == longest and table.has_longer_candidate()

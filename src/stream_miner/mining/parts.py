@@ -1,14 +1,15 @@
-"""An engine's state as named parts, so that a store need write only those that have changed."""
+"""The history as named parts, which a checkpoint holds and a shelf keeps out of memory."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array
+from stream_miner.mining.compiled import Array, owned
 from stream_miner.mining.history import History
-from stream_miner.mining.segment import Block, Segment
+from stream_miner.mining.segment import Block, Segment, ShelvedBlock
 
 Arrays = Mapping[str, Array]
 
@@ -19,38 +20,42 @@ class Part:
     arrays: Callable[[], dict[str, Array]]
 
 
+class Shelf(Protocol):
+    def put(self, name: str, part: Part) -> Callable[[], Arrays]:
+        """Keep a part, named as in a checkpoint, and return what reads it back from any thread."""
+
+
 def history_parts(history: History) -> Iterator[tuple[str, Part]]:
     segments = history.snapshot().segments
     layout = np.array([(segment.first, segment.live_when_built) for segment in segments], np.int64).ravel()
     ends = np.array([history.next_place, history.newest])
     yield "history", Part((layout.tobytes(), ends.tobytes()), lambda: {"segments": layout, "ends": ends})
     for segment in segments:
-        block = segment.block
-        yield (
-            f"segment/{segment.first}",
-            Part((block.size, segment.live_when_built), partial(_block_arrays, block)),
-        )
-        yield (
-            f"live/{segment.first}",
-            Part((block.size, segment.live_count), partial(dict, bits=segment.live_bits)),
-        )
-
-
-def _block_arrays(block: Block) -> dict[str, Array]:
-    return dict(block.arrays)
+        yield _block_part(segment)
+        mask = partial(dict, bits=segment.live_bits)
+        yield f"live/{segment.first}", Part((len(segment), segment.live_count), mask)
 
 
 def load_history(history: History, parts: Mapping[str, Arrays]) -> None:
-    head, segments = parts["history"], []
-    for first, live_when_built in head["segments"].reshape(-1, 2).tolist():
-        block = Block(owned(parts[f"segment/{first}"]))
-        live = np.unpackbits(
-            parts[f"live/{first}"]["bits"].view(np.uint8), count=block.size, bitorder="little"
-        )
-        segments.append(Segment(first, block, live.view(np.bool_), live_when_built))
-    history.load(segments, *head["ends"].tolist())
+    def segment(first: int, live_when_built: int) -> Segment:
+        block, bits = Block(owned(parts[f"segment/{first}"])), parts[f"live/{first}"]["bits"]
+        live = np.unpackbits(bits.view(np.uint8), count=block.size, bitorder="little").view(np.bool_)
+        return Segment(first, block, live, live_when_built)
+
+    head = parts["history"]
+    history.load((segment(*row) for row in head["segments"].reshape(-1, 2).tolist()), *head["ends"].tolist())
 
 
-def owned(arrays: Arrays) -> dict[str, Array]:
-    """Kernels are compiled for writable arrays, and stores may return read-only ones."""
-    return {name: np.require(array, requirements="CW") for name, array in arrays.items()}
+def shelve_oldest(shelf: Shelf, limit_bytes: int, segments: list[Segment]) -> None:
+    """Shelve blocks until the rest fit the limit. The newest is still being added to, and stays."""
+    excess = sum(segment.stored.nbytes for segment in segments) - limit_bytes
+    for position, segment in enumerate(segments[:-1]):
+        if excess > 0 and isinstance(block := segment.stored, Block):
+            shelved = ShelvedBlock(block.key, block.items, shelf.put(*_block_part(segment)))
+            segments[position] = replace(segment, stored=shelved)
+            excess -= block.nbytes
+
+
+def _block_part(segment: Segment) -> tuple[str, Part]:
+    token = len(segment), segment.live_when_built
+    return f"segment/{segment.first}", Part(token, lambda: dict(segment.block.arrays))

@@ -1,4 +1,4 @@
-"""Extended baskets arranged for a depth-first search: for each node, the nodes ranked after it in its baskets."""
+"""Extended baskets arranged for a search: for each node, the nodes ranked after it in its baskets."""
 
 from collections.abc import Sequence
 

@@ -4,6 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from stream_miner.mining.itemsets import ItemsetTable
+
 Kind = Literal["first", "idte2", "idte", "remine", "estimate"]
 
 
@@ -24,3 +28,16 @@ class Report:
     def estimate_error(self) -> float | None:
         """For an exact update that followed an estimate: that estimate's mean relative error of support."""
         return self.measure_error()
+
+
+def mean_error(estimate: ItemsetTable | None, exact_table: Callable[[], ItemsetTable]) -> float | None:
+    """The mean relative error of support, over the itemsets of two or more nodes that both hold."""
+    if estimate is None:
+        return None
+    exact = exact_table()
+    rows = exact.find(estimate.nodes)
+    both = (rows >= 0) & (estimate.sizes > 1) & estimate.frequent
+    if not both.any():
+        return None
+    ratios = estimate.counts[both] / exact.counts[rows[both]] * (exact.baskets / estimate.baskets)
+    return float(np.abs(ratios - 1).mean())

@@ -1,12 +1,12 @@
 """What a search for frequent itemsets looks for: the thresholds and limits of one exact update."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.compiled import Array
+from stream_miner.mining.counter import Counter
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.thresholds import as_written
@@ -24,6 +24,17 @@ class Search:
     max_itemsets: int
 
 
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """The live baskets as one exact update finds them."""
+
+    catalogue: Catalogue
+    counter: Counter
+    search: Search
+    node_counts: Array
+    baskets: int
+
+
 class Supports:
     """The minimum support of each node: its own, else the lowest among its parents', else `min_support`."""
 
@@ -33,14 +44,11 @@ class Supports:
         self._default = self._values.index(settings.min_support)
         self._known = "", np.empty(0, np.int32)
 
-    @property
-    def lowest(self) -> Fraction:
-        return as_written(self._values[0])
-
     def thresholds(self, baskets: int) -> Array:
-        shares = map(as_written, self._values)
-        floor = self._settings.min_count
-        return np.array([max(-(-baskets * share.numerator // share.denominator), floor) for share in shares])
+        return np.array([max(count, self._settings.min_count) for count in self.shares_of(baskets)])
+
+    def shares_of(self, baskets: int) -> list[int]:
+        return [-(-baskets * share.numerator // share.denominator) for share in map(as_written, self._values)]
 
     def search(self, catalogue: Catalogue, baskets: int) -> Search:
         settings = self._settings

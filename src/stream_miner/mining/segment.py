@@ -1,19 +1,21 @@
 """A run of stored baskets: an immutable block of what they named, and a mask of those still live."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
+from uuid import uuid4
 
 import numpy as np
 
 from stream_miner.mining.batch import NO_TIME
-from stream_miner.mining.compiled import Array
+from stream_miner.mining.compiled import Array, owned
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.segment_index import SegmentIndex
 from stream_miner.mining.texts import Texts
 
 MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
+_INDEX_BYTES_PER_ITEM = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,10 +51,15 @@ class Baskets:
 class Block:
     """Baskets in their smallest form. Ids and times that none of them has take no room."""
 
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
+    def __init__(self, arrays: Mapping[str, Array], key: str = "") -> None:
         self.arrays = arrays
+        self.key = key or uuid4().hex  # names this content, on workers too
         self.size = len(arrays["starts"]) - 1
         self.items = len(arrays["items"])
+        self.nbytes = sum(array.nbytes for array in arrays.values()) + self.items * _INDEX_BYTES_PER_ITEM
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self.arrays), self.key)  # the index stays behind
 
     @classmethod
     def of(cls, baskets: Baskets) -> Self:
@@ -67,8 +74,10 @@ class Block:
             arrays["times"] = baskets.times.copy()
         return cls(arrays)
 
-    def rows(self) -> Ragged:
-        return Ragged(self.arrays["starts"].astype(np.int64), self.arrays["items"].astype(np.int32))
+    def rows(self, first: int = 0) -> Ragged:
+        starts = self.arrays["starts"][first:]
+        items = self.arrays["items"][starts[0] :]
+        return Ragged(np.subtract(starts, starts[0], dtype=np.int64), items.astype(np.int32))
 
     def take_rows(self, rows: Array) -> Ragged:
         taken = Ragged(self.arrays["starts"], self.arrays["items"]).take(rows)
@@ -90,12 +99,22 @@ class Block:
         return SegmentIndex(self.arrays["starts"], self.arrays["items"])
 
 
+@dataclass(frozen=True)
+class ShelvedBlock:
+    """A block that has left memory, and is read again each time it is needed."""
+
+    key: str
+    items: int
+    read: Callable[[], Mapping[str, Array]]
+    nbytes: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Segment:
     """Baskets take places 0, 1, 2, … as they are stored; a segment holds the places from `first`."""
 
     first: int
-    block: Block
+    stored: Block | ShelvedBlock
     live: Array
     live_when_built: int
 
@@ -110,9 +129,17 @@ class Segment:
         dead = int(live.argmax())
         return cls.of(neighbours[0].first + dead, baskets.slice(dead, len(live)), live[dead:])
 
+    def __len__(self) -> int:
+        return len(self.live)
+
+    @property
+    def block(self) -> Block:
+        stored = self.stored
+        return stored if isinstance(stored, Block) else Block(owned(stored.read()), stored.key)
+
     @property
     def end(self) -> int:
-        return self.first + self.block.size
+        return self.first + len(self.live)
 
     @cached_property
     def live_count(self) -> int:
@@ -131,11 +158,11 @@ class Segment:
     def without(self, rows: Array) -> Self:
         live = self.live.copy()
         live[rows] = False
-        return type(self)(self.first, self.block, live, self.live_when_built)
+        return replace(self, live=live)
 
     def rows(self, from_place: int = 0) -> Ragged:
         """The items of the live baskets."""
         skipped = max(from_place - self.first, 0)
-        if self.live_count == len(self.live):
-            return self.block.rows().slice(skipped, len(self.live))
+        if self.live_count == len(self):
+            return self.block.rows(skipped)
         return self.block.take_rows(np.flatnonzero(self.live[skipped:]) + skipped)

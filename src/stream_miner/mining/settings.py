@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError, model_validator
 from pydantic.functional_validators import AfterValidator
 
 from stream_miner.mining.rules.settings import RuleSettings
@@ -38,6 +38,7 @@ class MiningSettings(RuleSettings):
     itemsets: Literal["frequent", "closed", "maximal"] = Field("frequent", description="Which are listed.")
     window_baskets: int | None = Field(None, ge=1, lt=2**31, description="Only the last so many are live.")
     window_seconds: float | None = Field(None, gt=0, lt=1e12, description="Only this near the newest time.")
+    memory_limit: ByteSize | None = Field(None, gt=0, description='History kept in memory, such as "2GB".')
     strategy: Strategy = Field("auto", description="How exact updates work; `auto` picks the cheapest.")
 
     @model_validator(mode="after")
@@ -45,6 +46,8 @@ class MiningSettings(RuleSettings):
         if 0 in (self.min_support, *self.node_support.values()) and "min_count" not in self.model_fields_set:
             name = "node_support" if self.min_support else "min_support"
             raise ValueError(f"a {name} of 0 makes every itemset frequent: raise it, or set min_count")
+        if self.memory_limit and self.itemsets == "maximal":
+            raise ValueError('memory_limit cannot be combined with itemsets = "maximal"')
         if self.node_support and self.itemsets != "frequent":
             raise ValueError(f'node_support cannot be combined with itemsets = "{self.itemsets}"')
         return self

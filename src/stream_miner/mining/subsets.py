@@ -13,7 +13,7 @@ from stream_miner.mining.ragged import Ragged
 def with_subsets(
     frequent: ItemsetTable, node_counts: Array, counter: Counter, last: tuple[ItemsetTable, Difference] | None
 ) -> ItemsetTable:
-    """Add the missing subsets. Those in the `last` table are counted in the difference since, not in history."""
+    """Add the missing subsets. Those in the `last` table need only the difference since, not history."""
     missing = _missing_subsets(frequent)
     counts = node_counts[missing[:, 0]]
     unknown = (missing >= 0).sum(axis=1) > 1

@@ -46,6 +46,7 @@ class Trie:
         self._buffer = np.empty(0, ENTRY)
         self.entries = self._buffer
         self.roots = np.empty(0, np.int32)  # in search order: lowest threshold first, then newest first
+        self.root_nodes = self.roots
         self._tidy_size = 0
 
     def extend(self, parts: Sequence[Array]) -> Array:
@@ -70,12 +71,15 @@ class Trie:
         fresh = new_entries(-1, nodes[order], counts[order], MEMBER)
         fresh["tier"] = tiers[order]
         positions = self.extend([fresh])
-        roots = np.concatenate([positions[::-1], self.roots])
-        self.roots = roots[np.argsort(self.entries["tier"][roots], kind="stable")]
+        self._order_roots(np.concatenate([positions[::-1], self.roots]))
+
+    def _order_roots(self, newest_first: Array) -> None:
+        self.roots = newest_first[np.argsort(self.entries["tier"][newest_first], kind="stable")]
+        self.root_nodes = self.entries["node"][self.roots]
 
     def ranking(self, size: int) -> tuple[Array, Array]:
         """The roots' nodes in search order, and the rank of each of `size` nodes (-1 if it is no root)."""
-        nodes = self.entries["node"][self.roots]
+        nodes = self.root_nodes
         rank_of = np.full(size, -1, np.int32)
         rank_of[nodes] = np.arange(len(nodes), dtype=np.int32)
         return nodes, rank_of
@@ -95,8 +99,7 @@ class Trie:
     def _rebuild(self, entries: Array) -> None:
         self._buffer = np.empty(int(np.count_nonzero(entries["state"])) * 2 + 4096, ENTRY)
         self.entries = self._buffer[: _copy_kept(entries, self._buffer)]
-        roots = np.flatnonzero(self.entries["parent"] < 0)[::-1].astype(np.int32)
-        self.roots = roots[np.argsort(self.entries["tier"][roots], kind="stable")]
+        self._order_roots(np.flatnonzero(self.entries["parent"] < 0)[::-1].astype(np.int32))
         self.mark_tidy()
 
     def to_arrays(self) -> dict[str, Array]:

@@ -13,7 +13,7 @@ from stream_miner.mining.bitmaps import Bitmaps, Columns
 from stream_miner.mining.compiled import Array, kernel
 from stream_miner.mining.extension import Difference
 from stream_miner.mining.itemsets import ItemsetTable
-from stream_miner.mining.model import Itemsets, Model
+from stream_miner.mining.model import Itemsets, Listing, Model
 from stream_miner.mining.report import Report
 from stream_miner.mining.rules.splits import derive_splits
 from stream_miner.mining.search import Supports
@@ -113,19 +113,8 @@ class Wave:
         self.last = table = base.table.recounted(counts, self._trends.baskets, frequent, self._exact)
         listed = np.flatnonzero(frequent) if self._listed is None else self._listed[frequent[self._listed]]
         itemsets = Itemsets(base.catalogue, lambda: table.take(listed), len(listed))
-        return Model(
-            table.baskets, itemsets, lambda: table, base.settings, report, lambda: splits.take(holds)
-        )
-
-
-def mean_error(estimate: ItemsetTable, exact: ItemsetTable) -> float | None:
-    """The mean relative error of support, over the itemsets of two or more nodes that both hold."""
-    rows = exact.find(estimate.nodes)
-    both = (rows >= 0) & (estimate.sizes > 1) & estimate.frequent
-    if not both.any():
-        return None
-    ratios = estimate.counts[both] / exact.counts[rows[both]] * (exact.baskets / estimate.baskets)
-    return float(np.abs(ratios - 1).mean())
+        listing = Listing(itemsets, lambda: table, splits=lambda: splits.take(holds))
+        return Model(table.baskets, listing, base.settings, report)
 
 
 @kernel
