@@ -165,7 +165,7 @@ class Reader(Client):
         self.offsets = {}
 
     def read_from(self, offsets):
-        self.offsets = dict(offsets)
+        self.offsets = dict(sorted(offsets.items()))
 
     def poll(self, seconds):
         return self.call(self.fetch)

@@ -31,10 +31,6 @@ POLL_SECONDS = 0.1
 CHECK_SECONDS = 1.0
 PAUSE_SECONDS = 0.2
 
-# A checkpoint needs room for the journal as history, and for the parts of the last one that it rewrites.
-_MAX_REWRITTEN_BYTES = 256 * 2**20
-_SPARE_BYTES = 2**18
-
 log = logging.getLogger(__name__)
 
 
@@ -212,7 +208,6 @@ class Ingest:
             return (
                 "Ingest is paused until the miner catches up: the journal is past ingest.max_backlog_bytes."
             )
-        needed = 2 * state.backlog_bytes + min(state.checkpoint_bytes, _MAX_REWRITTEN_BYTES) + _SPARE_BYTES
-        if memory and memory.free_bytes is not None and memory.free_bytes < needed:
+        if memory and memory.is_tight(state):
             return "Ingest is paused: Redis is nearly full, and a checkpoint needs room. Raise maxmemory."
         return None

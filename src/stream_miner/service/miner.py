@@ -13,6 +13,7 @@ from stream_miner.service.letters import send_dead_letters
 from stream_miner.service.replica import Replica
 from stream_miner.service.schedule import Action, Facts, awaited, decide
 from stream_miner.store.checkpoints import CheckpointWriter
+from stream_miner.store.memory import read_memory
 from stream_miner.store.records import Entry, LostError, Position, StaleError, damaged
 
 CHECKPOINT_SECONDS = 30.0
@@ -21,6 +22,7 @@ CHECKPOINT_SECONDS = 30.0
 BEHIND_BASKETS = 10_000
 BEHIND_SECONDS = 0.5
 
+_LOOK_SECONDS = 0.25
 _LOG_AWAITED_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
@@ -38,14 +40,14 @@ class JournalMiner:
         self._replica = self._restore()
         self._checkpoints = CheckpointWriter(self._store, token)
         self._checkpoints.adopt(self._replica.parts, self._replica.engine.checkpoint())
-        self._saved = self._replica.position
         self._unsaved_bins: list[str] = []
         self._unsaved_update = False
         self._dead_letters = context.new_dead_letters()
         self._refused: list[DeadLetter] = []
         self._unmined_since: float | None = None
         self._estimated_baskets = 0
-        self._caught_up, self._next_log, self._next_checkpoint = (Timer(context.clock) for _ in range(3))
+        self._caught_up, self._next_log = Timer(context.clock), Timer(context.clock)
+        self._next_look, self._next_checkpoint = Timer(context.clock), Timer(context.clock)
         self._next_checkpoint.restart(CHECKPOINT_SECONDS)
 
     def step(self) -> None:
@@ -68,18 +70,26 @@ class JournalMiner:
         """Send the dead letters of refused changes, then write a checkpoint if one is due."""
         send_dead_letters(self._dead_letters, self._refused, self._context.metrics)
         self._refused = []
-        position = self._replica.position
-        unsaved_bytes = position.size_bytes - self._saved.size_bytes
-        journal_is_long = unsaved_bytes > self._context.settings.ingest.max_backlog_bytes // 4
-        if (
-            self._unsaved_update
-            or journal_is_long
-            or (unsaved_bytes and (leaving or self._next_checkpoint.due))
-        ):
+        if self._unsaved_update or self._journal_wants_trimming(leaving):
+            parts, position = self._replica.engine.checkpoint(), self._replica.position
             with self._context.metrics.checkpoint_seconds.time():
-                self._checkpoints.save(self._replica.engine.checkpoint(), position, self._unsaved_bins)
-            self._saved, self._unsaved_bins, self._unsaved_update = position, [], False
+                self._checkpoints.save(parts, position, self._unsaved_bins)
+            self._unsaved_bins, self._unsaved_update = [], False
             self._next_checkpoint.restart(CHECKPOINT_SECONDS)
+
+    def _journal_wants_trimming(self, leaving: bool) -> bool:
+        """Redis is asked, as it may have gone back to before the last checkpoint."""
+        if not (leaving or self._next_look.due):
+            return False
+        self._next_look.restart(_LOOK_SECONDS)
+        state = self._store.state()
+        if state is None or not state.backlog_bytes:
+            return False
+        if leaving or self._next_checkpoint.due:
+            return True
+        memory = read_memory(self._store.keys.client)
+        is_long = state.backlog_bytes > self._context.settings.ingest.max_backlog_bytes // 4
+        return is_long or bool(memory and memory.is_tight(state))
 
     def _restore(self) -> Replica:
         try:

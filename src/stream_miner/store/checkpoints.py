@@ -47,7 +47,7 @@ class StoredParts(Mapping[str, Arrays]):
         self.sizes: dict[str, int] = {}
         self._keys = keys
         self._fetched: dict[str, Arrays] = {}
-        for name in self.blobs.keys() & CACHE_PARTS:
+        for name in sorted(self.blobs.keys() & CACHE_PARTS):
             try:
                 self._fetched[name] = self[name]
             except (DamagedError, LostError):

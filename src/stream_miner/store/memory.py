@@ -6,6 +6,10 @@ from typing import Any
 from redis.exceptions import NoPermissionError
 
 from stream_miner.store.connection import Client, masters
+from stream_miner.store.records import State
+
+_MAX_REWRITTEN_BYTES = 256 * 2**20
+_SPARE_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,11 @@ class Memory:
     used_bytes: int  # Over all shards.
     free_bytes: int | None  # On the fullest shard. None without a `maxmemory`.
     evicting_policy: str | None  # One that can drop any key.
+
+    def is_tight(self, state: State) -> bool:
+        """Whether just enough is left for a checkpoint: the journal as history, and the parts it rewrites."""
+        needed = 2 * state.backlog_bytes + min(state.checkpoint_bytes, _MAX_REWRITTEN_BYTES) + _SPARE_BYTES
+        return self.free_bytes is not None and self.free_bytes < needed
 
 
 def read_memory(client: Client) -> Memory | None:

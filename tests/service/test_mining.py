@@ -1,0 +1,112 @@
+"""When models are made, and that they are right with windows, corrections and restarts."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from tests.histories import CORRECTED, Add, apply, random_history
+from tests.service.stepping import BASKETS, rules_of
+
+
+@pytest.fixture
+def deployment(local_deployment):
+    return local_deployment
+
+
+@pytest.mark.parametrize(("seed", "window"), [(1, "baskets"), (2, "seconds"), (3, None)])
+def test_random_histories_equal_the_oracle_after_every_update(deployment, start_copy, seed, window):
+    history = random_history(seed, replace(CORRECTED, window=window, node_support=True, rounds=6))
+    deployment.partitions = 1 if window else 3
+    deployment.configure(mining=history.settings, wave={"max_age_seconds": 0.01})
+    oracle, ingested = history.oracle(), 0
+    parents = oracle.taxonomy.parents
+    deployment.change([{"op": "insert", "id": node, "parent": list(parents[node])} for node in parents])
+    ingest, miner = start_copy(deployment, "ingest"), start_copy(deployment, "miner")
+    miner.copy.threads["ingest"] = ingest.copy.threads["ingest"]
+    for number, steps in enumerate(history.rounds):
+        if number == 3:
+            miner.stop()
+            miner = start_copy(deployment, "miner")
+            miner.copy.threads["ingest"] = ingest.copy.threads["ingest"]
+        for step in steps:
+            apply(step, oracle)
+            if isinstance(step, Add):
+                deployment.send(step.messages)
+                ingested += len(step.messages)
+            else:
+                deployment.change(step.changes)
+        miner.until_exact(oracle.baskets, ingested)
+        assert deployment.rule_counts() == oracle.rules()
+
+
+def test_a_window_that_turns_over_does_not_grow_in_redis(deployment, start_copy, redis_server):
+    window, chance = 2_000, random.Random(0)
+    deployment.partitions = 1
+    deployment.configure(mining={"window_baskets": window}, wave={"longevity": window})
+    copy, sizes = start_copy(deployment), []
+    for turn in range(20):
+        orders = range(turn * window, (turn + 1) * window)
+        deployment.send([{"id": f"o{10**6 + n}", "items": chance.sample(range(200), 6)} for n in orders])
+        copy.until_exact(window, ingested=orders.stop)
+        sizes.append(sum(map(redis_server.client.memory_usage, redis_server.client.scan_iter())))
+    assert sizes[-1] <= 1.1 * sizes[1]
+
+
+def test_the_first_model_waits_for_base_length_and_says_so(deployment, start_copy):
+    deployment.configure(wave={"base_length": 7})
+    deployment.send(BASKETS)
+    copy = start_copy(deployment)
+    copy.until(copy.copy.ready)
+    assert "7 baskets (wave.base_length): 6 so far" in copy.status()["awaiting"]
+    assert (copy.status()["model"], deployment.rules()) == (None, {})
+    deployment.send(BASKETS)
+    copy.until_exact(12)
+    assert copy.status()["awaiting"] is None
+
+
+def test_a_backfill_publishes_nothing_until_both_inputs_are_read(deployment, start_copy):
+    deployment.send(BASKETS)
+    ingest = start_copy(deployment, "ingest")
+    ingest.until(ingest.copy.ready)
+    deployment.change({"op": "insert", "id": "tea", "parent": "drink"})
+    miner = start_copy(deployment, "miner")
+    miner.until(lambda: "read up to where" in (miner.status()["awaiting"] or ""))
+    assert (miner.copy.ready(), deployment.rules()) == (False, {})
+    ingest.until(lambda: ingest.store.state().cursors[deployment.taxonomy_topic, 0].offset)
+    miner.until(miner.copy.ready)
+    assert deployment.rule_counts() == rules_of(BASKETS, taxonomy=[("tea", "drink")])
+
+
+def test_past_max_itemsets_the_last_rules_stay_and_new_settings_lose_nothing(deployment, start_copy):
+    deployment.configure(mining={"max_itemsets": 50})
+    deployment.send(BASKETS)
+    copy = start_copy(deployment)
+    copy.until_exact(len(BASKETS))
+    wide = [list("abcdefghij")]
+    deployment.send(wide)
+    copy.until_problem("max_itemsets")
+    deployment.send(BASKETS)
+    copy.until(lambda: copy.status()["baskets_ingested"] == 13 and copy.metric("mining_failed"))
+    assert deployment.rule_counts() == rules_of(BASKETS)
+
+    copy.stop()
+    deployment.configure(mining={"max_length": 2, "max_itemsets": 100})
+    copy = start_copy(deployment, "miner")
+    copy.until_exact(13)
+    assert deployment.rule_counts() == rules_of(BASKETS + wide + BASKETS, max_length=2)
+    assert not copy.status()["problems"]
+
+
+def test_ingest_waits_for_a_miner_that_does_not_keep_up(deployment, start_copy):
+    deployment.configure(ingest={"max_backlog_bytes": 1})
+    deployment.partitions = 1
+    deployment.send(BASKETS)
+    ingest = start_copy(deployment, "ingest")
+    ingest.until(lambda: "until the miner catches up" in ingest.status()["awaiting"])
+    deployment.send(BASKETS)
+    ingest.until(lambda: ingest.status()["lag"] >= len(BASKETS))
+    assert ingest.status()["baskets_ingested"] <= len(BASKETS)
+    miner = start_copy(deployment, "miner")
+    miner.copy.threads["ingest"] = ingest.copy.threads["ingest"]
+    miner.until_exact(2 * len(BASKETS))

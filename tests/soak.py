@@ -1,0 +1,134 @@
+"""The long tests of exactly once: `python -m tests.soak`, or with `--help` for running a part."""
+
+import argparse
+import os
+import random
+import sys
+import tempfile
+import time
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from stream_miner.local.broker import LocalBroker
+from stream_miner.local.redis_server import LocalRedis
+from tests.deployment import Deployment
+from tests.oracle import Oracle
+from tests.simulation.run import simulator
+
+MINING = {"min_support": 0.02, "min_confidence": 0.4, "max_length": 3}
+ITEMS = [f"item{number}" for number in range(30)]
+
+
+class Survived(NamedTuple):
+    miners_killed: int
+    baskets: int
+    rules: int
+
+
+def failing_seeds(seeds):
+    failed = []
+    with simulator() as simulate:
+        for seed in seeds:
+            try:
+                simulate(seed)
+            except Exception:
+                print(f"Seed {seed} failed:\n{traceback.format_exc()}", file=sys.stderr)
+                failed.append(seed)
+    return failed
+
+
+def run_seeds(seeds):
+    workers = min(len(seeds), os.cpu_count())
+    with ProcessPoolExecutor(workers) as pool:
+        shares = pool.map(failing_seeds, [seeds[worker::workers] for worker in range(workers)])
+        return sorted(seed for failed in shares for seed in failed)
+
+
+def kill_copies(deployment, kills, seed):
+    """Kill working copies at random moments while baskets without ids and taxonomy changes stream in."""
+    chance, oracle = random.Random(seed), Oracle(**MINING)
+    deployment.partitions = 6
+    deployment.configure(
+        mining=MINING,
+        wave={"bin_size": 100, "longevity": 400},
+        # Short time-outs, so that most of the run is spent working and not waiting for the dead.
+        lease={"seconds": 1},
+        kafka={"client": {"session.timeout.ms": 1100}},
+    )
+    copies, miners_killed = [deployment.start() for _ in range(3)], 0
+    for copy in copies:
+        copy.wait_ready()
+    for _ in range(kills):
+        # One that is still importing has nothing to lose.
+        victim = copies[0].wait_for(lambda: _pick_running(copies, chance), "a running copy")
+        moment = time.monotonic() + chance.uniform(0, 2)
+        while time.monotonic() < moment:
+            _feed(deployment, oracle, chance)
+            time.sleep(chance.uniform(0, 0.1))
+        miners_killed += victim.status()["mining"]
+        victim.kill()
+        copies[copies.index(victim)] = deployment.start()
+
+    status = copies[0].wait_exact(oracle.baskets)
+    assert status["baskets_ingested"] == oracle.baskets
+    expected = oracle.rules()
+    copies[0].wait_for(lambda: deployment.rule_counts() == expected, "the oracle's rules")
+    assert {rule["baskets"] for rule in deployment.rules().values()} == {oracle.baskets}
+    assert [copy.wait_ready().stop() for copy in copies] == [0, 0, 0]
+    return Survived(miners_killed, oracle.baskets, len(expected))
+
+
+def _pick_running(copies, chance):
+    assert all(copy.process.poll() is None for copy in copies), "a copy stopped by itself"
+    running = [copy for copy in copies if copy.status()]
+    return len(running) > 1 and chance.choice(running)
+
+
+def _feed(deployment, oracle, chance):
+    weights = [1 / (rank + 1) for rank in range(len(ITEMS))]
+    baskets = [chance.choices(ITEMS, weights, k=chance.randint(1, 6)) for _ in range(chance.randint(1, 80))]
+    deployment.send(baskets)
+    oracle.add(baskets)
+    if chance.random() < 0.1:
+        change = {"op": "move", "id": chance.choice(ITEMS), "parent": f"group{chance.randrange(4)}"}
+        deployment.change(change)
+        oracle.change(change)
+
+
+def run_kills(kills, seed):
+    with (
+        LocalBroker() as broker,
+        LocalRedis() as redis,
+        tempfile.TemporaryDirectory() as folder,
+        Deployment(broker, redis.url, Path(folder)) as deployment,
+    ):
+        survived = kill_copies(deployment, kills, seed)
+        deployment.copies.clear()  # Their logs are printed only after a failure.
+    return survived
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Run the simulation's seeds, then kill real processes.")
+    parser.add_argument("--seeds", type=int, default=10_000, help="how many seeds to simulate; 0 for none")
+    parser.add_argument("--kills", type=int, default=200, help="how many copies to kill; 0 for none")
+    parser.add_argument("--seed", type=int, help="simulate this seed and do nothing else")
+    options = parser.parse_args()
+    seeds = range(options.seeds) if options.seed is None else range(options.seed, options.seed + 1)
+    if seeds:
+        started, failed = time.monotonic(), run_seeds(seeds)
+        print(f"{len(seeds)} seeds in {time.monotonic() - started:.0f} s: {len(failed)} failed.", flush=True)
+        if failed:
+            sys.exit(f"Failed seeds: {failed}")
+    if options.kills and options.seed is None:
+        started, survived = time.monotonic(), run_kills(options.kills, seed=0)
+        print(
+            f"{options.kills} kills, {survived.miners_killed} of the active miner, in "
+            f"{time.monotonic() - started:.0f} s: {survived.baskets} baskets were counted once each, "
+            f"and the topic's {survived.rules} rules equal the oracle's."
+        )
+
+
+if __name__ == "__main__":
+    main()
