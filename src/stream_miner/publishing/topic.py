@@ -25,7 +25,7 @@ class TopicLedger(ABC):
     def __init__(self, fields: list[Any]) -> None:
         common = [("intact", np.bool_), ("partition", np.int32), ("offset", np.int64), ("digest", np.int64)]
         self._slots = Slots([*common, *fields])
-        self._awaited: dict[bytes, int] = {}
+        self._awaited: dict[bytes, tuple[int, ...]] = {}  # The digests of echoes to come, oldest first.
         self._edits = 0
         self.stale = False
         """Whether the topic has departed from what the last committed diff left there."""
@@ -39,11 +39,11 @@ class TopicLedger(ABC):
             return
         self._edits += 1
         read = _TOMBSTONE if value is None else digest(value)
-        if key not in self._awaited:
+        awaited = self._awaited.pop(key, None)
+        if awaited is None:
             self._absorb(key, value, read)
-        elif self._awaited[key] == read:
-            del self._awaited[key]
-        else:
+        elif to_come := awaited[awaited.index(read) + 1 :] if read in awaited else awaited:
+            self._awaited[key] = to_come
             return
         if value is not None:
             rows, slot = self._slots.rows, self._slots.slot_of[key]
@@ -140,8 +140,11 @@ class Diff:
         fields = {"intact": True, "offset": _NOT_READ_YET, "digest": self._digests, **self._fields}
         for field, values in fields.items():
             ledger._slots.rows[field][slots] = values
-        ledger._awaited.update(zip(self._keys, self._digests, strict=True))
-        ledger._awaited.update(dict.fromkeys(self._leaving, _TOMBSTONE))
+        awaited = ledger._awaited
+        for key, sent in zip(
+            self._keys + self._leaving, self._digests + [_TOMBSTONE] * self.removed, strict=True
+        ):
+            awaited[key] = (*awaited.get(key, ()), sent)
         ledger._edits += 1
         ledger.stale = False
 

@@ -148,6 +148,8 @@ class RuleReader:
                 self._report(error)
                 rest_until = now + _RETRY_SECONDS
                 continue
+            if not newest and not models.nothing_published:
+                continue  # What to hold back depends on the last marker, which has not been read yet.
             if snapshot := assembly.advance(newest, rules.unfinished, now):
                 self._show(snapshot)
                 work = time.monotonic() - now

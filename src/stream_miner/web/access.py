@@ -9,7 +9,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/metrics"})
-MAX_BODY_BYTES = 2**20
 
 
 class AccessGuard:
@@ -21,10 +20,7 @@ class AccessGuard:
         self._on_loopback = on_loopback
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None
-        if scope["path"] not in OPEN_PATHS:
-            headers = Headers(scope=scope)
-            refusal = self._refusal(headers) or _size_refusal(headers)
+        refusal = None if scope["path"] in OPEN_PATHS else self._refusal(Headers(scope=scope))
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, headers: Headers) -> Response | None:
@@ -40,14 +36,6 @@ class AccessGuard:
             # Otherwise any web site could point its own name at 127.0.0.1 and read the answers.
             return JSONResponse({"detail": "Set http.token to be reached under another host name."}, 403)
         return None
-
-
-def _size_refusal(headers: Headers) -> Response | None:
-    if "transfer-encoding" in headers:
-        return JSONResponse({"detail": "Send the body with a Content-Length."}, 411)
-    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        return JSONResponse({"detail": f"The body is larger than {MAX_BODY_BYTES:,} bytes."}, 413)
-    return None
 
 
 def _offered_token(authorization: str) -> bytes:

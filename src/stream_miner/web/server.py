@@ -9,7 +9,9 @@ from importlib.metadata import version
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from prometheus_client import CollectorRegistry
 
 from stream_miner.settings import HttpSettings
@@ -20,6 +22,7 @@ from stream_miner.web.page import page_routes
 
 log = logging.getLogger(__name__)
 
+MAX_BODY_BYTES = 2**20
 _SHUTDOWN_SECONDS = 2
 
 
@@ -36,9 +39,13 @@ class HttpServer:
         rules: SnapshotSource | None = None,
     ) -> None:
         self._settings = settings
-        # FastAPI's pages of documentation would load their scripts from elsewhere.
         self._app = FastAPI(
-            title="Stream Miner", version=version("stream-miner"), docs_url=None, redoc_url=None
+            title="Stream Miner",
+            version=version("stream-miner"),
+            docs_url=None,  # FastAPI's pages of documentation would load their scripts from elsewhere.
+            redoc_url=None,
+            max_body_size=MAX_BODY_BYTES,
+            exception_handlers={RequestValidationError: _explain_refusal},
         )
         self._app.include_router(operations_routes(status, ready, healthy, registry))
         if rules:
@@ -88,3 +95,9 @@ class HttpServer:
         # Connections inherit this. asyncio sets it only on sockets it made, and each reply would wait 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return listener
+
+
+async def _explain_refusal(_: Request, error: RequestValidationError) -> JSONResponse:
+    """FastAPI's own answer without the input, which it quotes even when JSON cannot hold it."""
+    faults = [{name: fault[name] for name in ("loc", "msg", "type")} for fault in error.errors()]
+    return JSONResponse({"detail": faults}, 422)

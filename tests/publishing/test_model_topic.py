@@ -1,0 +1,59 @@
+import json
+from dataclasses import replace
+from zlib import crc32
+
+from stream_miner.publishing.model_topic import ModelLedger
+from tests.histories import CORRECTED
+from tests.publishing.shops import Publisher, clothes_shop, models_of_history
+
+MARKER = b'["version"]'
+
+
+def summary(values):
+    return len(values), sum(map(crc32, values)) % 2**32
+
+
+def test_the_topic_equals_the_taxonomy_and_the_marker_sums_up_both_topics():
+    for seed in range(10):
+        publisher, topic = Publisher(), {}
+        for model in models_of_history(seed, replace(CORRECTED, ignore=True)):
+            records = publisher.publish(model).model_records
+            assert all(topic.get(key) != value for key, value in records)
+            topic |= dict(records)
+            marker = json.loads(topic.pop(MARKER))
+
+            ignored = model.settings.ignore
+            assert {tuple(json.loads(key)): json.loads(value) for key, value in topic.items()} == {
+                ("node", node.id): {
+                    "id": node.id,
+                    "name": node.name,
+                    "parents": list(node.parents),
+                    "counted": not node.deleted and node.id not in ignored,
+                    "retired": node.retired,
+                }
+                for node in model.catalogue.nodes()
+            }
+            assert (marker["baskets"], marker["exact"]) == (model.baskets, model.exact)
+            assert (marker["rules"], marker["rules_checksum"]) == summary(publisher.topic.values())
+            assert (marker["nodes"], marker["nodes_checksum"]) == summary(topic.values())
+
+
+def test_a_successor_sends_only_what_differs():
+    first = Publisher().publish(clothes_shop().update())
+    successor = ModelLedger()
+    for key, value in [*first.model_records, (b'["node","ghost"]', b"{}"), (b'["node","shirt"]', b"junk")]:
+        successor.observe(key, value)
+
+    records = dict(successor.diff(clothes_shop().update().catalogue, first.marker).records())
+
+    assert records.keys() == {b'["node","ghost"]', b'["node","shirt"]', MARKER}
+    assert records[b'["node","ghost"]'] is None
+    assert records[MARKER] == dict(first.model_records)[MARKER]
+
+
+def test_a_node_that_retention_dropped_is_sent_again():
+    publisher, model = Publisher(), clothes_shop().update()
+    publisher.publish(model)
+    publisher.model_ledger.forget([b'["node","boots"]'])
+
+    assert [key for key, _ in publisher.publish(model).model_records] == [b'["node","boots"]', MARKER]
