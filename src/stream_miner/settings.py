@@ -189,15 +189,15 @@ def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
     Raises ValueError naming each unknown or impossible setting, and never quoting a value.
     """
     values: dict[str, Any] = {}
-    for layer in (_read_file(path), _read_variables(_secret_files()), _read_variables(os.environ), overrides):
-        values = _merge(values, layer)
+    for layer in (read_toml(path), _read_variables(_secret_files()), _read_variables(os.environ), overrides):
+        values = merge_tables(values, layer)
     try:
         return Settings(**values)
     except ValidationError as error:
         raise ValueError(describe(error)) from None
 
 
-def _read_file(path: Path | str | None) -> dict[str, Any]:
+def read_toml(path: Path | str | None) -> dict[str, Any]:
     if path is None:
         return {}
     try:
@@ -232,11 +232,11 @@ def _read_variables(variables: Mapping[str, str]) -> dict[str, Any]:
         raise ValueError(f"{error}: a list or table must be written as JSON") from None
 
 
-def _merge(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
+def merge_tables(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(low)
     for name, value in high.items():
         both_tables = isinstance(value, Mapping) and isinstance(low.get(name), Mapping)
-        merged[name] = _merge(low[name], value) if both_tables else value
+        merged[name] = merge_tables(low[name], value) if both_tables else value
     return merged
 
 

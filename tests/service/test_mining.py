@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.histories import CORRECTED, Add, apply, random_history
+from tests.oracle import Oracle
 from tests.service.stepping import BASKETS, rules_of
 
 
@@ -110,3 +111,44 @@ def test_ingest_waits_for_a_miner_that_does_not_keep_up(deployment, start_copy):
     miner = start_copy(deployment, "miner")
     miner.copy.threads["ingest"] = ingest.copy.threads["ingest"]
     miner.until_exact(2 * len(BASKETS))
+
+
+def test_history_past_the_memory_limit_is_read_from_redis_and_stored_once(deployment, start_copy):
+    chance, mining = random.Random(0), {"min_support": 0.05, "min_confidence": 0.2, "window_baskets": 3_000}
+    deployment.partitions = 1
+    deployment.configure(mining=mining | {"memory_limit": "4kB"})
+    oracle, copy = Oracle(**mining), start_copy(deployment)
+    for round_number in range(1, 5):
+        baskets = [chance.sample(range(12), 4) for _ in range(1_200)]
+        change = {"op": "move", "id": round_number, "parent": "group"}
+        deployment.send(baskets)
+        deployment.change(change)
+        oracle.add(baskets)
+        oracle.change(change)
+        copy.until_exact(oracle.baskets, ingested=1_200 * round_number)
+        assert deployment.rule_counts() == oracle.rules()
+        if round_number == 3:
+            stored = copy.store.snapshot().manifest.history.parts
+            copy.stop()
+            copy = start_copy(deployment)
+            copy.until_exact(oracle.baskets, ingested=3_600)
+            assert copy.store.snapshot().manifest.history.parts == stored
+    assert copy.store.keys.blobs() == set(copy.store.snapshot().blobs)
+
+    # What has left memory is needed again as soon as the taxonomy changes.
+    copy.store.keys.delete(sorted(copy.store.keys.blobs()))
+    deployment.change({"op": "move", "id": 0, "parent": "group"})
+    tenure = copy.copy.miner.tenure
+    copy.until(lambda: copy.copy.miner.tenure is not tenure)
+
+
+def test_a_restart_with_a_smaller_window_stores_what_it_dropped(deployment, start_copy):
+    deployment.partitions = 1
+    deployment.send(100 * BASKETS)
+    for role, window in [("all", 600), ("miner", 60), ("miner", 600)]:
+        deployment.configure(mining={"window_baskets": window})
+        copy = start_copy(deployment, role)
+        copy.until(copy.copy.ready)
+        copy.stop()
+    assert copy.status()["model"]["baskets"] == 60
+    assert deployment.rule_counts() == rules_of(10 * BASKETS)

@@ -20,40 +20,46 @@ from tests.soak import kill_copies
 
 FOODMART_CHANGES = [
     {"op": "move", "id": "Snack Foods (category)", "parent": "Drink"},
-    {"op": "insert", "id": "Chilled", "parent": "Food", "children": ["Frozen Foods (department)", "Deli"]},
+    {"op": "insert", "id": "Chilled", "parent": "Food", "children": ["Frozen Foods", "Deli"]},
     {"op": "delete", "id": "Produce"},
     [{"op": "rename", "id": "Food", "name": "Groceries"}, {"op": "delete", "id": "Household"}],
     {"op": "insert", "id": "Produce", "children": ["Fresh Vegetables", "Fresh Fruit"]},
 ]
 
 
+def wait_for_model(copy, baskets):
+    def model_if_current():
+        model = copy.status()["model"]
+        return model and model["baskets"] == baskets and model
+
+    return copy.wait_for(model_if_current, f"a model of {baskets} baskets")
+
+
 def test_all_of_foodmart_with_changes_and_a_kill_equals_the_oracle(deployment):
     messages, edges = data.messages("foodmart"), data.edges("foodmart/taxonomy.csv")
-    mining = {"min_support": 0.02, "min_confidence": 0.5}
-    wave = {"base_length": 5_000, "longevity": 8_000, "max_age_seconds": 4}
+    mining = {"min_support": 0.02, "min_confidence": 0.4}
+    wave = {"base_length": 5_000, "longevity": 12_000, "max_age_seconds": 3}
     deployment.partitions = 4
     deployment.configure(mining=mining, wave=wave, lease={"seconds": 3})
     hurry(deployment)
     deployment.change([{"op": "insert", "id": child, "parent": parent} for child, parent in edges])
-    oracle, changes, saw_estimate = Oracle(edges, **mining), list(FOODMART_CHANGES), False
-    assert all(change["id"] in dict(edges) for change in changes[0:3:2])
+    oracle, changes = Oracle(edges, **mining), dict(zip([10, 13, 16, 17, 21], FOODMART_CHANGES, strict=True))
 
-    copy = deployment.start().wait_ready()
+    copy, models = deployment.start().wait_ready(), []
     for number, start in enumerate(range(0, len(messages), 2_500), 1):
         deployment.send(messages[start : start + 2_500])
-        if number % 4 == 0:
-            deployment.change(changes[0])
-            oracle.change(changes.pop(0))
-        if number == 12:
+        if number in changes:
+            deployment.change(changes[number])
+            oracle.change(changes[number])
+        if number == 13:
             copy.kill()
             copy = deployment.start().wait_ready()
-        if number > 1 and not saw_estimate:
-            copy.wait_for(
-                lambda c=copy, n=start: (c.status()["model"] or {}).get("baskets", 0) > n, "a model"
-            )
-            saw_estimate = any(not rule["exact"] for rule in deployment.rules().values())
-    assert saw_estimate
-    assert not changes
+        if 1 < number < 10:
+            models.append(wait_for_model(copy, start + 2_500))
+    assert {model["exact"] for model in models} == {True, False}
+    assert any(
+        b'"exact":false' in (record.value() or b"") for record in deployment.records(deployment.rules_topic)
+    )
 
     oracle.add(messages)
     copy.wait_exact(oracle.baskets)

@@ -138,7 +138,7 @@ class World:
             name=NAME,
             kafka={"bootstrap_servers": "simulated"},
             redis={"url": "redis://simulated"},
-            mining=self.history.settings,
+            mining=self.history.settings | ({"memory_limit": 1} if chance.random() < 0.2 else {}),
             wave={"base_length": 1, "bin_size": 6, "longevity": 25, "max_age_seconds": 2},
             ingest={"max_backlog_bytes": chance.choice([3000, 10**6, 10**6])},
             lease={"seconds": LEASE_SECONDS},

@@ -1,15 +1,14 @@
 """A sealed bin: what one poll of one topic adds to the journal."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_miner.formats.arrays import pack
 from stream_miner.kafka.writing import Original
 from stream_miner.mining.batch import Batch
+from stream_miner.mining.parts import Arrays
 
 # Only the miner can tell whether a change is refused, so the record that it came from travels with it.
 RecordChanges = tuple[Original, list[bytes]]
@@ -24,6 +23,6 @@ class Bin(NamedTuple):
         return pack(self.batch.to_arrays() | {"changes": changes})
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Bin":
+    def from_arrays(cls, arrays: Arrays) -> "Bin":
         changes = msgspec.msgpack.decode(arrays["changes"].data, type=list[RecordChanges])
         return cls(Batch.from_arrays(arrays), changes)

@@ -9,6 +9,7 @@ from typing import Protocol
 from stream_miner.kafka.reading import GroupReader, Reader
 from stream_miner.kafka.topics import Topics
 from stream_miner.kafka.writing import DeadLetters, Transactions
+from stream_miner.mining.counter import Workers
 from stream_miner.service.metrics import Metrics
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client
@@ -50,6 +51,7 @@ class Context:
     new_group_reader: Callable[[], GroupReader]
     new_transactions: Callable[[], Transactions]
     new_dead_letters: Callable[[], DeadLetters]
+    workers: Workers | None = None
 
     @classmethod
     def real(cls, settings: Settings, redis: Client) -> "Context":

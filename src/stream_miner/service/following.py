@@ -79,8 +79,6 @@ class Follower:
     def _observe(self, topic: str, record: Message) -> None:
         key, value = record.key(), record.value()
         writer = dict(record.headers() or ()).get(NAME_HEADER)
-        if writer is None and not (key or b"").startswith(b"["):
-            return  # Not a record of any Stream Miner, so not ours to remove.
         if writer not in (None, self._name) and value is not None:
             self.foreign[topic, key] = writer  # type: ignore[assignment]
             return

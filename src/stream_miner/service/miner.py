@@ -37,9 +37,7 @@ class JournalMiner:
         self.failure: str | None = None
         self.backfilled = False
         self._context, self._store, self._token, self._backfill = context, context.store, token, backfill
-        self._replica = self._restore()
-        self._checkpoints = CheckpointWriter(self._store, token)
-        self._checkpoints.adopt(self._replica.parts, self._replica.engine.checkpoint())
+        self._replica, self.checkpoints = self._restore()
         self._unsaved_bins: list[str] = []
         self._unsaved_update = False
         self._dead_letters = context.new_dead_letters()
@@ -73,7 +71,7 @@ class JournalMiner:
         if self._unsaved_update or self._journal_wants_trimming(leaving):
             parts, position = self._replica.engine.checkpoint(), self._replica.position
             with self._context.metrics.checkpoint_seconds.time():
-                self._checkpoints.save(parts, position, self._unsaved_bins)
+                self.checkpoints.save(parts, position, self._unsaved_bins)
             self._unsaved_bins, self._unsaved_update = [], False
             self._next_checkpoint.restart(CHECKPOINT_SECONDS)
 
@@ -91,7 +89,7 @@ class JournalMiner:
         is_long = state.backlog_bytes > self._context.settings.ingest.max_backlog_bytes // 4
         return is_long or bool(memory and memory.is_tight(state))
 
-    def _restore(self) -> Replica:
+    def _restore(self) -> tuple[Replica, CheckpointWriter]:
         try:
             return self._read_checkpoint()
         except LostError:  # Redis may have gone back between two reads.
@@ -101,12 +99,17 @@ class JournalMiner:
                 self._start_over(error)
                 return self._read_checkpoint()
 
-    def _read_checkpoint(self) -> Replica:
+    def _read_checkpoint(self) -> tuple[Replica, CheckpointWriter]:
         self._store.check_lease(self._token)
         snapshot = self._store.snapshot()
         if snapshot is None:
             raise StaleError("Redis has been emptied")
-        return Replica(self._store, self._context.settings, snapshot.manifest)
+        writer = CheckpointWriter(self._store, self._token, snapshot.manifest)
+        replica = Replica(
+            self._store, self._context.settings, snapshot.manifest, writer, self._context.workers
+        )
+        writer.adopt(replica.engine.checkpoint())
+        return replica, writer
 
     def _start_over(self, loss: LostError) -> None:
         """History is missing from Redis. Read it again, if Kafka holds all of it."""

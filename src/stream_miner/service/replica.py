@@ -1,12 +1,16 @@
 """An engine that stands at a known place in the journal. It is a pure function of the journal up to there."""
 
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
 
+from stream_miner.formats.folder_shelf import FolderShelf
 from stream_miner.kafka.writing import DeadLetter
 from stream_miner.mining.changes import parse_changes
+from stream_miner.mining.counter import Workers
 from stream_miner.mining.engine import Engine
+from stream_miner.mining.parts import Shelf
 from stream_miner.service.bins import Bin
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
@@ -22,32 +26,41 @@ class Applied(NamedTuple):
 
 
 class Replica:
-    def __init__(self, store: Store, settings: Settings, manifest: Manifest) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        manifest: Manifest,
+        shelf: Shelf,
+        workers: Workers | None = None,
+    ) -> None:
         """Restore a checkpoint. Raises LostError, DamagedError or NewerFormatError."""
         self._keys = store.keys
         self.position = manifest.position
-        self.parts = StoredParts(store.keys, manifest)
-        if manifest.parts:
-            self.engine = Engine.restore(self.parts, settings.mining, settings.wave)
-        else:
-            self.engine = Engine(settings.mining, settings.wave)
+        make = partial(Engine.restore, StoredParts(store.keys, manifest)) if manifest.parts else Engine
+        self.engine: Engine = make(settings.mining, settings.wave, shelf, workers)
 
     def fetch(self, entry: Entry) -> Bin:
-        return Bin.from_arrays(unpack_blobs(self._keys, [entry.bin])[0])
+        return Bin.from_arrays(unpack_blobs(self._keys, [entry.bin]))
 
     def apply(self, sealed: Bin, position: Position) -> Applied:
         """Take in the bin of the next entry, which leads to `position`."""
         refused = []
         for original, changes in sealed.changes:
-            try:
-                for change in changes:
-                    self.engine.change(parse_changes(msgspec.json.decode(change)))
-            except ValueError as error:
-                refused.append((original, str(error)))
+            if reasons := list(filter(None, map(self._change, changes))):
+                refused.append((original, reasons[0]))
         if len(sealed.batch):
             self.engine.add(sealed.batch)
         self.position = position
         return Applied(len(sealed.changes) - len(refused), refused)
+
+    def _change(self, change: bytes) -> str | None:
+        """Why the change is refused, if it is."""
+        try:
+            self.engine.change(parse_changes(msgspec.json.decode(change)))
+        except ValueError as error:
+            return str(error)
+        return None
 
 
 def read_replica(store: Store, settings: Settings, cache: bool = True) -> tuple[Replica, Snapshot] | None:
@@ -60,7 +73,8 @@ def read_replica(store: Store, settings: Settings, cache: bool = True) -> tuple[
             snapshot = store.snapshot()
             if snapshot is None:
                 break
-            replica = Replica(store, settings, snapshot.manifest if cache else snapshot.manifest.history)
+            manifest = snapshot.manifest if cache else snapshot.manifest.history
+            replica = Replica(store, settings, manifest, FolderShelf())
             for entry, position in snapshot.entries:
                 replica.apply(replica.fetch(entry), position)
             return replica, snapshot

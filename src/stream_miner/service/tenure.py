@@ -64,7 +64,7 @@ class Tenure:
 
     def sweep(self) -> None:
         if self._next_sweep.due:
-            self._sweeper.sweep()
+            self._sweeper.sweep(spared=self.miner.checkpoints.blobs)
             self._sweep_pause = min(2 * self._sweep_pause, LAST_SWEEP_SECONDS)
             self._next_sweep.restart(self._sweep_pause)
 

@@ -58,20 +58,29 @@ class Entry(msgspec.Struct, frozen=True):
     size_bytes: int = 0
 
 
+class StoredPart(msgspec.Struct, frozen=True):
+    token: str  # A digest of the token that the part had in the engine.
+    blobs: tuple[str, ...]
+    size_bytes: int
+
+
 class Manifest(msgspec.Struct, frozen=True):
-    """A checkpoint: the miner's state at `position`, as the blobs that make up each part."""
+    """A checkpoint: the miner's state at `position`."""
 
     position: Position
-    parts: dict[str, list[str]] = {}
-    size_bytes: int = 0
+    parts: dict[str, StoredPart] = {}
 
     @property
     def blobs(self) -> list[str]:
-        return [blob for blobs in self.parts.values() for blob in blobs]
+        return [blob for part in self.parts.values() for blob in part.blobs]
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(part.size_bytes for part in self.parts.values())
 
     @property
     def history(self) -> "Manifest":
-        parts = {name: blobs for name, blobs in self.parts.items() if name not in CACHE_PARTS}
+        parts = {name: part for name, part in self.parts.items() if name not in CACHE_PARTS}
         return msgspec.structs.replace(self, parts=parts)
 
 

@@ -1,5 +1,7 @@
 """Deleting the blobs that a crash or a lost reply left without anything to name them."""
 
+from collections.abc import Set
+
 from stream_miner.store.store import Store
 
 
@@ -10,9 +12,9 @@ class Sweeper:
         self._store, self._token = store, token
         self._suspects: set[str] = set()
 
-    def sweep(self) -> None:
+    def sweep(self, spared: Set[str]) -> None:
         """Delete the blobs that nothing named at the last sweep, and that nothing names now."""
-        unnamed = self._unnamed(self._store.keys.blobs())
+        unnamed = self._unnamed(self._store.keys.blobs() - spared)
         if orphans := unnamed & self._suspects:
             # A frozen ingester may still be about to journal one of them, so its append must fail.
             seal = self._store.seal(self._token, refuse_appends=True)
