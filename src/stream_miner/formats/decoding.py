@@ -66,10 +66,8 @@ class Decoder:
             if None in values:
                 nulls += values.count(None)
                 indexes = [index for index in indexes if values[index - first] is not None]
-                some, values = (
-                    [records[index] for index in indexes],
-                    [values[index - first] for index in indexes],
-                )
+                some = [records[index] for index in indexes]
+                values = [value for value in values if value is not None]
             reading = self._readers[records[0].topic()](some, values, now_ms)
             batches.append(reading.batch)
             changes += [(indexes[position], change) for position, change in reading.changes]
