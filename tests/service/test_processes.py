@@ -148,7 +148,6 @@ def test_unreachable_servers_are_logged_by_address_without_secrets(local_deploym
     copy.wait_for(lambda: all(address in copy.log() for address in addresses), "both addresses")
     assert (copy.get("/healthz").status_code, copy.get("/readyz").status_code) == (200, 503)
     assert "hunter2" not in copy.log() + copy.get("/status").text
-    deployment.broker.set_up()
     assert copy.stop() == 0
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -22,7 +22,7 @@ class Polled:
     records: dict[str, list[Message]] = field(default_factory=dict)  # By topic.
     # Where each partition that moved goes on. It also passes transaction markers at a partition's end.
     next_offsets: dict[Partition, int] = field(default_factory=dict)
-    error: KafkaError | None = None  # The records are sound all the same.
+    error: KafkaError | None = None  # The records are sound, but reading needs a new `read_from`.
     reassigned: bool = False  # The group rebalanced: nothing is read until the next `read_from`.
 
     @property
@@ -51,18 +51,19 @@ class Reader:
         polled = Polled()
         # Only calls that loop in C touch each message: this runs a million times a second.
         events = list(filter(Message.error, messages))
+        if faults := [event for event in events if not _is_end(event)]:
+            # librdkafka goes on past a batch that it cannot read, so what follows may have a hole.
+            polled.error, messages = faults[0].error(), messages[: messages.index(faults[0])]
+            events = events[: events.index(faults[0])]
         if events:
-            messages = [message for message in messages if message.error() is None]
+            messages = list(filterfalse(Message.error, messages))
         for topic, run in groupby(messages, Message.topic):
             polled.records.setdefault(str(topic), []).extend(run)
         for records in polled.records.values():
             for last in dict(zip(map(Message.partition, records), records, strict=True)).values():
                 _advance(polled, last, past=1)
         for event in events:
-            if (error := event.error()) and error.code() == KafkaError._PARTITION_EOF:
-                _advance(polled, event, past=0)
-            else:
-                polled.error = error
+            _advance(polled, event, past=0)
         return polled
 
     def committed(self, partitions: Collection[Partition]) -> dict[Partition, Commit]:
@@ -112,6 +113,10 @@ class GroupReader(Reader):
     def _revoke(self, *_: object) -> None:
         self.owned = frozenset()
         self._reassigned = True
+
+
+def _is_end(event: Any) -> bool:
+    return bool(event.error().code() == KafkaError._PARTITION_EOF)
 
 
 def _advance(polled: Polled, message: Any, past: int) -> None:

@@ -43,10 +43,8 @@ class Copy:
         self.ingest = Ingest(context) if role != "miner" else None
         self.miner = MinerRole(context, self._backfill) if role != "ingest" else None
         self._redis_watch = Duty("watch-redis", self._watch_redis, context, WATCH_REDIS_SECONDS)
-        self.threads = {
-            "watch-redis": [self._redis_watch],
-            "watch-kafka": [Duty("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)],
-        }
+        self._kafka_watch = Duty("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
+        self.threads = {duty.name: [duty] for duty in (self._redis_watch, self._kafka_watch)}
         if self.ingest:
             self.threads["ingest"] = [Duty("ingest", self.ingest.step, context)]
         if miner := self.miner:
@@ -54,6 +52,10 @@ class Copy:
             self.threads["lease"] = [Duty("lease", miner.lease.step, context, renew_seconds)]
             steps = [Duty(step.__name__, partial(miner.run, step), context) for step in _TENURE_STEPS]
             self.threads["miner"] = [Duty("restore", miner.follow_lease, context), *steps]
+
+    @property
+    def kafka_is_down(self) -> bool:
+        return self._kafka_watch.problem is not None
 
     def ready(self) -> bool:
         state = self._seen.state

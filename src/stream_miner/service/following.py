@@ -72,8 +72,10 @@ class Follower:
             for record in records:
                 self._observe(topic, record)
         self._offsets.update(polled.next_offsets)
-        if polled.error and not (polled.out_of_range and self.note_retention()):
-            raise KafkaException(polled.error)
+        if polled.error:
+            if not (polled.out_of_range and self.note_retention()):
+                raise KafkaException(polled.error)
+            self._reader.read_from(self._offsets)
         return bool(polled.next_offsets)
 
     def _observe(self, topic: str, record: Message) -> None:

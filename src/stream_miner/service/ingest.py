@@ -24,7 +24,8 @@ from stream_miner.service.bins import Bin
 from stream_miner.service.context import BlockedError, Context, Timer
 from stream_miner.service.following import holds_own_rules
 from stream_miner.service.letters import send_dead_letters
-from stream_miner.store.memory import read_memory
+from stream_miner.settings import Settings
+from stream_miner.store.memory import Memory, read_memory
 from stream_miner.store.records import Cursor, State
 
 POLL_SECONDS = 0.1
@@ -128,8 +129,9 @@ class Ingest:
 
     def _check(self) -> None:
         """Read on from the cursors in Redis, unless that is being done or there is no room."""
-        pause = self._reason_to_pause(state := self._store.state())
-        state = state or self._begin()
+        memory = self._memory()
+        state = self._store.state() or self._begin()
+        pause = reason_to_pause(self._context.settings, state, memory)
         owned = {partition: state.cursors.get(partition) for partition in self._reader.owned}
         if pause or owned != self._cursors or (self._next_check.due and not self._same_topics(state.cursors)):
             self._stop_reading()
@@ -196,18 +198,18 @@ class Ingest:
             raise BlockedError(f"An input topic is missing: create {' and '.join(missing)}.")
         return extents
 
-    def _reason_to_pause(self, state: State | None) -> str | None:
+    def _memory(self) -> Memory | None:
         memory = read_memory(self._store.keys.client)
         if memory and memory.evicting_policy:
             raise ValueError(
                 f"Redis has maxmemory-policy {memory.evicting_policy}, which evicts history. Set noeviction."
             )
-        if state is None:
-            return None
-        if state.backlog_bytes > self._context.settings.ingest.max_backlog_bytes:
-            return (
-                "Ingest is paused until the miner catches up: the journal is past ingest.max_backlog_bytes."
-            )
-        if memory and memory.is_tight(state):
-            return "Ingest is paused: Redis is nearly full, and a checkpoint needs room. Raise maxmemory."
-        return None
+        return memory
+
+
+def reason_to_pause(settings: Settings, state: State, memory: Memory | None) -> str | None:
+    if state.backlog_bytes > settings.ingest.max_backlog_bytes:
+        return "Ingest is paused until the miner catches up: the journal is past ingest.max_backlog_bytes."
+    if memory and memory.is_tight(state):
+        return "Ingest is paused: Redis is nearly full, and a checkpoint needs room. Raise maxmemory."
+    return None

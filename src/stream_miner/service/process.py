@@ -63,8 +63,12 @@ def _run(copy: Copy, threads: "_Threads", stop: threading.Event) -> None:
     while not stop.is_set():
         time.sleep(IDLE_SECONDS)  # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
     deadline = time.monotonic() + DRAIN_SECONDS
-    for thread in draining:
-        thread.join(max(0, deadline - time.monotonic()))
+    while (
+        any(thread.is_alive() for thread in draining)
+        and time.monotonic() < deadline
+        and not copy.kafka_is_down
+    ):
+        time.sleep(IDLE_SECONDS)
     drained.set()
     if copy.miner:
         with suppress(*PASSING, ValueError):

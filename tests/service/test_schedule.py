@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+import pytest
+
+from stream_miner.mining.settings import WaveSettings
+from stream_miner.service.schedule import Action, Facts, decide
+
+QUIET = Facts(
+    backfilled=True,
+    baskets_ingested=1_000,
+    has_model=True,
+    failed=False,
+    taxonomy_changed=False,
+    pending_baskets=0,
+    estimated_baskets=0,
+    unmined_seconds=None,
+    behind=False,
+)
+
+
+@pytest.mark.parametrize(
+    ("facts", "action"),
+    [
+        ({}, Action.WAIT),
+        ({"has_model": False}, Action.EXACT),
+        ({"has_model": False, "backfilled": False}, Action.WAIT),
+        ({"has_model": False, "baskets_ingested": 999, "unmined_seconds": 99}, Action.WAIT),
+        ({"taxonomy_changed": True, "behind": True}, Action.EXACT),
+        ({"pending_baskets": 100_000, "behind": True}, Action.EXACT),
+        ({"pending_baskets": 999, "unmined_seconds": 29}, Action.WAIT),
+        ({"pending_baskets": 1, "unmined_seconds": 30}, Action.EXACT),
+        ({"pending_baskets": 1_000}, Action.ESTIMATE),
+        ({"pending_baskets": 1_000, "behind": True}, Action.WAIT),
+        ({"pending_baskets": 1_999, "estimated_baskets": 1_400}, Action.WAIT),
+        ({"pending_baskets": 2_000, "estimated_baskets": 1_400}, Action.ESTIMATE),
+        ({"failed": True, "taxonomy_changed": True, "pending_baskets": 100_000}, Action.WAIT),
+        ({"failed": True, "unmined_seconds": 30}, Action.EXACT),
+    ],
+)
+def test_exact_estimate_or_wait(facts, action):
+    assert decide(replace(QUIET, **facts), WaveSettings()) is action
