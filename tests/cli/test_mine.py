@@ -76,6 +76,7 @@ def test_the_table_has_a_line_for_each_rule_and_remarks_go_elsewhere(run, clothe
         (["--min-count", 3], set()),
         (["--significance", 0.01], set()),
         (["--window-baskets", 3], set()),
+        (["--memory-limit", "1MB", "--min-lift", 2], {"Outerwear => Boots", "Boots => Outerwear"}),
     ],
 )
 def test_flags_reach_the_miner(records, clothes, flags, expected):

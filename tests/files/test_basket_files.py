@@ -35,6 +35,7 @@ TABLES = {
     "padded under slot names": ("Item 1,Item 2,Item 3\n" + PADDED, {}),
     "numbered": (NUMBERED, {}),
     "numbered, as pandas writes it": (",0,1,2\n" + NUMBERED, {}),
+    "counted": ("Item(s),Item 1,Item 2,Item 3\n" + "".join(f"3,{row}\n" for row in PADDED.splitlines()), {}),
     "lines": (LINES, COLUMNS),
     "one-hot": (ONE_HOT, {}),
     "one-hot with row labels": (
@@ -148,6 +149,8 @@ def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
         ("1,5\n2,5\n3,6\n", {}, "--layout numbered-rows"),
         ("a,b;c\nd;e,f\n", {}, "commas or semicolons. Say which with --delimiter"),
         (ONE_HOT.replace("1,0,0,0", "n/a,0,0,0"), {}, "column 'milk' holds 'n/a'"),
+        ('"a,b"\n"b,c"\n', {}, "--item-separator"),
+        ('order,item\n1,"a,b"\n2,"b,c"\n', COLUMNS, "--item-separator"),
         (ROWS, {"drop": ["item=milk"]}, "--drop does not apply"),
         ("café,thé\n".encode("cp1252"), {}, "--encoding"),
         (ROWS, {"encoding": "morse"}, "'morse' is not known"),
@@ -168,6 +171,10 @@ def test_a_doubtful_or_broken_file_is_refused_with_its_cause(read, content, opti
         ("Spring offers\n\n" + ROWS, {"skip_lines": 2}, BASKETS),
         ("1,5\n2,5\n", {"layout": "rows"}, [{"1", "5"}, {"2", "5"}]),
         ("T100,milk\nT200,tea\n", {"layout": "numbered-rows"}, [{"milk"}, {"tea"}]),
+        ('"a, b"\n"b"\n', {"item_separator": ","}, [{"a", "b"}, {"b"}]),
+        ('"a, b"\n', {"item_separator": ""}, [{"a, b"}]),
+        ('order,item\n1,"a; b"\n2,b\n1,c\n', COLUMNS | {"item_separator": ";"}, [{"a", "b", "c"}, {"b"}]),
+        ('day,item\n1,"a; b"\n1,b\n', {"item_column": "item", "item_separator": ";"}, [{"a", "b"}, {"b"}]),
         ("a,b;c\n", {"delimiter": ";"}, [{"a,b", "c"}]),
         ("café,thé\n".encode("cp1252"), {"encoding": "cp1252"}, [{"café", "thé"}]),
         ("café\tthé\n".encode("utf-16"), {"encoding": "utf-16"}, [{"café", "thé"}]),
@@ -184,7 +191,7 @@ def test_options_settle_what_a_file_leaves_open(read, content, options, expected
 
 
 def test_fimi_text(read):
-    assert read("1 2 007 \n\n2 3\n", "baskets.txt") == [{"1", "2", "007"}, {"2", "3"}]
+    assert read("@ITEM=1=tea, green\n1 2 007 \n\n2 3\n", "baskets.txt") == [{"1", "2", "007"}, {"2", "3"}]
     assert read("@CONVERTED_FROM_TEXT\na b\n", "baskets.dat") == [{"a", "b"}]
     with pytest.raises(ValueError, match="--layout fimi"):
         read("whole milk\nrye bread\n", "baskets.txt")

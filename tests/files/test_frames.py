@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -108,3 +109,10 @@ LINES = {"order": [1, 1, 2], "item": ["71053", "85123A", "71053"]}
 )
 def test_the_forms_that_each_library_gives_its_columns(table, names):
     assert batch_of_frame(table, *names).item_lists() == [["71053", "85123A"], ["71053"]]
+
+
+def test_the_example_in_the_manual():
+    page, names = Path(__file__).parents[2] / "docs" / "files.md", {}
+    exec(page.read_text("utf-8").split("```python")[1].split("```")[0], names)
+    certain = names["rules"].query("confidence == 1")
+    assert set(certain["antecedents"]) == {frozenset({"bread"}), frozenset({"tea"})}

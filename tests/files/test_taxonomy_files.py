@@ -18,7 +18,7 @@ SHOP = {
 }
 LAYOUTS = {
     "edges": "child,parent\nmilk,Dairy\n007,Dairy\nrye,Bakery\nDairy,Food\nBakery,Food\n",
-    "edges reversed": "parent_id,id\n,Food\nDairy,milk\nDairy,007\nBakery,rye\nFood,Dairy\nFood,Bakery\n",
+    "edges reversed": "parent_id,id\nNULL,Food\nDairy,milk\nDairy,007\nBakery,rye\nFood,Dairy\nFood,Bakery\n",
     "levels downwards": "department,aisle,product\nFood,Dairy,milk\nFood,Dairy,007\nFood,Bakery,rye\n",
     "levels upwards": "item,level2,level1\nmilk,Dairy,Food\n007,Dairy,Food\nrye,Bakery,Food\n",
     "numbered levels": "level 1,level 2,level 3\nFood,Dairy,milk\nFood,Dairy,007\nFood,Bakery,rye\nFood,,\n",
@@ -115,6 +115,7 @@ def test_a_file_of_changes_keeps_its_order(changes):
     ("text", "message"),
     [
         ("milk,Dairy\nDairy,Food\n", "child,parent"),
+        ("Artikel;Pfad\n7;Essen > Milch\n", "paths under 'path'"),
         ("child,parent\na,b\nb,a\n", "cycle: . > . > ."),
         ("child,parent\n,Food\n", "row 2 has no 'child'"),
         ("item,aisle,price\nmilk,Dairy,1.50\n", "'price' may or may not be a level.*--levels"),

@@ -27,6 +27,7 @@ class BasketFlags:
         _flag("LAYOUT", "jsonl, rows, numbered-rows, lines, one-hot or fimi, where it cannot be told."),
     ] = None
     delimiter: Annotated[str | None, _flag("CHARACTER", "What separates cells, or 'tab'.")] = None
+    item_separator: Annotated[str | None, _flag("TEXT", "What separates items within a cell.")] = None
     skip_lines: Annotated[int, _flag("N", "Skip the first lines.")] = 0
     encoding: Annotated[str | None, _flag("NAME", "If not UTF-8: cp1252, utf-16, ...")] = None
 

@@ -13,6 +13,7 @@ from stream_miner.mining.batch import Batch
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model
 from stream_miner.mining.rules.diagnosis import why_no_rules
+from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.thresholds import as_written, least_count
 
 SUPPORTS = (0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002, 0.0001)
@@ -31,8 +32,7 @@ ENOUGH_COVERED = 0.5
 
 @dataclass(frozen=True)
 class Trial:
-    support: float
-    confidence: float
+    settings: MiningSettings
     count: int
     itemsets: int
     rules: int
@@ -49,7 +49,7 @@ class Trial:
 class Tuner:
     def __init__(self, batches: Sequence[Batch], changes: Sequence[Any], settings: dict[str, Any]) -> None:
         self._batches, self._changes = batches, changes
-        self._settings = {"max_itemsets": MOST_ITEMSETS} | settings
+        self._settings: dict[str, Any] = {"max_itemsets": MOST_ITEMSETS} | settings
         self._items = {item for batch in batches for item in batch.names.tolist()}
 
     def report(self, supports: Sequence[float] | None) -> None:
@@ -69,10 +69,11 @@ class Tuner:
             return
         console.print(
             f"\n# Suggested: {best.rules:,} rules that cover {best.covered:.0%} of the products sold.\n"
-            f"[mining]\nmin_support = {best.support:g}\nmin_confidence = {best.confidence:g}",
+            f"[mining]\nmin_support = {best.settings.min_support:g}\n"
+            f"min_confidence = {best.settings.min_confidence:g}",
             soft_wrap=True,
         )
-        if best.rules > 1000 and not Miner(**self._settings).engine.mining.prunes:
+        if best.rules > 1000 and not best.settings.prunes:
             pruning = "drop_redundant = true" + " and min_interest = 1.1" * bool(self._changes)
             console.print(f"# For fewer obvious rules, add {pruning}.", soft_wrap=True)
 
@@ -97,7 +98,7 @@ class Tuner:
         for confidence in CONFIDENCES if affordable and "min_confidence" not in self._settings else ():
             if max(trial.covered for trial in affordable) >= ENOUGH_COVERED:
                 break
-            if (trial := self._try(affordable[-1].support, min_confidence=confidence)).is_costly:
+            if (trial := self._try(affordable[-1].settings.min_support, min_confidence=confidence)).is_costly:
                 break
             affordable.append(trial)
         useful = [trial for trial in affordable if trial.rules] or [trial for trial in sound if trial.rules][
@@ -107,8 +108,9 @@ class Tuner:
         return next((trial for trial in useful if trial.covered >= NEARLY * most), None)
 
     def _try(self, support: float, **further: Any) -> Trial:
-        started = time.perf_counter()
-        miner = Miner(**self._settings | further | {"min_support": support})
+        started, chosen = time.perf_counter(), self._settings | further
+        chosen["min_support"] = support
+        miner = Miner(**chosen)
         miner.change(self._changes)
         for batch in self._batches:
             miner.add(batch)
@@ -119,7 +121,7 @@ class Tuner:
         count = max(int(least_count(as_written(support), model.baskets)), settings.min_count)
         why_none = "" if rules else why_no_rules(model.table, model.catalogue, settings)
         sizes = (count, len(model.itemsets), rules)
-        return Trial(support, settings.min_confidence, *sizes, *self._coverage(model), seconds, why_none)
+        return Trial(settings, *sizes, *self._coverage(model), seconds, why_none)
 
     def _coverage(self, model: Model) -> tuple[float, float]:
         catalogue = model.catalogue
@@ -136,7 +138,7 @@ class Tuner:
         coverage = ["Products covered", *["With categories"] * bool(self._changes)]
         rows = (
             [
-                f"{trial.support:g}",
+                f"{trial.settings.min_support:g}",
                 *(f"{number:,}" for number in (trial.count, trial.itemsets, trial.rules)),
                 *(f"{share:.1%}" for share in (trial.covered, trial.reached)[: len(coverage)]),
                 f"{trial.seconds:.2f}",

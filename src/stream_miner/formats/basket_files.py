@@ -6,12 +6,13 @@ from typing import Any
 
 from stream_miner.formats.delimited import Delimited
 from stream_miner.formats.file_options import COLUMN_OPTIONS, FileOptions
-from stream_miner.formats.layouts import Shape, find_shape
+from stream_miner.formats.layouts import FIMI_COMMENTS, Shape, find_shape, refuse_packed_items
 from stream_miner.formats.messages import batch_of_lines
 from stream_miner.formats.sources import Source, open_source
 from stream_miner.mining.batch import Batch
 
 _CHUNK_CHARACTERS = 4_000_000
+_TABLE_OPTIONS = (*COLUMN_OPTIONS, "delimiter", "item_separator")
 
 
 def read_baskets(
@@ -34,11 +35,10 @@ def _batches(source: Source, options: FileOptions) -> Iterator[Batch]:
         options.refuse(("layout", "delimiter", "encoding", "skip_lines"), "Parquet")
         return read_parquet(source, options)
     if options.layout == "jsonl" or (not options.layout and source.is_json):
-        options.refuse((*COLUMN_OPTIONS, "delimiter"), "JSON Lines")
+        options.refuse(_TABLE_OPTIONS, "JSON Lines")
         return _read_json_lines(source)
     if options.layout == "fimi":
-        options.refuse((*COLUMN_OPTIONS, "delimiter"), "FIMI text")
-        return _read_fimi(source)
+        return _read_fimi(source, options)
     table = Delimited(source, options.delimiter)
     if not any(table.head):
         raise ValueError("the file is empty.")
@@ -47,8 +47,7 @@ def _batches(source: Source, options: FileOptions) -> Iterator[Batch]:
         from stream_miner.formats.column_files import read_table
 
         return read_table(table, options)
-    options.refuse(COLUMN_OPTIONS, "a file with a basket per row")
-    return _read_fimi(source) if shape.layout == "fimi" else _read_rows(table, shape)
+    return _read_fimi(source, options) if shape.layout == "fimi" else _read_rows(table, shape, options)
 
 
 def _shape(table: Delimited, options: FileOptions) -> Shape:
@@ -68,11 +67,12 @@ def _read_json_lines(source: Source) -> Iterator[Batch]:
         number += len(lines)
 
 
-def _read_fimi(source: Source) -> Iterator[Batch]:
+def _read_fimi(source: Source, options: FileOptions) -> Iterator[Batch]:
+    options.refuse(_TABLE_OPTIONS, "FIMI text")
     for lines in source.reporting(_line_chunks(source)):
         if lines[-1].rstrip().endswith(" -2"):
             raise ValueError("its lines end in -2, as SPMF's sequences do. Give a basket on each line.")
-        yield Batch.of([line.split() for line in lines if line.strip() and line[0] not in "#%@"])
+        yield Batch.of([line.split() for line in lines if line.strip() and line[0] not in FIMI_COMMENTS])
 
 
 def _line_chunks(source: Source) -> Iterator[list[str]]:
@@ -81,8 +81,15 @@ def _line_chunks(source: Source) -> Iterator[list[str]]:
             yield lines
 
 
-def _read_rows(table: Delimited, shape: Shape) -> Iterator[Batch]:
-    first_item = int(shape.layout == "numbered-rows")
+def _read_rows(table: Delimited, shape: Shape, options: FileOptions) -> Iterator[Batch]:
+    options.refuse(COLUMN_OPTIONS, "a file with a basket per row")
+    first_item, separator = int(shape.layout == "numbered-rows"), options.item_separator
+    head = [row[first_item:] for row in table.head[shape.start :]]
+    if separator is None and all(len(row) <= 1 for row in head):
+        refuse_packed_items([row[0] for row in head if row])
     for _, rows in table.source.reporting(table.chunks(shape.start)):
-        baskets = (list(filter(None, map(str.strip, row[first_item:]))) for row in rows)
+        cells = (row[first_item:] for row in rows)
+        if separator:
+            cells = (separator.join(row).split(separator) for row in cells)
+        baskets = (list(filter(None, map(str.strip, row))) for row in cells)
         yield Batch.of(list(filter(None, baskets)))

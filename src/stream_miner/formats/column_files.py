@@ -13,7 +13,7 @@ from stream_miner.formats.columns import TEXT, whole
 from stream_miner.formats.delimited import Delimited, find_column
 from stream_miner.formats.file_options import FileOptions
 from stream_miner.formats.frames import Columns, batches_of_tables
-from stream_miner.formats.layouts import ABSENT, PRESENT, one_hot_header
+from stream_miner.formats.layouts import ABSENT, PRESENT, one_hot_header, refuse_packed_items
 from stream_miner.formats.sources import Source
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.texts import Texts
@@ -43,6 +43,11 @@ def read_table(table: Delimited, options: FileOptions) -> Iterator[Batch]:
         firsts = [row[0].lower() for row in table.head[start + 1 :] if row]
         if len(set(firsts)) == len(firsts) and not set(firsts) <= PRESENT | ABSENT:
             needed = needed[1:]  # Row labels. Only --basket-column makes them ids, which replace baskets.
+    if columns.basket and columns.item and options.item_separator is None:
+        basket, item = header.index(columns.basket), header.index(columns.item)
+        rows = [row for row in table.head[start + 1 :] if len(row) > max(basket, item)]
+        if len({row[basket] for row in rows}) == len(rows):
+            refuse_packed_items([row[item] for row in rows])
     wanted = set(needed) - {""}
     places = [place for place, name in enumerate(header) if name in wanted]
     empty = _table([header[place] for place in places], [[] for _ in places])
@@ -54,6 +59,8 @@ def _roles(header: Sequence[str], options: FileOptions) -> tuple[Columns, Drops,
         raise ValueError("--time-format needs --time-column.")
     if options.layout == "one-hot":
         options.refuse(["item_column"], "a one-hot table")
+    if options.item_separator and not options.item_column:
+        raise ValueError("--item-separator needs --item-column in a table with a header.")
     columns = Columns(options.basket_column, options.item_column, options.time_column).spelt_as_in(header)
     drops = []
     for drop in options.drop or ():
@@ -62,7 +69,8 @@ def _roles(header: Sequence[str], options: FileOptions) -> tuple[Columns, Drops,
             raise ValueError(f"--drop takes COLUMN=TEXT, such as 'InvoiceNo=C*', not {drop!r}.")
         drops.append((header[find_column(header, name)], pattern.strip()))
     needed = dict.fromkeys([*columns.needed(header), *(name for name, _ in drops)])
-    return replace(columns, time_format=options.time_format), drops, list(needed)
+    columns = replace(columns, time_format=options.time_format, item_separator=options.item_separator)
+    return columns, drops, list(needed)
 
 
 def _batches(tables: Iterable[pa.Table], empty: pa.Table, columns: Columns, drops: Drops) -> Iterator[Batch]:

@@ -51,6 +51,10 @@ def ids(values: pa.Array, name: str, trim: bool = True) -> pa.Array:
     return pc.utf8_trim_whitespace(text) if trim else text
 
 
+def split(cells: pa.Array, name: str, separator: str) -> pa.Array:
+    return pc.split_pattern(ids(cells, name), separator)
+
+
 def as_texts(text: pa.Array) -> Texts:
     _, offsets, data = text.buffers()
     bounds = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]

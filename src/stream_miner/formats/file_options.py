@@ -18,6 +18,7 @@ class FileOptions:
     time_column: str | None = None
     time_format: str | None = None
     drop: Sequence[str] | None = None
+    item_separator: str | None = None
     delimiter: str | None = None
     encoding: str | None = None
     skip_lines: int = 0

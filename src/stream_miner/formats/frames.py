@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stream_miner.formats.columns import TEXT, as_texts, epoch_ms, flags, ids, is_list, whole
+from stream_miner.formats.columns import TEXT, as_texts, epoch_ms, flags, ids, is_list, split, whole
 from stream_miner.formats.delimited import find_column
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch, as_text
 from stream_miner.mining.compiled import Array
@@ -34,6 +34,7 @@ class Columns:
     item: str | None = None
     time: str | None = None
     time_format: str | None = None
+    item_separator: str | None = None
 
     @property
     def named(self) -> list[str]:
@@ -44,7 +45,7 @@ class Columns:
         basket, item, time = (None if name is None else header[find_column(header, name)] for name in roles)
         if item is not None and item == basket:
             raise ValueError(f"column {item!r} cannot hold both the baskets and their items.")
-        return Columns(basket, item, time, self.time_format)
+        return replace(self, basket=basket, item=item, time=time)
 
     def needed(self, header: Sequence[str]) -> list[str]:
         """Those of the table's columns that will be read."""
@@ -81,7 +82,7 @@ def batches_of_tables(
         columns = replace(columns, item=lists[0])
     if columns.item is None:
         return (_one_hot(table, columns) for table in tables)
-    if columns.item in lists:
+    if columns.item in lists or (columns.item_separator and columns.basket is None):
         return (_listed(table, columns) for table in tables)
     if columns.basket is None:
         raise ValueError(f"column {columns.item!r} holds single items, not lists. {_NAME_THE_COLUMNS}")
@@ -92,6 +93,8 @@ def _grouped(tables: Iterable[pa.Table], columns: Columns, size: int) -> Iterato
     """A basket's lines may lie anywhere, so all are held, as codes, before the first basket is known."""
     parts: dict[str, list[pa.Array]] = {name: [] for name in columns.named}
     for table in tables:
+        if columns.item_separator:
+            table = _line_per_item(table, str(columns.item), columns.item_separator)
         for name, encoded in parts.items():
             values = whole(table[name])
             encoded.append((values if name == columns.time else ids(values, name)).dictionary_encode())
@@ -121,10 +124,17 @@ def _grouped(tables: Iterable[pa.Table], columns: Columns, size: int) -> Iterato
         )
 
 
+def _line_per_item(table: pa.Table, name: str, separator: str) -> pa.Table:
+    lists = split(whole(table[name]), name, separator)
+    return table.drop_columns(name).take(pc.list_parent_indices(lists)).append_column(name, lists.flatten())
+
+
 def _listed(table: pa.Table, columns: Columns) -> Batch:
     lists = whole(table[columns.item])
+    if columns.item_separator:
+        lists = split(lists, str(columns.item), columns.item_separator)
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    items = as_texts(ids(lists.flatten(), str(columns.item), trim=False))
+    items = as_texts(ids(lists.flatten(), str(columns.item), trim=bool(columns.item_separator)))
     actions = np.zeros(len(table), np.uint8)
     if columns.item == "items":  # A table of messages means what the messages do.
         basket, time = (name if name in table.column_names else None for name in ("id", "ts"))

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,8 @@ Layout = Literal["jsonl", "rows", "numbered-rows", "lines", "one-hot", "fimi"]
 
 PRESENT = frozenset({"1", "1.0", "true", "t", "yes", "y", "x"})
 ABSENT = frozenset({"0", "0.0", "false", "f", "no", "n", "?", ""})
+FIMI_COMMENTS = ("#", "%", "@")
+
 _LETTER_FLAGS = ({"x"}, {"y", "n"}, {"t", "f", "?"})
 _WORD_FLAGS = (PRESENT | ABSENT).difference(*_LETTER_FLAGS)
 
@@ -33,19 +36,21 @@ class Shape(NamedTuple):
 
 def find_shape(table: Delimited) -> Shape:
     head = table.head
+    if _is_fimi(table.head_lines):
+        return Shape("fimi", 0)
     if all(len(row) <= 1 for row in head):
         return Shape(_layout_without_separators(table), 0)
     if (header := one_hot_header(head)) is not None:
         return Shape("one-hot", header)
-    start = _after_slot_names(head)
-    rows = [row for row in head[start:] if row]
+    if shape := _below_slot_names(head):
+        return shape
+    rows = list(filter(None, head))
     _refuse_header(rows)
-    if (numbered := _first_numbered_row(head, start)) is not None:
+    if (numbered := _first_numbered_row(head)) is not None:
         return Shape("numbered-rows", numbered)
-    if not start:
-        _refuse_title(table)
+    _refuse_title(table)
     _refuse_ids(rows)
-    return Shape("rows", start)
+    return Shape("rows", 0)
 
 
 def one_hot_header(head: list[Row]) -> int | None:
@@ -60,16 +65,30 @@ def one_hot_header(head: list[Row]) -> int | None:
     in_letters = len(body) >= 5 and len(header) > 2 and any(cells.keys() <= pair for pair in _LETTER_FLAGS)
     in_words = 2 * sum(cells[flag] for flag in _WORD_FLAGS) >= cells.total()
     # So could 0 and 1, unless they stand in columns.
-    aligned = (
-        not cells["1"] or (_is_regular(body) and len(body[0]) >= len(header)) or any("" in r for r in body)
-    )
+    full_rows = _is_regular(body) and len(body[0]) >= len(header)
+    aligned = not cells["1"] or full_rows or any("" in row for row in body)
     repeats_names = any(not words[start].isdisjoint(map(str.lower, row[:2])) for row in body if row != header)
     return start if (in_letters or in_words) and aligned and not repeats_names else None
 
 
+def refuse_packed_items(cells: Sequence[str]) -> None:
+    """For cells that are each a whole basket: refuse them if most look like several items."""
+    packed = [cell for cell in cells if re.search("[,;|]", cell)]
+    if 2 * len(packed) > len(cells):
+        raise ValueError(
+            f"a cell such as {excerpt(packed, 1)} may hold one item or several. "
+            "Give --item-separator with the character between items, or with '' if each cell is one item."
+        )
+
+
+def _is_fimi(lines: Sequence[str]) -> bool:
+    data = [line for line in lines if line.strip() and not line.startswith(FIMI_COMMENTS)]
+    return all(map(_FIMI_LINE.fullmatch, data)) if data else lines[0].startswith("@CONVERTED")
+
+
 def _layout_without_separators(table: Delimited) -> Layout:
     lines = [line.strip() for line in table.head_lines]
-    if table.source.suffix == ".dat" or all(map(_FIMI_LINE.fullmatch, lines)):
+    if table.source.suffix == ".dat":
         return "fimi"
     if table.source.suffix not in (".csv", ".tsv") and any(" " in line for line in lines):
         raise ValueError(
@@ -79,31 +98,33 @@ def _layout_without_separators(table: Delimited) -> Layout:
     return "rows"
 
 
-def _after_slot_names(head: list[Row]) -> int:
-    """The row after a header that only numbers the places in a basket ("Item 1", "Item 2"), or else 0."""
+def _below_slot_names(head: list[Row]) -> Shape | None:
+    """The baskets under a header that numbers their places ("Item 1", "Item 2"), after a label or none."""
     widest = max(map(len, head))
     for index, row in enumerate(head[:TITLE_ROWS]):
-        slots = list(filter(None, map(_SLOT_NAME.fullmatch, map(plain_name, row))))
-        numbers = [int(slot[2]) for slot in slots]
-        if len(slots) >= max(2, widest - 1) and numbers in (list(range(n, n + len(slots))) for n in (0, 1)):
-            below = (
-                plain_name(cell) for other in head[index + 1 :] for cell in other[len(row) - len(slots) :]
-            )
-            same_kind = (match[1] == slots[0][1] for match in map(_SLOT_NAME.fullmatch, below) if match)
-            if any(head[index + 1 :]) and not any(same_kind):
-                return index + 1
-    return 0
+        labels = int(bool(row) and not _SLOT_NAME.fullmatch(plain_name(row[0])))
+        slots = _slots(row[labels:])
+        if not 2 <= len(slots) == widest - labels or not any(head[index + 1 :]):
+            continue
+        word, first = slots[0]
+        below = _slots([cell for other in head[index + 1 :] for cell in other[labels:]])
+        counts_up = first <= 1 and slots == [(word, first + place) for place in range(len(slots))]
+        if counts_up and all(other != word for other, _ in below):
+            return Shape("numbered-rows" if labels else "rows", index + 1)
+    return None
 
 
-def _first_numbered_row(head: list[Row], start: int) -> int | None:
+def _slots(cells: Row) -> list[tuple[str, int]]:
+    return [(match[1], int(match[2])) for match in map(_SLOT_NAME.fullmatch, map(plain_name, cells)) if match]
+
+
+def _first_numbered_row(head: list[Row]) -> int | None:
     """Where the rows begin to count up from 0 or 1 in their first cell, if they do so to the end."""
-    first = next(
-        (index for index in range(start, len(head)) if head[index] and head[index][0].isdigit()), None
-    )
-    if first is None or first >= TITLE_ROWS or head[first][0] not in ("0", "1"):
+    first = next((index for index, row in enumerate(head[:TITLE_ROWS]) if row and row[0].isdigit()), None)
+    if first is None or head[first][0] not in ("0", "1"):
         return None
-    rows = [row for row in head[first:] if row]
-    if len(rows) < (5 if any(head[start:first]) else 2):
+    rows = list(filter(None, head[first:]))
+    if len(rows) < (5 if any(head[:first]) else 2):
         return None
     if any(row[0] != str(number) for number, row in enumerate(rows, int(rows[0][0]))):
         return None
@@ -149,7 +170,7 @@ def _refuse_title(table: Delimited) -> None:
     top = [row for row in head[:end] if row]
     if not top or end > 10:
         return
-    apart = not head[end - 1] and sum(not row for row in head[end:-2]) == 0 and " " in top[0][0]
+    apart = not head[end - 1] and all(head[end:-2]) and " " in top[0][0]
     if apart or _TITLE.search(top[0][0]):
         lines = max(index for index in range(end) if not head[index] or _TITLE.search(head[index][0])) + 1
         raise ValueError(
@@ -164,7 +185,7 @@ def _refuse_ids(rows: list[Row]) -> None:
     firsts = Counter(row[0] for row in rows if re.search(r"\d", row[0]))
     lone = sum(seen[cell] == 1 for cell in firsts)
     counting = sum(b == a + 1 for a, b in pairwise(int(row[0]) for row in rows if row[0].isdecimal()))
-    if len(rows) >= 5 and 10 * max(lone, counting) >= 9 * len(rows):
+    if len(rows) >= 5 and (lone >= 0.98 * len(rows) or counting >= 0.9 * len(rows)):
         raise _ids_or_items(rows)
     if not _is_regular(rows) or len(rows[0]) < 2:
         return

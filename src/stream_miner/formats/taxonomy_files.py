@@ -30,6 +30,7 @@ _CHILD = (
 _PARENT = ("parent", "parentid", "parentcategory", "parentcategoryid")
 _NAME = ("name", "displayname", "productname", "itemname", "title", "description")
 _PATH = ("path", "fullpath", "categorypath", "breadcrumb", "breadcrumbs")
+_NO_PARENT = ("NULL", "null", "\\N")  # As databases export a root.
 _NUMBERED_PATH = re.compile(r"(\w+) - (.+)")
 
 
@@ -95,7 +96,8 @@ def _read_edges(table: Delimited, start: int) -> Outline:
     for number, row in _rows(table, start):
         if not row[child]:
             raise ValueError(f"row {number} has no {table.head[start][child]!r}.")
-        outline.add(row[child], row[parent], "" if name is None else row[name])
+        above = "" if row[parent] in _NO_PARENT else row[parent]
+        outline.add(row[child], above, "" if name is None else row[name])
     return outline
 
 
@@ -163,7 +165,9 @@ def _is_list_of_paths(source: Source) -> bool:
     header = [
         plain_name(cell) for line in lines[:5] if " > " not in line for cell in re.split("[,;\t|]", line)
     ]
-    return any(" > " in line for line in lines) and {*_PATH, *_CHILD, *_PARENT}.isdisjoint(header)
+    # A separator on every line means columns. The commas in a name have a space after them.
+    pathless_or_table = all(re.search(r"[;\t|]|,\S", line) for line in lines if " > " in line)
+    return not pathless_or_table and {*_PATH, *_CHILD, *_PARENT}.isdisjoint(header)
 
 
 def _read_path_lines(source: Source) -> Outline:
