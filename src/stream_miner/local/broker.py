@@ -65,6 +65,10 @@ class LocalBroker:
         """Drop the start of a partition, as retention does."""
         self._control("partition_delete_records", topic, partition, before_offset)
 
+    def advertise(self, port: int) -> None:
+        """Send clients to another loopback port, where a proxy stands in front of this broker."""
+        self._control("broker_set_host_port", BROKER_ID, "127.0.0.1", port)
+
     def set_down(self) -> None:
         """Close every connection and accept none until `set_up`. Records are kept."""
         self._control("broker_set_down", BROKER_ID)

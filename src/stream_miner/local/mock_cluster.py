@@ -21,6 +21,7 @@ CONTROLS: dict[str, tuple[type | None, list[type]]] = {
     "broker_set_down": (c_int, [c_int]),
     "broker_set_up": (c_int, [c_int]),
     "broker_set_rtt": (c_int, [c_int, c_int]),
+    "broker_set_host_port": (None, [c_int, c_char_p, c_int]),
     "push_request_errors_array": (None, [ctypes.c_int16, c_size_t, ctypes.POINTER(c_int)]),
     "clear_request_errors": (None, [ctypes.c_int16]),
     "group_initial_rebalance_delay_ms": (None, [c_int]),

@@ -1,0 +1,1 @@
+"""What an operator does to a deployment. These talk to Kafka and Redis, never to a copy of the service."""

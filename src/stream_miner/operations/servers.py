@@ -1,0 +1,114 @@
+"""A deployment's servers, as a command that runs once and does not retry uses them."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka.admin import AdminClient
+from redis.exceptions import RedisClusterException, RedisError
+
+from stream_miner.kafka.clients import NAME_HEADER, REQUEST_SECONDS, client_config
+from stream_miner.kafka.reading import Reader
+from stream_miner.kafka.sending import broker_errors
+from stream_miner.kafka.topics import Partition, Topics
+from stream_miner.settings import Settings
+from stream_miner.store.connection import connect, describe
+from stream_miner.store.lease import Lease
+from stream_miner.store.records import LostError, State
+from stream_miner.store.store import Store
+
+_STALLED_SECONDS = 60
+_POLL_SECONDS = 0.1
+
+
+class Servers:
+    """Each server is reached on first use, so a command needs only those that it uses."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(connect(self.settings.redis), self.settings.name)
+
+    @cached_property
+    def topics(self) -> Topics:
+        topics = Topics(self.settings)
+        self._reach_kafka()
+        return topics
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Turn the clients' errors into an OSError that names the server."""
+        try:
+            with broker_errors(self.settings):
+                yield
+        except (RedisError, RedisClusterException, LostError) as error:
+            raise OSError(f"Redis at {describe(self.settings.redis)}: {error}") from None
+
+    def state(self) -> State:
+        if state := self.store.state():
+            return state
+        raise ValueError(f"Redis at {describe(self.settings.redis)} holds nothing of {self.settings.name}.")
+
+    @contextmanager
+    def lease(self) -> Iterator[bool]:
+        """Hold the miner's lease for a short while if it is free, and tell whether it was."""
+        lease = Lease(self.store.keys, self.settings.lease.seconds)
+        lease.step()
+        try:
+            yield lease.token is not None
+        finally:
+            lease.release(lease.token)
+
+    def records(self, topic: str, first: Mapping[Partition, int] | None = None) -> Iterator[Message]:
+        """What a topic holds, from the offsets in `first` if any, up to at least where it ends now."""
+        extents = self.topics.extents([topic])
+        starts = {at: max(extent.start, (first or {}).get(at, 0)) for at, extent in extents.items()}
+        unread = {at: extent.end for at, extent in extents.items() if extent.end > starts[at]}
+        with closing(Reader(self.settings)) as reader:
+            reader.read_from({at: starts[at] for at in unread})
+            moved_at = time.monotonic()
+            while unread:
+                polled = reader.poll(_POLL_SECONDS)
+                if polled.error:
+                    raise KafkaException(polled.error)
+                if not polled.next_offsets and time.monotonic() - moved_at > _STALLED_SECONDS:
+                    raise TimeoutError(f"Reading topic {topic} has stalled for {_STALLED_SECONDS} seconds.")
+                yield from polled.records.get(topic, ())
+                unread = {at: end for at, end in unread.items() if polled.next_offsets.get(at, 0) < end}
+                if polled.next_offsets:
+                    moved_at = time.monotonic()
+
+    def latest_writers(self, topic: str) -> dict[bytes, str]:
+        """The keys that a compacted topic holds, each with the deployment that last wrote it, if one did."""
+        writers: dict[bytes, str] = {}
+        for record in self.records(topic):
+            if (key := record.key()) is not None:
+                writers[key] = text_headers(record).get(NAME_HEADER, "")
+                if record.value() is None:
+                    del writers[key]
+        return writers
+
+    def _reach_kafka(self) -> None:
+        """A failed call says only that it timed out. The cause, such as a bad certificate, is an event."""
+        events: list[KafkaError] = []
+        listening: dict[str, Any] = {"error_cb": events.append, "log_level": 0}
+        admin = AdminClient(client_config(self.settings) | listening)
+        try:
+            admin.list_topics(self.settings.kafka.rules_topic, timeout=2 * REQUEST_SECONDS)
+        except KafkaException as error:
+            with suppress(KafkaException):
+                admin.poll(0)
+            causes = [event for event in events if event.code() != KafkaError._ALL_BROKERS_DOWN]
+            raise KafkaException(causes[0] if causes else error.args[0]) from None
+
+
+def text_headers(record: Message) -> dict[str, str]:
+    headers = dict(record.headers() or ())
+    return {
+        name: value.decode(errors="replace") for name, value in headers.items() if isinstance(value, bytes)
+    }

@@ -1,0 +1,79 @@
+"""Mining the stored history from scratch, and comparing that with the model and with the rules topic."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from stream_miner.mining.engine import Engine
+from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.model import Model
+from stream_miner.operations.findings import Finding
+from stream_miner.operations.servers import Servers
+from stream_miner.publishing.ledger import Ledger
+from stream_miner.service.replica import read_replica
+from stream_miner.store.records import CACHE_PARTS
+
+_EXAMPLES = 3
+
+
+def verify(servers: Servers) -> Iterator[Finding]:
+    """Reads all history into this process, and writes nothing."""
+    settings = servers.settings
+    before = servers.state()
+    stored = read_replica(servers.store, settings)
+    if stored is None:
+        raise ValueError("Redis was emptied while it was being read.")
+    engine = stored[0].engine
+    history = {name: part.arrays() for name, part in engine.checkpoint().items() if name not in CACHE_PARTS}
+    fresh = Engine.restore(history, settings.mining, settings.wave).update()
+    yield _compare_models(engine.update(), fresh)
+
+    finding = _compare_topic(servers, fresh)
+    after = servers.state()
+    # Unless the last model is exact and has seen the whole journal, the topic may rightly differ.
+    model, later = before.published, after.published
+    is_current = model and later and model.exact and model.version == later.version
+    if finding.verdict == "ok" or (is_current and after.head == before.head and not before.backlog_bytes):
+        yield finding
+    else:
+        yield Finding(
+            "warning",
+            "The rules topic was not compared: no exact model of all the history has been published.",
+            "Try again with the service running, once the inputs have been quiet for wave.max_age_seconds.",
+        )
+
+
+def _compare_models(kept: Model, fresh: Model) -> Finding:
+    ours, theirs = kept.itemsets.table, fresh.itemsets.table
+    size = f"{len(theirs):,} itemsets in {fresh.baskets:,} baskets"
+    if kept.baskets == fresh.baskets and len(ours) == len(theirs) and _holds_all(ours, theirs):
+        return Finding("ok", f"The stored model equals a mining from scratch: {size}.")
+    return Finding(
+        "fault",
+        f"The stored model differs from a mining from scratch, which finds {size}.",
+        'Keep an export as evidence, and restart the miner with mining.strategy = "remine".',
+    )
+
+
+def _holds_all(table: ItemsetTable, other: ItemsetTable) -> bool:
+    rows = table.find(other.nodes)
+    return bool((rows >= 0).all()) and np.array_equal(table.counts[rows], other.counts)
+
+
+def _compare_topic(servers: Servers, model: Model) -> Finding:
+    topic, tolerance = servers.settings.kafka.rules_topic, servers.settings.publish.tolerance
+    ledger = Ledger(tolerance)
+    for record in servers.records(topic):
+        ledger.observe(record.key(), record.value())
+    diff = ledger.diff(model, version=0)
+    if not diff.sent and not diff.removed:
+        return Finding(
+            "ok", f"Topic {topic} holds just its {diff.held:,} rules, within tolerance {tolerance:g}."
+        )
+    examples = ", ".join(key.decode(errors="replace") for key, _ in islice(diff.records(), _EXAMPLES))
+    return Finding(
+        "fault",
+        f"Topic {topic} differs: {diff.sent:,} rules missing or off, {diff.removed:,} extra. See {examples}.",
+        "If the service runs with these settings, restart its miner, which repairs the topic.",
+    )
