@@ -87,7 +87,7 @@ def test_expiry_finds_itemsets_that_are_frequent_only_because_fewer_baskets_rema
     [{"window_baskets": 4000}, {"window_seconds": 4000}, {"window_baskets": 4000, "itemsets": "maximal"}],
 )
 def test_twenty_turns_of_a_window_hold_no_more_memory_than_two(settings):
-    chance, items = random.Random(0), [f"item {number}" for number in range(100)]
+    chance, items = random.Random(0), [f"item {number}" for number in range(60)]
     baskets = [chance.sample(items, 6) for _ in range(4001)]
 
     def turn(miner, number):

@@ -38,11 +38,23 @@ def test_chess_has_the_published_number_of_closed_itemsets():
 
 
 def test_max_itemsets_counts_only_the_maximal_ones_until_rules_need_the_rest():
-    baskets = data.baskets("chess")
-    model = mined(baskets, min_support=0.3, max_length=0, itemsets="maximal", max_itemsets=140_000)
-    assert len(model.itemsets) == len(by_pyfim(baskets, 0.3, "maximal"))
+    model = mined(
+        data.baskets("chess"), min_support=0.3, max_length=0, itemsets="maximal", max_itemsets=140_000
+    )
+    assert len(model.itemsets) == len(by_pyfim(data.baskets("chess"), 0.3, "maximal"))
     with pytest.raises(ValueError, match="max_itemsets"):
         len(model.rules)
+
+
+def test_an_update_is_right_when_the_last_search_counted_more_than_it_could_keep():
+    baskets, settings = data.baskets("chess"), {"min_support": 0.25, "max_length": 0, "itemsets": "maximal"}
+    miner = Miner(**settings)
+    miner.add(baskets[:-20])
+    miner.update()
+    miner.add(baskets[-20:])
+    updated, fresh = miner.update().itemsets.table, mined(baskets, **settings).itemsets.table
+    assert sorted(updated.find(fresh.nodes)) == list(range(len(updated)))
+    assert (updated.counts[updated.find(fresh.nodes)] == fresh.counts).all()
 
 
 def test_one_long_basket_is_one_maximal_itemset():

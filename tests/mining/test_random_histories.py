@@ -44,6 +44,17 @@ def test_small_increments_on_a_long_tail(shape, strategy):
     check_seeds([1 + STRATEGIES.index(strategy)], LARGE_SHAPES[shape], strategy=strategy)
 
 
+@pytest.mark.parametrize("shape", ["plain", "time window"])
+def test_maximal_itemsets_on_a_long_tail(shape):
+    check_seeds([1], LARGE_SHAPES[shape], itemsets="maximal", strategy="idte2", max_length=0)
+
+
+@pytest.mark.parametrize("strategy", ["idte2", "idte", "remine"])
+def test_a_history_that_does_not_fit_the_memory_limit(strategy):
+    shape = replace(LARGE_SHAPES["node supports"], items=40, categories=6, first_baskets=1200, rounds=8)
+    check_seeds([1], shape, memory_limit=1, strategy=strategy)
+
+
 @pytest.mark.parametrize("itemsets", ["closed", "maximal"])
 @pytest.mark.parametrize("shape", ["corrected", "count window", "time window"])
 def test_closed_and_maximal_itemsets_with_the_same_rules(shape, itemsets):

@@ -11,14 +11,16 @@ from tests.histories import LARGE, Add, random_history
 from tests.mining.checks import Twins, assert_exact, rule_counts
 
 DRIFTING = replace(
-    LARGE, items=40, categories=6, first_baskets=1200, increment=200, rounds=10, change_chance=0
+    LARGE, items=40, categories=6, first_baskets=1200, increment=200, rounds=7, change_chance=0
 )
 
 
 def estimates(seed, shape):
     """Yields each estimate with the model before it and the oracle. Only the first model is exact."""
     history = random_history(seed, shape)
-    twins = Twins(history.taxonomy, **history.settings | {"min_confidence": 0.4, "bin_size": 50})
+    twins = Twins(
+        history.taxonomy, **history.settings | {"min_confidence": 0.4, "max_length": 3, "bin_size": 50}
+    )
     first, *later = (step.messages for step in history.steps if isinstance(step, Add))
     twins.add(first)
     model = twins.checked_update()

@@ -30,8 +30,9 @@ from stream_miner.mining.zigzag_state import (
     records,
 )
 
-# Once the rows that came and went pass this share of the live ones, the search starts afresh: the order of
-# the kept tree no longer suits the data, and the tidlists carry many rows that cancel out.
+# The tidlists are rebuilt once this share of their rows are removals, so that a window's memory is steady.
+MAX_REMOVED_SHARE = 0.04
+# The search starts afresh once the rows that came and went pass this share: its order has grown stale.
 MAX_TURNOVER = 0.5
 # It also starts afresh when the kept order would need this many times the memory of the best one.
 MAX_BITMAP_GROWTH = 8
@@ -49,7 +50,7 @@ class ZigZag:
     def _forget(self) -> None:
         self._kept = records(1, ENTRY)
         self._tidlists: Tidlists | None = None
-        self._searched_rows = self._turnover = 0
+        self._searched_rows = self._turnover = 0  # rows at the last fresh search, and changed since
 
     def update(
         self, history: Snapshot, difference: Difference | None, catalogue: Catalogue, threshold: int
@@ -58,17 +59,12 @@ class ZigZag:
 
         `difference` is what changed since the last update, or None to search from scratch.
         """
-        node_count = catalogue.size
         rows, added = (difference.rows, difference.added) if difference else (Ragged.blank(), 0)
-        changes = Tidlists.of(rows, added, node_count)
+        changes = Tidlists.of(rows, added, catalogue.size)
         self._turnover += len(rows)
         if difference is None or self._turnover > MAX_TURNOVER * self._searched_rows:
             self._forget()
-        if self._tidlists is None:
-            extended = extend(history.rows(), catalogue.ancestry)
-            self._tidlists = Tidlists.of(extended, len(extended), node_count)
-        elif len(rows) or node_count > len(self._tidlists.counts):
-            self._tidlists = self._tidlists.followed_by(changes)
+        self._tidlists = self._current_tidlists(history, changes, catalogue)
         try:
             found = self._search(self._tidlists, changes, catalogue.ancestry, threshold)
         except BaseException:
@@ -86,6 +82,15 @@ class ZigZag:
         zigzag._searched_rows, zigzag._turnover = arrays["rows"].tolist()
         return zigzag
 
+    def _current_tidlists(self, history: Snapshot, changes: Tidlists, catalogue: Catalogue) -> Tidlists:
+        if (last := self._tidlists) is not None:
+            removals = np.count_nonzero(last.removed) + np.count_nonzero(changes.removed)
+            if removals <= MAX_REMOVED_SHARE * len(last.removed):
+                return last.followed_by(changes)
+        starts, nodes = extend(history.rows(), catalogue.ancestry).arrays
+        rows = Ragged(starts, nodes.copy())  # lets go of the spare room behind them
+        return Tidlists.of(rows, len(rows), catalogue.size)
+
     def _search(self, tidlists: Tidlists, changes: Tidlists, ancestry: Ragged, threshold: int) -> Found:
         self._searched_rows = self._searched_rows or len(tidlists.removed)
         roots = _roots(self._kept, tidlists, threshold)
@@ -95,9 +100,8 @@ class ZigZag:
         in_changes, in_history = (Projection.of(rows, roots["node"], deepest) for rows in (changes, tidlists))
         found, done = Found.empty(len(ancestry)), False
         while not done:
-            search = search._replace(
-                tree=grown(search.tree, max(search.at.end + len(roots), len(self._kept)))
-            )
+            entries = max(search.at.end + len(roots), len(self._kept))
+            search = search._replace(tree=grown(search.tree, entries))
             found = found.with_room(deepest, self.max_itemsets + 1)
             done = backtrack(search, found, self._kept, in_changes, in_history)
             if found.at.itemsets > self.max_itemsets:

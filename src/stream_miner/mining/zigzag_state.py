@@ -27,6 +27,10 @@ ENTRY = _fields("node count first combined end others")
 # `ordered` candidates were in its last combine set. `implied` is a node that all its baskets hold, and it is
 # `extensible` once a node already tried would fit every itemset still to come below it.
 STEP = _fields("entry next stop ordered implied extensible focus_start")
+# The scalars that kernels update. Numba keeps every dtype object that it sees, so each is made only once.
+_SEARCH_AT = _fields("threshold max_length end depth reused recounted cut_short", np.int64)
+_PROJECTION_AT = _fields("depth ready words split columns root narrow", np.int64)
+_FOUND_AT = _fields("itemsets focused focus_end", np.int64)
 
 
 def records(length: int, dtype: np.dtype[np.void]) -> Record:
@@ -94,7 +98,7 @@ class Search(NamedTuple):
         path[0].next, path[0].stop = 1, end
         level = np.full(len(ancestry), NONE, np.int32)
         level[roots["node"]] = 0
-        at = records(1, _fields("threshold max_length end depth reused recounted cut_short", np.int64))[0]
+        at = records(1, _SEARCH_AT)[0]
         at.threshold, at.max_length, at.end = threshold, max_length or len(level) + 1, end
         head, candidates = np.empty(deepest, np.int32), np.empty(len(roots), np.int32)
         tally, places = np.zeros_like(level), np.empty(len(roots), np.int64)
@@ -129,9 +133,7 @@ class Projection(NamedTuple):
             np.empty(len(order), np.int32),
             np.empty(len(tidlists.removed), np.int32),
             np.zeros(len(tidlists.removed), np.bool_),
-            np.array(
-                [(1, 0, 0, 0, 0, 0, 0)], _fields("depth ready words split columns root narrow", np.int64)
-            )[0],
+            np.array([(1, 0, 0, 0, 0, 0, 0)], _PROJECTION_AT)[0],
         )
 
 
@@ -162,7 +164,7 @@ class Found(NamedTuple):
     @classmethod
     def empty(cls, node_count: int) -> Self:
         none = np.empty(0, np.int32)
-        at = records(1, _fields("itemsets focused focus_end", np.int64))[0]
+        at = records(1, _FOUND_AT)[0]
         last = np.full(node_count, NONE, np.int32)
         return cls(np.zeros(1, np.int64), none, np.empty(0, np.int64), last, none, none, at)
 
