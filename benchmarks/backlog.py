@@ -91,6 +91,7 @@ def run(quick: bool):
         table.row(name, *spans, rate, duration(seen.restart_seconds), f"{seen.redis_bytes / 2**20:.1f} MiB")
         return seen
 
+    measure(baskets[:30_000].messages())  # compiles what only the service runs
     with_ids = row("With ids", baskets.messages())
     plain = row("Without", [{"items": items} for items in baskets.lists()])
 

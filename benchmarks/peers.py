@@ -59,13 +59,17 @@ def counts_in(frame, baskets: int):
 
 
 def pyfim_peer(method: str) -> Peer:
+    def prepare(matrix):
+        # pyfim leaves out the itemsets that are in every basket, so it gets an empty one too.
+        return [*rows_as_lists(matrix, range(matrix.shape[1])), []]
+
     def mine(lists, least, _, length):
         return getattr(fim, method)(lists, supp=-least, zmax=length or -1)
 
     def read(found, _):
         return *flatten([items for items, _ in found]), np.array([count for _, count in found])
 
-    return Peer(f"pyfim {method}", lambda matrix: rows_as_lists(matrix, range(matrix.shape[1])), mine, read)
+    return Peer(f"pyfim {method}", prepare, mine, read)
 
 
 def rusket_peer(method: str) -> Peer:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 
 from matplotlib.figure import Figure
 
@@ -14,7 +13,7 @@ from benchmarks.workloads import Workload, flat, generalized, select
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 STRATEGIES = {"remine": "re-mining", "idte": "IDTE", "idte2": "IDTE2"}
-REPEATS = 3
+REPEATS = 2
 
 # Each experiment varies one of these, in percent, and leaves the others at their usual values.
 USUAL = {"Minimum support": 1, "New baskets": 2, "Items moved": 0.25}
@@ -38,24 +37,25 @@ def draw(axes, title: str, x_label: str, y_label: str, xs, curves: dict):
 
 
 def strategy_seconds(workload: Workload, percents: dict) -> list[float]:
-    """The time of one update, with new baskets and moves together, under each strategy."""
+    """The best time of one update, with new baskets and moves together, under each strategy."""
     support, new, moved = (percents[name] / 100 for name in USUAL)
     workload = replace(workload, support=support)
     baskets = workload.baskets()
     cut = len(baskets) * 4 // 5
     increment = baskets[cut : cut + round(new * cut)]
     _, changes = baskets.moved(moved)
-    medians, digests = [], {}
+    history = baskets[:cut].lists()
+    best, digests = [], {}
     for strategy in STRATEGIES:
         seconds = []
         for _ in range(REPEATS):
-            miner = ours.mined(workload, baskets[:cut], strategy=strategy)
+            miner = ours.mine(workload, baskets.edges, history, strategy=strategy)
             elapsed, model = ours.timed_change(miner, changes, increment.lists())
             seconds.append(elapsed)
-        medians.append(median(seconds))
+        best.append(min(seconds))
         digests[strategy] = digest_of_model(baskets, model)
     check_agreement(digests)
-    return medians
+    return best
 
 
 def plot_idte(workloads: list[Workload], points: int | None) -> Figure:
