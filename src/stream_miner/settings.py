@@ -123,12 +123,6 @@ class PublishSettings(Section):
 class ClusterSettings(Section):
     scheduler: str | None = None
 
-    @field_validator("scheduler")
-    @classmethod
-    def _refuse(cls, scheduler: str | None) -> None:
-        if scheduler is not None:
-            raise ValueError("counting on a cluster is not supported")
-
 
 class HttpSettings(Section):
     host: str = "127.0.0.1"
@@ -167,6 +161,12 @@ class Settings(BaseSettings, frozen=True, extra="forbid", hide_input_in_errors=T
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return (init_settings,)
+
+    @model_validator(mode="after")
+    def _countable_on_a_cluster(self) -> Self:
+        if self.cluster.scheduler and self.mining.itemsets == "maximal":
+            raise ValueError('cluster.scheduler cannot be combined with mining.itemsets = "maximal"')
+        return self
 
     @model_validator(mode="after")
     def _topics_differ(self) -> Self:

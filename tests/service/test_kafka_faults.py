@@ -92,7 +92,7 @@ def test_errors_an_outage_and_a_slow_broker_lose_and_repeat_nothing(deployment, 
 
     deployment.send(BASKETS)
     broker.set_down()
-    [watch] = copy.copy.threads["watch-kafka"]
+    [watch, _] = copy.copy.threads["watch-kafka"]
     while not watch.problem:
         watch.attempt()
     assert broker.address in watch.problem
@@ -126,6 +126,14 @@ def test_a_topic_with_another_deployments_rules_is_refused(deployment, start_cop
     with pytest.raises(ValueError, match=f"another deployment, '{deployment.name}'"):
         start_copy(other).until_exact(1)
     assert deployment.rule_counts() == rules_of(BASKETS)
+
+
+def test_a_cluster_that_answers_no_admin_call_is_no_obstacle(deployment, start_copy):
+    deployment.broker._control("set_controller_id", -1)
+    deployment.send(BASKETS)
+    copy = start_copy(deployment)
+    copy.until_exact(len(BASKETS))
+    assert {cursor.topic_id for cursor in copy.store.state().cursors.values()} == {""}
 
 
 def test_a_taxonomy_topic_with_several_partitions_is_refused(deployment, start_copy):

@@ -85,6 +85,7 @@ def test_client_properties_arrive_as_written_in_any_spelling(load, monkeypatch, 
         ('kafka.rules_topic = "taxonomy"', "kafka.taxonomy_topic and kafka.rules_topic"),
         ('events.baskets.shop = {topics = ["rules"], items = "items"}', "events and kafka.rules_topic"),
         ('redis = {cluster = true, sentinels = ["a:1"]}', "redis.*cluster"),
+        ('cluster.scheduler = "a:1"\nmining.itemsets = "maximal"', "cluster.scheduler.*maximal"),
         ("[kafka", "settings.toml is not valid TOML"),
     ],
 )

@@ -41,6 +41,13 @@ def test_one_copy_holds_the_lease_and_only_it_can_write(store, token):
     assert store.seal(token)
 
 
+def test_a_lease_without_a_time_to_live_is_given_one(store, token, redis_server):
+    [key] = redis_server.client.keys("*:lease")
+    redis_server.client.persist(key)
+    Lease(store.keys, seconds=600).step()
+    assert redis_server.client.ttl(key) > 0
+
+
 def test_a_checkpoint_rewrites_only_what_changed_in_small_values(store, token):
     noise = np.random.default_rng(0).integers(0, 256, 3 * CHUNK_BYTES, np.uint8)
     writer, manifests = CheckpointWriter(store, token, store.snapshot().manifest), []

@@ -38,7 +38,7 @@ def remove(monkeypatch, check, replacement, but=()):
 
 
 def run_seeds(simulate):
-    for seed in range(400):
+    for seed in range(2_000):
         simulate(seed)
 
 

@@ -30,6 +30,8 @@ def client_config(settings: Settings) -> dict[str, Any]:
         "client.id": settings.name,
         # A topic made by the broker on first use would not be compacted.
         "allow.auto.create.topics": False,
+        # A new client waits half of this before each of its first connections.
+        "reconnect.backoff.ms": 20,
         "reconnect.backoff.max.ms": 1000,
         "logger": _log,
         **{name: value.get_secret_value() for name, value in settings.kafka.client.items()},

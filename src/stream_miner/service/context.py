@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
+from stream_miner import cluster
 from stream_miner.kafka.reading import GroupReader, Reader
 from stream_miner.kafka.topics import Topics
 from stream_miner.kafka.writing import DeadLetters, Transactions
@@ -51,7 +52,11 @@ class Context:
     new_group_reader: Callable[[], GroupReader]
     new_transactions: Callable[[], Transactions]
     new_dead_letters: Callable[[], DeadLetters]
-    workers: Workers | None = None
+
+    def new_workers(self) -> Workers | None:
+        """For one engine. Raises ValueError if the scheduler's address is malformed, or Dask is missing."""
+        scheduler = self.settings.cluster.scheduler
+        return cluster.connect(scheduler) if scheduler else None
 
     @classmethod
     def real(cls, settings: Settings, redis: Client) -> "Context":

@@ -21,7 +21,7 @@ from stream_miner.store.records import Report, State
 
 Role = Literal["all", "ingest", "miner"]
 
-WATCH_REDIS_SECONDS = 0.25
+WATCH_REDIS_SECONDS = 0.1
 WATCH_KAFKA_SECONDS = 1.0
 
 # In this order, so that rules reach the topic before the checkpoint is written.
@@ -45,6 +45,7 @@ class Copy:
         self._redis_watch = Duty("watch-redis", self._watch_redis, context, WATCH_REDIS_SECONDS)
         self._kafka_watch = Duty("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
         self.threads = {duty.name: [duty] for duty in (self._redis_watch, self._kafka_watch)}
+        self.threads["watch-kafka"].append(Duty("backfill", self._aim_backfill, context))
         if self.ingest:
             self.threads["ingest"] = [Duty("ingest", self.ingest.step, context)]
         if miner := self.miner:
@@ -120,11 +121,13 @@ class Copy:
         if memory := read_memory(self._context.store.keys.client):
             self._context.metrics.redis_bytes.set(memory.used_bytes)
 
-    def _watch_kafka(self) -> None:
-        extents = self._context.topics.extents(input_names(self._context.settings))
+    def _aim_backfill(self) -> None:
         if state := self._seen.state:
             self._backfill.aim(state)
-        lags = lag_by_topic(state, extents)
+
+    def _watch_kafka(self) -> None:
+        extents = self._context.topics.extents(input_names(self._context.settings))
+        lags = lag_by_topic(self._seen.state, extents)
         for topic, lag in lags.items():
             self._context.metrics.lag.labels(topic).set(lag)
         self._seen.lag = sum(lags.values())

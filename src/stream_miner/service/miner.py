@@ -106,7 +106,7 @@ class JournalMiner:
             raise StaleError("Redis has been emptied")
         writer = CheckpointWriter(self._store, self._token, snapshot.manifest)
         replica = Replica(
-            self._store, self._context.settings, snapshot.manifest, writer, self._context.workers
+            self._store, self._context.settings, snapshot.manifest, writer, self._context.new_workers()
         )
         writer.adopt(replica.engine.checkpoint())
         return replica, writer

@@ -9,6 +9,7 @@ import logging
 from contextlib import ExitStack, closing
 
 from stream_miner.kafka.topics import model_topic, rules_topic
+from stream_miner.kafka.writing import Transactions
 from stream_miner.mining.model import Model
 from stream_miner.publishing.ledger import Ledger
 from stream_miner.publishing.marker import Marker
@@ -27,7 +28,10 @@ log = logging.getLogger(__name__)
 class _Outputs:
     """The topics as one takeover knows them."""
 
-    def __init__(self, context: Context, token: str, resources: ExitStack) -> None:
+    def __init__(
+        self, context: Context, token: str, transactions: Transactions, resources: ExitStack
+    ) -> None:
+        self.transactions = resources.enter_context(closing(transactions))
         settings = context.settings
         rules, side = rules_topic(settings), model_topic(settings)
         missing = context.topics.ensure([rules, side])
@@ -39,7 +43,6 @@ class _Outputs:
         self.ledgers: dict[str, TopicLedger] = {rules.name: self.rules}
         if self.side is not None:
             self.ledgers[side.name] = self.side
-        self.transactions = resources.enter_context(closing(context.new_transactions()))
         context.store.check_lease(token)
         self.transactions.fence()
         context.store.check_lease(token)
@@ -57,6 +60,8 @@ class Publisher:
         self._context, self._token, self._version = context, token, last_version
         self._outputs: _Outputs | None = None
         self._resources = ExitStack()
+        # It connects while the miner restores. One that must fence at once often loses half a second.
+        self._unused: Transactions | None = context.new_transactions()
         self._next_survey, self._next_repair = Timer(context.clock), Timer(context.clock)
         self._repair_pause = SURVEY_SECONDS
 
@@ -99,7 +104,8 @@ class Publisher:
             if self._next_survey.due and not self._survey(self._outputs):
                 self.close()
         if self._outputs is None:
-            self._outputs = _Outputs(self._context, self._token, self._resources)
+            transactions, self._unused = self._unused or self._context.new_transactions(), None
+            self._outputs = _Outputs(self._context, self._token, transactions, self._resources)
             for warning in self._outputs.warnings:
                 log.warning(warning)
         for (topic, _), writer in self._outputs.follower.foreign.items():

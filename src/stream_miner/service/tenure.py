@@ -30,8 +30,8 @@ class Tenure:
 
     def __init__(self, context: Context, token: str, backfill: Backfill, last_version: int) -> None:
         self.token = token
-        self.miner = JournalMiner(context, token, backfill)
         self.publisher = Publisher(context, token, last_version)
+        self.miner = JournalMiner(context, token, backfill)
         self._store, self._copy = context.store, model_copy(context)
         self._announced: object = None
         self._sweeper, self._sweep_pause = Sweeper(context.store, token), FIRST_SWEEP_SECONDS
@@ -71,6 +71,7 @@ class Tenure:
 
 class MinerRole:
     def __init__(self, context: Context, backfill: Backfill) -> None:
+        context.new_workers()  # A wrong address must stop the start, not a takeover.
         self.lease = Lease(context.store.keys, context.settings.lease.seconds)
         self.tenure: Tenure | None = None
         self._context, self._backfill = context, backfill

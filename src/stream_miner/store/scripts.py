@@ -130,7 +130,10 @@ DISCARD = _script("allow-oom", "if field('seal') == ARGV[1] then redis.call('UNL
 # token, milliseconds
 ACQUIRE = _script(
     "allow-oom",
-    "return (redis.call('SET', lease, ARGV[1], 'NX', 'PX', ARGV[2]) or holds_lease()) and 1 or 0",
+    """
+redis.call('PEXPIRE', lease, ARGV[2], 'NX')  -- One restored from a backup may have lost its time to live.
+return (redis.call('SET', lease, ARGV[1], 'NX', 'PX', ARGV[2]) or holds_lease()) and 1 or 0
+""",
 )
 RENEW = _script("allow-oom", "return holds_lease() and redis.call('PEXPIRE', lease, ARGV[2]) or 0")
 
