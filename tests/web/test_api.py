@@ -102,7 +102,7 @@ def test_recommendations_are_the_models(shop, only):
 
 
 def test_nodes_are_listed_a_level_at_a_time_or_searched(shop):
-    assert [node["id"] for node in shop.get("/nodes")["nodes"]] == ["footwear", "clothes", "7", "hat"]
+    assert [node["id"] for node in shop.get("/nodes")["nodes"]] == ["clothes", "footwear", "7", "hat"]
     assert [node["id"] for node in shop.get("/nodes", parent="clothes")["nodes"]] == ["outerwear", "shirt"]
     rules = sum("boots" in named(rule) for rule in shop.rules)
     boots = {"id": "boots", "name": "Große Stiefel", "children": 0, "rules": rules, "retired": False}

@@ -6,7 +6,7 @@ changed is not found. Keys, not signatures, say what is overwritten and what get
 """
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -110,6 +110,7 @@ def _columns(rules: Rules) -> dict[str, NDArray[Any]]:
     }
 
 
+@lru_cache(maxsize=2**16)
 def _node_hash(side: str, node: str, name: str) -> int:
     # The hash of a text, not of a tuple, whose parts are mixed too little for sums to differ.
     return hash(repr((side, node, name))) % 2**64

@@ -27,9 +27,8 @@ class Slots:
                     self._grow()
                 slot = self.slot_of[key] = self._free.pop()
                 self.keys[slot] = key
-        slots = [self.slot_of[key] for key in keys]
-        self.rows["held"][slots] = True
-        return slots
+                self.rows["held"][slot] = True
+        return [self.slot_of[key] for key in keys]
 
     def release(self, keys: Iterable[bytes]) -> None:
         slots = [self.slot_of.pop(key) for key in keys if key in self.slot_of]

@@ -27,9 +27,9 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 _RETRY_SECONDS = 1.0
-# Making snapshots takes at most a fifth of the time, however often the miner publishes.
-_REST_PER_SECOND_OF_WORK = 4
-_LONGEST_REST_SECONDS = 5.0
+# Making snapshots takes about a fifth of a core at most, however often the miner publishes.
+_SECONDS_PER_SECOND_OF_WORK = 5
+_LONGEST_PAUSE_SECONDS = 5.0
 _SERVICE_IDLE_SECONDS = 300.0
 
 
@@ -150,10 +150,11 @@ class RuleReader:
                 continue
             if not newest and not models.nothing_published:
                 continue  # What to hold back depends on the last marker, which has not been read yet.
+            started = time.thread_time()
             if snapshot := assembly.advance(newest, rules.unfinished, now):
                 self._show(snapshot)
-                work = time.monotonic() - now
-                rest_until = now + work + min(_REST_PER_SECOND_OF_WORK * work, _LONGEST_REST_SECONDS)
+                work = time.thread_time() - started
+                rest_until = now + min(_SECONDS_PER_SECOND_OF_WORK * work, _LONGEST_PAUSE_SECONDS)
             elif models.nothing_published and not (self._snapshot and len(assembly.held)):
                 self._show(None)
             if assembly.seconds_stuck(now) > STUCK_SECONDS:

@@ -24,6 +24,8 @@ from stream_miner.reader.snapshot import Departure, History, Snapshot
 from stream_miner.reader.tally import Tally
 
 DEPARTURES_KEPT = 100
+# So few that the decoded objects die before the garbage collector has to look at them.
+_RULES_AT_A_TIME = 128
 
 _COPIED_FIELDS = [
     *((name, np.float64) for name in (*RECORDED_COUNTS, "confidence")),
@@ -69,7 +71,10 @@ class HeldRules:
 
     def snapshot(self, marker: Marker, catalogue: Catalogue) -> Snapshot:
         departures = self._remove_departed()
-        self._decode()
+        while self._undecoded:
+            self._decode(
+                [self._undecoded.popitem() for _ in range(min(len(self._undecoded), _RULES_AT_A_TIME))]
+            )
         self._drop_unused_sides()
         rows = self._slots.rows[self._slots.rows["held"]]
         rules = _PublishedRules(rows, *self._side_table(catalogue, marker.baskets))
@@ -85,9 +90,8 @@ class HeldRules:
             Departure(*sides, version) for key, version in self._departed.items() if (sides := read_key(key))
         ]
 
-    def _decode(self) -> None:
-        rules = {key: rule for key, value in self._undecoded.items() if (rule := read_rule(key, value))}
-        self._undecoded.clear()
+    def _decode(self, records: list[tuple[bytes, bytes]]) -> None:
+        rules = {key: rule for key, value in records if (rule := read_rule(key, value))}
         slots = np.array(self._slots.take(list(rules)), np.intp)
         rows, sides = self._slots.rows, self._sides
         rows["previous_confidence"][slots] = np.where(rows["count"][slots], rows["confidence"][slots], np.nan)

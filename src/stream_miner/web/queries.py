@@ -41,7 +41,7 @@ class Queries:
         return len(found), rest[: query.limit]
 
     def nodes(self, query: NodeQuery) -> tuple[int, list[int]]:
-        """How many nodes match, and the codes of the page: categories first, then by rules and name."""
+        """How many nodes match, and the codes of the page: categories by name, then products by rules."""
         catalogue = self._catalogue
         if query.parent is not None:
             parent = catalogue.code(query.parent)
@@ -52,7 +52,8 @@ class Queries:
         for word in query.search.casefold().split():
             codes = self._containing(word, codes)
         names = np.array([catalogue.name(code).casefold() for code in codes.tolist()], object)
-        order = np.lexsort((names, -self.rules_naming[codes], catalogue.children.lengths[codes] == 0))
+        is_product = catalogue.children.lengths[codes] == 0
+        order = np.lexsort((names, -self.rules_naming[codes] * is_product, is_product))
         return len(codes), codes[order[query.offset :][: query.limit]].tolist()
 
     def entered(self, limit: int) -> Positions:

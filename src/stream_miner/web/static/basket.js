@@ -10,7 +10,11 @@ const basket = (() => {
     return element(
       "li",
       {},
-      element("button", { className: "chip consequent", title: "Add to the basket", onclick: () => add(item, name) }, name),
+      element(
+        "button",
+        { className: "chip consequent", title: "Add to the basket", onclick: () => add(item, name) },
+        name,
+      ),
       element("b", {}, percent(rule.confidence)),
       element("small", {}, `with ${sideText(rule, "antecedent")} · lift ${significant.format(rule.lift)}`),
     );
@@ -18,10 +22,18 @@ const basket = (() => {
 
   function draw({ recommendations }) {
     const chip = ([id, name]) =>
-      element("button", { className: "chip antecedent removable", title: "Remove", onclick: () => remove(id) }, name);
-    const none = emptyNote(names.size ? "No rule applies to this basket." : "Add items to see what the rules suggest.");
+      element(
+        "button",
+        { className: "chip antecedent removable", title: "Remove", onclick: () => remove(id) },
+        name,
+      );
+    const none = emptyNote(
+      names.size ? "No rule applies to this basket." : "Add items to see what the rules suggest.",
+    );
     byId("basket").replaceChildren(...[...names].map(chip));
-    byId("recommendations").replaceChildren(...(recommendations.length ? recommendations.map(offer) : [none]));
+    byId("recommendations").replaceChildren(
+      ...(recommendations.length ? recommendations.map(offer) : [none]),
+    );
   }
 
   const query = () => ({ items: [...names.keys()], only: byId("only").value || null, limit: 5 });
@@ -39,7 +51,8 @@ const basket = (() => {
 
   input.oninput = panel(
     () => (input.value.trim() ? matches(input.value) : { nodes: [] }),
-    ({ nodes }) => byId("basket-choices").replaceChildren(...nodes.map(({ id, name }) => new Option(name, id))),
+    ({ nodes }) =>
+      byId("basket-choices").replaceChildren(...nodes.map(({ id, name }) => new Option(name, id))),
   );
 
   // An id, else a name, else the text as it is: an item that no rule knows is still a fair thing to try.
@@ -49,7 +62,9 @@ const basket = (() => {
     input.value = "";
     if (!text.trim()) return;
     const { nodes } = await matches(text);
-    const node = nodes.find(({ id }) => id === text) ?? nodes.find(({ name }) => name.toLowerCase() === text.toLowerCase());
+    const node =
+      nodes.find(({ id }) => id === text) ??
+      nodes.find(({ name }) => name.toLowerCase() === text.toLowerCase());
     add(node?.id ?? text, node?.name ?? text);
   };
   byId("only").onchange = refresh;

@@ -23,7 +23,12 @@ const changes = (() => {
   // Moves are far more common than the other kinds, so the kinds take turns.
   function draw({ entered, moved, left }) {
     const kinds = [
-      entered.map((rule) => ({ kind: "entered", rule, version: rule.since, detail: percent(rule.confidence) })),
+      entered.map((rule) => ({
+        kind: "entered",
+        rule,
+        version: rule.since,
+        detail: percent(rule.confidence),
+      })),
       left.map((rule) => ({ kind: "left", rule, version: rule.version })),
       moved.map(move),
     ];

@@ -28,12 +28,20 @@ const charts = (() => {
       uirevision: JSON.stringify(view.query()), // A zoom outlasts new versions, but not a new filter.
     };
     await Plotly.react(id, traces, { ...common, ...layout }, { displayModeBar: false, responsive: true });
-    if (isNew) byId(id).on("plotly_click", ({ points: [{ customdata: node }] }) => node && view.change({ node }));
+    if (isNew)
+      byId(id).on("plotly_click", ({ points: [{ customdata: node }] }) => node && view.change({ node }));
   }
 
   function drawScatter({ rules, total }) {
-    byId("scatter-note").textContent = total > rules.length ? `${whole(rules.length)} of ${whole(total)} rules` : "";
-    const axis = (text) => ({ title: { text, standoff: 8 }, tickformat: "~%", gridcolor: colour("line"), zeroline: false });
+    byId("scatter-note").textContent =
+      total > rules.length ? `${whole(rules.length)} of ${whole(total)} rules` : "";
+    const axis = (text) => ({
+      title: { text, standoff: 8 },
+      tickformat: "~%",
+      gridcolor: colour("line"),
+      zeroline: false,
+    });
+    rules.sort((a, b) => a.lift - b.lift); // The strongest are drawn last, on top.
     const points = {
       mode: "markers",
       x: rules.map((rule) => rule.support),
@@ -46,11 +54,17 @@ const charts = (() => {
         opacity: 0.8,
         symbol: rules.map((rule) => (rule.exact ? "circle" : "diamond")),
         color: rules.map((rule) => rule.lift),
-        colorscale: [[0, "#5eead4"], [0.5, "#4f7be8"], [1, "#a21caf"]],
+        colorscale: [
+          [0, "#5eead4"],
+          [0.5, "#4f7be8"],
+          [1, "#a21caf"],
+        ],
         colorbar: { title: { text: "Lift" }, thickness: 8, outlinewidth: 0 },
       },
     };
-    const layout = { xaxis: axis("Support"), yaxis: axis("Confidence"), margin: { l: 56, r: 0, t: 8, b: 44 } };
+    const isWide = Math.max(...points.x) > 5 * Math.min(...points.x);
+    const xaxis = { ...axis("Support"), ...(isWide ? { type: "log", dtick: "D2" } : { type: "linear" }) };
+    const layout = { xaxis, yaxis: axis("Confidence"), margin: { l: 56, r: 0, t: 8, b: 44 } };
     return plot("scatter", [points], layout);
   }
 
@@ -62,7 +76,10 @@ const charts = (() => {
       if (!best) return { rules: [], total: 0 };
       centre = { id: best.consequent[0], name: best.names[best.consequent[0]] };
     }
-    return { centre, ...(await source.rules({ node: centre.id, limit: RULES_AROUND })) };
+    return {
+      centre,
+      ...(await source.rules({ search: view.query().search, node: centre.id, limit: RULES_AROUND })),
+    };
   }
 
   /** The centre in the middle, its rules on a ring, and their other nodes on a wider ring near those rules. */
@@ -75,7 +92,10 @@ const charts = (() => {
     const dots = rules
       .toSorted((a, b) => others(a).join().localeCompare(others(b).join()))
       .map((rule, place) => ({ rule, place, ...onRing(0.5, place, rules.length) }));
-    const uses = Map.groupBy(dots.flatMap((dot) => others(dot.rule).map((id) => ({ id, ...dot }))), (use) => use.id);
+    const uses = Map.groupBy(
+      dots.flatMap((dot) => others(dot.rule).map((id) => ({ id, ...dot }))),
+      (use) => use.id,
+    );
     const meanPlace = (used) => used.reduce((sum, use) => sum + use.place, 0) / used.length;
     const outer = [...uses]
       .sort(([, a], [, b]) => meanPlace(a) - meanPlace(b))
@@ -85,7 +105,9 @@ const charts = (() => {
 
   function drawGraph({ centre, rules, total }) {
     byId("graph-name").textContent = centre?.name ?? "a node";
-    byId("graph-note").textContent = total ? `best ${rules.length} of ${whole(total)} rules` : "no rule names it";
+    byId("graph-note").textContent = total
+      ? `best ${rules.length} of ${whole(total)} rules, a dot each`
+      : "no rule names it";
     const { dots, nodes } = centre ? arrange(centre, rules) : { dots: [], nodes: [] };
     const nodeOf = new Map(nodes.map((node) => [node.id, node]));
     const arrow = (from, to, side) => ({
@@ -112,10 +134,20 @@ const charts = (() => {
       textposition: nodes.map(({ y }) => (y < 0 ? "bottom center" : "top center")),
       textfont: { color: colour("text") },
       cliponaxis: false,
-      marker: { size: nodes.map((_, place) => (place ? 13 : 20)), color: colour("accent"), opacity: 1 },
+      marker: {
+        size: nodes.map((_, place) => (place ? 12 : 20)),
+        color: nodes.map((_, place) => colour(place ? "card" : "accent")),
+        line: { color: colour("accent"), width: 2.5 },
+        opacity: 1,
+      },
     };
     const hidden = (reach) => ({ visible: false, fixedrange: true, range: [-reach, reach] });
-    const layout = { annotations: arrows, xaxis: hidden(1.35), yaxis: hidden(1.2), margin: { l: 0, r: 0, t: 0, b: 0 } };
+    const layout = {
+      annotations: arrows,
+      xaxis: hidden(1.35),
+      yaxis: hidden(1.2),
+      margin: { l: 0, r: 0, t: 0, b: 0 },
+    };
     return plot("graph", [ruleDots, nodeDots], layout);
   }
 

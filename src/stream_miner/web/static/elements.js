@@ -14,7 +14,11 @@ const whole = (number) => number.toLocaleString("en");
 const percent = (fraction) => `${significant.format(100 * fraction)}%`;
 
 function duration(seconds) {
-  const units = [["d", 86400], ["h", 3600], ["min", 60]];
+  const units = [
+    ["d", 86400],
+    ["h", 3600],
+    ["min", 60],
+  ];
   const [unit, length] = units.find(([, length]) => seconds >= 2 * length) ?? ["s", 1];
   return `${Math.floor(Math.max(seconds, 0) / length)} ${unit}`;
 }
@@ -33,7 +37,10 @@ const view = {
     Object.assign(view, changes);
     document.dispatchEvent(new Event("viewchange"));
   },
-  query: () => ({ search: byId("search").value, [byId("with-subtree").checked ? "subtree" : "node"]: view.node?.id }),
+  query: () => ({
+    search: byId("search").value,
+    [byId("with-subtree").checked ? "subtree" : "node"]: view.node?.id,
+  }),
 };
 
 const notices = new Map();

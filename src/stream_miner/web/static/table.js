@@ -9,7 +9,11 @@ const table = (() => {
   function side(rule, name) {
     const chips = rule[name].map((id) => {
       const node = { id, name: rule.names[id] };
-      return element("button", { className: `chip ${name}`, title: id, onclick: () => view.change({ node }) }, node.name);
+      return element(
+        "button",
+        { className: `chip ${name}`, title: id, onclick: () => view.change({ node }) },
+        node.name,
+      );
     });
     return element("td", {}, ...chips);
   }
@@ -26,7 +30,11 @@ const table = (() => {
       number(element("progress", { value: rule.confidence }), percent(rule.confidence)),
       number(significant.format(rule.lift)),
       number(whole(rule.count)),
-      element("td", {}, element("span", { className: `badge ${kind}` }, kind)),
+      element(
+        "td",
+        {},
+        element("span", { className: `badge ${kind}`, title: `As of ${whole(rule.baskets)} baskets` }, kind),
+      ),
     );
   }
 
@@ -34,7 +42,9 @@ const table = (() => {
     if (page.offset && !rules.length) return turnTo(0);
     const last = page.offset + rules.length;
     byId("rule-rows").replaceChildren(...rules.map(row));
-    byId("range").textContent = total ? `${whole(page.offset + 1)}–${whole(last)} of ${whole(total)}` : "No rules";
+    byId("range").textContent = total
+      ? `${whole(page.offset + 1)}–${whole(last)} of ${whole(total)}`
+      : "No rules";
     byId("previous").disabled = page.offset === 0;
     byId("next").disabled = last >= total;
     for (const header of sortable) {

@@ -44,7 +44,11 @@ const tree = (() => {
     const { nodes, total } = branches.get(parent);
     const shown = nodes.map((node) => item(node, branches));
     if (total === nodes.length) return shown;
-    const more = { className: "more", disabled: nodes.length >= MOST_SHOWN, onclick: () => show(parent, MOST_SHOWN) };
+    const more = {
+      className: "more",
+      disabled: nodes.length >= MOST_SHOWN,
+      onclick: () => show(parent, MOST_SHOWN),
+    };
     return [...shown, element("li", {}, element("button", more, `${whole(total - nodes.length)} more`))];
   }
 

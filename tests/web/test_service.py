@@ -1,0 +1,34 @@
+"""The API and the reader on a running deployment."""
+
+from stream_miner import RuleReader
+from tests.publishing.shops import BASKETS, TAXONOMY
+
+
+def offered(copy, item):
+    answer = copy.get("/recommend", params={"items": item}).json()
+    return [each["item"] for each in answer.get("recommendations", [])]
+
+
+def test_every_copy_answers_without_the_model_topic_and_readers_do_once_it_exists(local_deployment):
+    deployment = local_deployment
+    deployment.configure(mining={"min_support": 0.3, "min_confidence": 0.6}, kafka={"model_topic": "late"})
+    deployment.change([{"op": "insert", "id": child, "parent": parent} for child, parent in TAXONOMY])
+    deployment.send(BASKETS)
+    copies = [deployment.start(), deployment.start("--role", "ingest")]
+
+    for copy in copies:
+        status = copy.wait_exact(len(BASKETS))
+        copy.wait_for(lambda copy=copy: offered(copy, "jacket") == ["boots", "footwear"], "recommendations")
+        answer = copy.get("/rules").json()
+        assert answer["version"] == status["model"]["version"]
+        assert sorted(answer["rules"], key=str) == sorted(deployment.rules().values(), key=str)
+
+    deployment.broker.create_topic("late")
+    deployment.change({"op": "insert", "id": "parka", "parent": "outerwear"}, {"op": "retire", "id": "boots"})
+    with RuleReader(deployment.broker.address, deployment.rules_topic, "late") as reader:
+        copy.wait_for(
+            lambda: [offer.item for offer in reader.recommend(["parka"])] == ["footwear"], "the reader"
+        )
+    for copy in copies:
+        copy.wait_for(lambda copy=copy: offered(copy, "parka") == ["footwear"], "the change")
+        assert copy.stop() == 0
