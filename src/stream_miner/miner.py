@@ -8,7 +8,7 @@ from typing import Any, Self
 from stream_miner.formats.folder_shelf import FolderShelf
 from stream_miner.formats.messages import batch_of_messages, check_times
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.changes import edge_changes, parse_changes
+from stream_miner.mining.changes import parse_changes
 from stream_miner.mining.counter import Workers
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.model import Model
@@ -34,7 +34,7 @@ class Miner:
     ) -> None:
         self.engine = Engine(*split_settings(**settings), FolderShelf(), _workers(scheduler))
         if taxonomy is not None:
-            self.change(edge_changes(taxonomy.items() if isinstance(taxonomy, Mapping) else taxonomy))
+            self.engine.add_edges(list(taxonomy.items() if isinstance(taxonomy, Mapping) else taxonomy))
 
     def add(
         self,

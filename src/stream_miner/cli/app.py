@@ -1,5 +1,6 @@
 """The `stream-miner` program: every module in `commands` gives it one command."""
 
+import gc
 import pkgutil
 from importlib import import_module
 
@@ -13,6 +14,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def main() -> None:
     """Keep association rules current over a stream of baskets and a changing catalogue."""
+    gc.set_threshold(200_000, 50, 50)  # decoding and writing make many objects and no cycles
 
 
 for module in pkgutil.iter_modules(commands.__path__):

@@ -41,7 +41,7 @@ class Batch:
     ) -> Self:
         """Raises ValueError for an item that is neither text, an integer nor null, and past a limit."""
         lists = item_lists if isinstance(item_lists, list) else list(item_lists)
-        table = TextTable(min(len(lists) * 4, 4096))
+        table = TextTable(min(len(lists) * 4, 16_384))
         rows = table.codes_of_lists(lists)
         if rows is None:
             rows = table.codes_of_lists([_as_texts(items) for items in lists])

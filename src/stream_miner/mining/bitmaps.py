@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array, intersect, kernel, popcount, set_bit
+from stream_miner.mining.bits import LANES, common_to_four, intersect, new_bitmaps, set_bit
+from stream_miner.mining.compiled import Array, kernel
 from stream_miner.mining.extension import Difference
 from stream_miner.mining.ragged import Ragged
-
-_WORDS_PER_VECTOR = 8
 
 
 class Columns:
@@ -40,10 +39,10 @@ class Bitmaps:
     def add(self, extended: Ragged) -> Array:
         """Append baskets, and return how many of them hold each column's node."""
         first = self.words
-        self.words += -(-len(extended) // (64 * _WORDS_PER_VECTOR)) * _WORDS_PER_VECTOR
+        self.words += -(-len(extended) // (64 * LANES)) * LANES
         if self.words > self._bits.shape[1]:
             # An odd number of vectors a row keeps rows from competing for the same lines of the cache.
-            bits = np.zeros((len(self._columns), self.words * 4 + _WORDS_PER_VECTOR), np.uint64)
+            bits = new_bitmaps(len(self._columns), self.words * 4 + LANES)
             bits[:, :first] = self._bits[:, :first]
             self._bits = bits
         return _fill(extended.arrays, self._columns.column_of, self._bits, first, self.words)
@@ -69,6 +68,9 @@ def net_counts(itemsets: Array, difference: Difference) -> Array:
 def _fill(rows: tuple[Array, Array], column_of: Array, bits: Array, first_word: int, end_word: int) -> Array:
     starts, nodes = rows
     counts = np.zeros(len(bits), np.int32)
+    for column in range(len(bits)):
+        for word in range(first_word, end_word):
+            bits[column, word] = 0
     for row in range(len(starts) - 1):
         for position in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             column = np.uint32(column_of[np.uint32(min(nodes[position], len(column_of) - 1))])
@@ -84,14 +86,8 @@ def _count(bits: Array, words: int, itemsets: Array, rows: Array, first_words: A
         columns = itemsets[rows[index]]
         first = columns[0]
         for extra in range(4, len(columns)):  # folded into row 0, which is spare
-            intersect(bits, first, columns[extra], 0, words)
-            first = 0
-        second, third, fourth, total = columns[1], columns[2], columns[3], 0
-        for vector in range(np.uint64(first_words[index]), np.uint64(words), np.uint64(_WORDS_PER_VECTOR)):
-            for lane in range(np.uint64(_WORDS_PER_VECTOR)):
-                word = vector + lane
-                total += popcount(
-                    bits[first, word] & bits[second, word] & bits[third, word] & bits[fourth, word]
-                )
-        counts[index] = total
+            intersect(bits, first, columns[extra], 0)
+            first = np.int32(0)
+        four = first, columns[1], columns[2], columns[3]
+        counts[index] = common_to_four(bits, four, first_words[index], words)
     return counts

@@ -1,6 +1,6 @@
 """A frozen view of the taxonomy and of every node seen, by code: what a model's numbers refer to."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.mining.compiled import Array
+from stream_miner.mining.graph import Graph, codes_array
 from stream_miner.mining.hierarchy import Hierarchy, with_roots
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.texts import Texts
@@ -48,14 +49,18 @@ class Catalogue:
         ids = list(dict.fromkeys(chain(named, other_ids)))
         vocabulary = Vocabulary()
         code = dict(zip(ids, vocabulary.encode(ids), strict=True))
-        parents = {code[node.id]: tuple(code[parent] for parent in node.parents) for node in listed}
+        graph = Graph(Ragged.blank())
+        for node in listed:
+            graph.link(code[node.id], tuple(code[parent] for parent in node.parents))
         labels = Labels(
-            codes_array(parents),
+            codes_array(code[node.id] for node in listed),
             {code[node.id]: node.name for node in listed if node.name and node.name != node.id},
             codes_array(code[node.id] for node in listed if node.deleted),
             codes_array(code[node.id] for node in listed if node.retired),
         )
-        return cls(vocabulary, vocabulary.table.texts(), hierarchy_of(parents, labels.deleted), labels, 0)
+        return cls(
+            vocabulary, vocabulary.table.texts(), hierarchy_of(graph.rows(), labels.deleted), labels, 0
+        )
 
     @property
     def size(self) -> int:
@@ -111,20 +116,12 @@ class Catalogue:
             yield Node(ids[code], self.name(code), above, deleted[code], retired[code])
 
 
-def codes_array(codes: Iterable[int]) -> Array:
-    return np.fromiter(codes, np.int32)
-
-
 def mask_of(codes: Array, size: int) -> Array:
     mask = np.zeros(size, np.bool_)
     mask[codes] = True
     return mask
 
 
-def hierarchy_of(parents: Mapping[int, tuple[int, ...]], dropped: Array) -> Hierarchy:
-    nodes, above = codes_array(parents), codes_array(chain.from_iterable(parents.values()))
-    size = int(max(codes.max(initial=-1) for codes in (nodes, above, dropped))) + 1
-    rows = Ragged.of_lengths(np.append(codes_array(map(len, parents.values())), 0), above)
-    row_of = np.full(size, len(nodes))
-    row_of[nodes] = np.arange(len(nodes))
-    return Hierarchy.of(rows.take(row_of), mask_of(dropped, size))
+def hierarchy_of(parents: Ragged, dropped: Array) -> Hierarchy:
+    size = max(len(parents), dropped.max(initial=-1) + 1)
+    return Hierarchy.of(Ragged.join([parents, Ragged.blank(size - len(parents))]), mask_of(dropped, size))

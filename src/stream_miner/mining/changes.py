@@ -1,12 +1,13 @@
 """The changes that a taxonomy accepts, and their validation from plain data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from stream_miner.mining.batch import as_text
+from stream_miner.mining.batch import Batch, as_text
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_PARENTS
 
 
@@ -49,6 +50,15 @@ def edge_changes(edges: Iterable[tuple[Any, Any]]) -> list[dict[str, Any]]:
         if parent:
             known.append(parent)
     return [{"op": "insert", "id": child, "parent": above} for child, above in parents.items()]
+
+
+def plain_pairs(edges: Sequence[Any]) -> Batch | None:
+    """The edges as baskets of two, if each is just two valid ids."""
+    with suppress(ValueError):
+        if edges and set(map(type, edges)) <= {tuple, list} and set(map(len, edges)) == {2}:
+            pairs = Batch.of(list(map(list, edges)))
+            return pairs if len(pairs.items) == 2 * len(edges) else None
+    return None
 
 
 def _change(message: _Message) -> Change:

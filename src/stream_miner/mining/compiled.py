@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
+_SHARED_FILES = __file__, str(Path(__file__).with_name("bits.py"))
+
 
 @cache
 def _checksum(path: str) -> int:
@@ -31,7 +33,7 @@ def _checksum(path: str) -> int:
 def _compile(function: Function, **options: bool) -> Function:
     # Numba's cache notices changes only in the kernel's own file, so the files it borrows from join its name.
     borrowed = {value.__code__.co_filename for value in function.__globals__.values() if is_jitted(value)}
-    borrowed = {__file__, *borrowed} - {function.__code__.co_filename}
+    borrowed = {*_SHARED_FILES, *borrowed} - {function.__code__.co_filename}
     function.__qualname__ += f"_{sum(map(_checksum, borrowed)):x}"
     return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
 
@@ -75,22 +77,12 @@ def in_threads(
     return [function(job) for job in jobs]
 
 
-def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for kernels that is written in LLVM's own terms."""
     return cast(Callable[..., Any], intrinsic(definition))
 
 
-@_instruction
-def popcount(context: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-@_instruction
-def lowest_bit(context: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a word that is not zero."""
-    return types.int64(types.uint64), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
-
-
-@_instruction
+@instruction
 def load(context: Any, address: Any, dtype: Any) -> Any:
     """The unsigned number of the given NumPy type at an address, aligned or not."""
 
@@ -99,26 +91,6 @@ def load(context: Any, address: Any, dtype: Any) -> Any:
         return builder.zext(builder.load(pointer, align=1), ir.IntType(64))
 
     return types.uint64(types.intp, dtype), generate
-
-
-@inner
-def set_bit(bitmaps: Array, row: int, position: int) -> None:
-    bitmaps[row, np.uint64(position >> 6)] |= np.uint64(1) << np.uint64(position & 63)
-
-
-@inner
-def common_bits(bitmaps: Array, left: int, right: int, first: int, end: int) -> int:
-    """How many bits two rows of a matrix share, within a range of words."""
-    total = 0
-    for word in range(np.uint64(first), np.uint64(end)):
-        total += popcount(bitmaps[left, word] & bitmaps[right, word])
-    return total
-
-
-@inner
-def intersect(bitmaps: Array, left: int, right: int, target: int, words: int) -> None:
-    for word in range(words):
-        bitmaps[target, word] = bitmaps[left, word] & bitmaps[right, word]
 
 
 @inner

@@ -32,8 +32,12 @@ def apply_corrections(
 
     Returns which stored baskets remain, the baskets to store, and which of those are live.
     """
-    both = Baskets.join([stored, arriving])
-    ids = np.where(both.ids.bytes.lengths > 0, TextTable(len(both)).codes(both.ids), -1)
+    both = Baskets.join([stored, arriving]) if len(stored) else arriving
+    distinct, named = TextTable(len(both)), both.ids.bytes.lengths > 0
+    ids = np.where(named, distinct.codes(both.ids), -1)
+    if not len(stored) and not actions.any() and len(distinct) - (not named.all()) == np.count_nonzero(named):
+        return np.ones(0, np.bool_), arriving, np.ones(len(arriving), np.bool_)  # no id is reused
+    both = Baskets(both.rows, both.ids, both.times.copy())
     limits = window.places or 1 << 62, -1 if window.milliseconds is None else window.milliseconds
     live, extends = _follow_ids(ids, both.times, places, actions, next_place, newest, limits)
     if extends.max() >= 0:

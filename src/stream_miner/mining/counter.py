@@ -11,9 +11,10 @@ from stream_miner.mining.extension import extend, tally
 from stream_miner.mining.hierarchy import Hierarchy
 from stream_miner.mining.history import Snapshot
 from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.segment import Segment, ShelvedBlock
+from stream_miner.mining.segment import MAX_ROWS, Segment, ShelvedBlock
 
 _THREADED_NODES = 60_000
+_CHUNK_ROWS = 1 << 15
 _THREADED_WORDS = 1_000_000
 
 
@@ -40,11 +41,10 @@ class Counter:
         self.baskets_read += len(self.history)
         spread = len(ancestry.values) // max(len(ancestry), 1) + 1
         threaded = sum(segment.stored.items for segment in segments) * spread > _THREADED_NODES
-        chunks = in_threads(Segment.rows, segments, len(segments) > 2)
-        if threaded:  # even chunks keep every thread busy
-            step = -(-len(self.history) // (THREADS * 2))
-            chunks = [rows.slice(at, at + step) for rows in chunks for at in range(0, len(rows), step)]
-        return in_threads(lambda rows: extend(rows, ancestry), chunks, threaded)
+        # Small chunks keep every thread busy, and their scratch memory is used again while still cached.
+        step = min(len(self.history) // (THREADS * 2) + 1, _CHUNK_ROWS) if threaded else MAX_ROWS
+        spans = [(segment, at) for segment in segments for at in range(segment.first, segment.end, step)]
+        return in_threads(lambda span: extend(span[0].rows(span[1], step), ancestry), spans, threaded)
 
     def node_counts(self) -> tuple[Array, int]:
         """The count of each node, and the number of baskets, one segment at a time."""

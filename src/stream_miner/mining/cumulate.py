@@ -8,25 +8,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_miner.mining.compiled import (
-    THREADS,
-    Array,
-    common_bits,
-    in_threads,
-    inner,
-    intersect,
-    kernel,
-    related,
-)
+from stream_miner.mining.bits import common_bits, intersect, new_bitmaps, padded
+from stream_miner.mining.compiled import THREADS, Array, in_threads, inner, kernel, related
 from stream_miner.mining.itemsets import TooManyItemsetsError
-from stream_miner.mining.projection import Projection, fill_bitmaps, occurrences, project, tally_partners
+from stream_miner.mining.projection import (
+    MOST_MASK_WORDS,
+    Projection,
+    fill_bitmaps,
+    masked_partners,
+    project,
+    tally_partners,
+    words_for,
+)
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.search import Search
 from stream_miner.mining.trie import COUNTED, ENTRY, MEMBER, Trie, first_floor, within, write
 
 _FULL, _TOO_MANY = -1, -2
 _THREADED_NODES = 8_000
-_FIRST_ROOM = 1 << 15
+_FIRST_ROOM = 100_000
 
 Pair = tuple[Array, Array]
 Scope = tuple[Array, Array, Pair, int]  # nodes by rank, thresholds by tier, ancestry, the longest itemset
@@ -35,7 +35,7 @@ Scope = tuple[Array, Array, Pair, int]  # nodes by rank, thresholds by tier, anc
 def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: Search) -> None:
     """Find every frequent itemset under the given roots. `baskets` must include all that hold one of them."""
     nodes, rank_of = trie.ranking(search.size)
-    projection = project(baskets, (), rank_of, len(nodes))
+    projection = project(baskets, (), rank_of, trie.root_supports(search.baskets))
     scope = nodes, search.thresholds, search.ancestry.arrays, search.longest
     found = [len(roots)]
 
@@ -53,14 +53,9 @@ def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: S
         return parts
 
     entries, ranks = trie.entries, rank_of[trie.entries["node"][roots]]
-    jobs = THREADS * 4 if len(projection[0]) > _THREADED_NODES else 1
-    trie.extend(
-        [
-            part
-            for parts in in_threads(explore, [ranks[job::jobs].copy() for job in range(jobs)])
-            for part in parts
-        ]
-    )
+    jobs = THREADS * 4 if len(projection[1]) > _THREADED_NODES else 1
+    results = in_threads(explore, [ranks[job::jobs].copy() for job in range(jobs)])
+    trie.extend([part for parts in results for part in parts])
 
 
 @kernel
@@ -77,13 +72,15 @@ def _explore(
     nodes, thresholds, ancestry, longest = scope
     tallies, touched = np.zeros(len(nodes), np.int64), np.empty(len(nodes) + 1, np.int32)
     row_of, partners = np.zeros(len(nodes), np.uint32), np.empty(len(nodes) + 1, np.int32)
+    scratch = tallies, touched, np.empty((MOST_MASK_WORDS, 64), np.uint64)
     stack = np.empty((longest + 2, 3), np.int64)
     filled = frequent = 0
     for done in range(len(ranks)):
         rank = ranks[done]
         root = entries[roots[rank]]
         threshold = thresholds[root.tier]
-        found = tally_partners(projection, rank, tallies, touched)
+        masked = np.empty((masked_partners(projection, rank), words_for(projection, rank, 1)), np.uint64)
+        found = tally_partners(projection, rank, 1, scratch, 0, masked)
         if filled + found > len(fresh):
             return done, filled, frequent
         end, members, root.floor = filled, 0, 0
@@ -102,25 +99,23 @@ def _explore(
         entry_at = np.empty(1 + members * min(members, longest - 1), np.int32)
         for row in range(1, members + 1):
             write(fresh[end], roots[rank], nodes[partners[row]], tallies[partners[row]], MEMBER)
-            entry_at[row], row_of[partners[row]] = end, row
+            entry_at[row] = end
             end += 1
         deeper = 0
         if members and longest > 2:
-            bitmaps = np.empty((len(entry_at), occurrences(projection, rank, 1) // 64 + 1), np.uint64)
-            for row in range(members + 1):
-                for word in range(bitmaps.shape[1]):
-                    bitmaps[row, word] = 0
-            words = fill_bitmaps(projection, rank, 1, row_of, bitmaps, 0) if members > 1 else 0
+            bitmaps = new_bitmaps(len(entry_at), padded(masked.shape[1]))
+            if members > 1:
+                fill_bitmaps(projection, rank, 1, (partners[: members + 1], row_of), masked, bitmaps)
             stack[2, 0], stack[2, 1], stack[2, 2] = 1, 1, members + 1
             limits = threshold, longest, allowed - frequent - members
-            end, deeper = _descend(bitmaps, words, entry_at, stack, ancestry, limits, fresh, end)
+            end, deeper = _descend(bitmaps, entry_at, stack, ancestry, limits, fresh, end)
         if end == _FULL:
             return done, filled, frequent
         filled, frequent = end, frequent + members + deeper
         if end == _TOO_MANY or frequent > allowed:
             return _TOO_MANY, 0, frequent
         for partner in touched[:found]:
-            tallies[partner] = row_of[partner] = 0
+            tallies[partner] = 0
     return len(ranks), filled, frequent
 
 
@@ -136,7 +131,6 @@ def _insert_by_count(partners: Array, last: int, partner: int, tallies: Array, i
 @inner
 def _descend(
     bitmaps: Array,
-    words: int,
     entry_at: Array,
     stack: Array,
     ancestry: Pair,
@@ -157,7 +151,7 @@ def _descend(
             return _FULL, frequent
         member, floor, top = fresh[entry_at[row]], 0, end
         for older in range(first, row):
-            count = common_bits(bitmaps, row, older, 0, words)
+            count = common_bits(bitmaps, row, older)
             if count <= floor:
                 continue
             other = fresh[entry_at[older]]
@@ -171,7 +165,7 @@ def _descend(
             write(fresh[filled], within(entry_at[row]), other.node, count, state)
             frequent += state == MEMBER
             if state == MEMBER and size + 1 < longest:
-                intersect(bitmaps, row, older, top, words)
+                intersect(bitmaps, row, older, top)
                 entry_at[top] = filled
                 top += 1
             filled += 1

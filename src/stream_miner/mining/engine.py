@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.bins import BinCounts
 from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.changes import Change
+from stream_miner.mining.changes import Change, edge_changes, parse_changes, plain_pairs
 from stream_miner.mining.compiled import owned
 from stream_miner.mining.corrections import Window
 from stream_miner.mining.counter import Workers
@@ -91,6 +92,12 @@ class Engine:
     def change(self, changes: Sequence[Change]) -> None:
         """Apply all the changes, or raise ValueError and apply none."""
         self._taxonomy.apply(changes)
+
+    def add_edges(self, edges: Sequence[Any]) -> None:
+        """Give children their parents, from (child, parent) pairs."""
+        pairs = plain_pairs(edges)
+        if pairs is None or not self._taxonomy.plant(pairs.names, pairs.items.reshape(-1, 2)):
+            self.change(parse_changes(edge_changes(edges)))
 
     def update(self) -> Model:
         """The exact model. TooManyItemsetsError leaves the baskets and the taxonomy as they were."""

@@ -10,7 +10,7 @@ from stream_miner.mining.batch import NO_TIME, Batch
 from stream_miner.mining.compiled import Array
 from stream_miner.mining.corrections import Window, apply_corrections
 from stream_miner.mining.id_index import IdIndex
-from stream_miner.mining.ragged import Ragged
+from stream_miner.mining.ragged import Ragged, looked_up
 from stream_miner.mining.segment import MAX_ROWS, Baskets, Segment
 from stream_miner.mining.texts import Texts
 from stream_miner.mining.vocabulary import Vocabulary
@@ -90,7 +90,7 @@ class History:
         codes = self._vocabulary.table.codes(batch.names)
         for first in range(0, len(batch), MAX_ROWS):
             part = batch.slice(first, first + MAX_ROWS)
-            baskets = Baskets(Ragged(part.starts, codes.take(part.items)), part.ids, part.times)
+            baskets = Baskets(Ragged(part.starts, looked_up(codes, part.items)), part.ids, part.times)
             live = np.ones(len(baskets), np.bool_)
             if len(baskets.ids.data) or part.actions.any():
                 baskets, live = self._correct(baskets, part.actions)

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array, inner, kernel, related
+from stream_miner.mining.compiled import Array, kernel, related
 from stream_miner.mining.cumulate import explore_roots
 from stream_miner.mining.extension import Difference
 from stream_miner.mining.increment import count_difference
@@ -26,6 +26,9 @@ from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.rescan import rescan
 from stream_miner.mining.search import Search, Situation
 from stream_miner.mining.trie import BOUND, DROPPED, MEMBER, RECOUNTED, UNEXPLORED, Trie, new_entries
+
+# Table 4, by [affected, was frequent, frequent in the increment].
+_CASES = np.array([[[2, 4], [3, 1]], [[7, 6], [5, 5]]], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,17 +110,6 @@ def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
         trie.extend([new_entries(parents, partners, node_counts[partners], BOUND)])
 
 
-@inner
-def _case(affected: bool, was_frequent: bool, frequent_in_increment: bool) -> int:
-    if not affected:
-        if was_frequent:
-            return 1 if frequent_in_increment else 3
-        return 4 if frequent_in_increment else 2
-    if was_frequent:
-        return 5
-    return 6 if frequent_in_increment else 7
-
-
 @kernel
 def _classify(
     entries: Array, node_counts: Array, affected: Array, thresholds: Array, bar: int, longest: int
@@ -126,26 +118,25 @@ def _classify(
     undecided, found = np.empty(len(entries) + 1, np.int32), 0
     for position in range(len(entries)):
         entry = entries[position]
-        is_affected = affected[entry.node]
+        is_affected = affected[np.uint32(entry.node)]
         if entry.parent < 0:
             newcomer = entry.case == 0 and not entry.frequent
             entry.gain = bar if newcomer else node_counts[entry.node] - entry.count
             entry.count = node_counts[entry.node]
         else:
-            parent = entries[entry.parent]
+            parent = entries[np.uint32(entry.parent)]
             is_affected |= parent.case >= 5
-            if parent.state != MEMBER or parent.floor < 0:
+            if (parent.state != MEMBER) | (parent.floor < 0):
                 entry.state = DROPPED
-        entry.case = _case(is_affected, entry.frequent, entry.gain >= bar)
+        entry.case = _CASES[np.uint8(is_affected), np.uint8(entry.frequent), np.uint8(entry.gain >= bar)]
         entry.gain = 0
-        threshold = thresholds[entry.tier]
-        meets = entry.count >= threshold and entry.state != DROPPED
-        entry.frequent = meets and entry.state == MEMBER
-        entry.floor = min(entry.floor, entry.count)
-        if entry.floor >= threshold:  # the threshold has fallen to it
-            entry.floor = UNEXPLORED
-        undecided[found] = position
-        found += meets and (entry.state != MEMBER or (entry.floor < 0 and entry.size < longest))
+        threshold, is_member = thresholds[np.uint32(entry.tier)], entry.state == MEMBER
+        meets = (entry.count >= threshold) & (entry.state != DROPPED)
+        entry.frequent = meets & is_member
+        floor = min(entry.floor, entry.count)
+        entry.floor = floor if floor < threshold else UNEXPLORED  # as when the threshold has fallen to it
+        undecided[np.uint64(found)] = position
+        found += meets & (~is_member | ((entry.floor < 0) & (entry.size < longest)))
     return undecided[:found]
 
 

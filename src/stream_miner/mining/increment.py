@@ -2,24 +2,18 @@
 
 import numpy as np
 
-from stream_miner.mining.compiled import (
-    THREADS,
-    Array,
-    common_bits,
-    in_threads,
-    inner,
-    intersect,
-    kernel,
-    related,
-)
+from stream_miner.mining.bits import common_bits, intersect, new_bitmaps, padded
+from stream_miner.mining.compiled import THREADS, Array, in_threads, inner, kernel, related
 from stream_miner.mining.extension import Difference
 from stream_miner.mining.projection import (
     LOST,
+    MOST_MASK_WORDS,
     Projection,
     fill_bitmaps,
-    occurrences,
+    masked_partners,
     project,
     tally_partners,
+    words_for,
 )
 from stream_miner.mining.search import Search
 from stream_miner.mining.trie import BOUND, DROPPED, ENTRY, MEMBER, Trie, highest_floor, write
@@ -28,7 +22,7 @@ _THREADED_WORK = 60_000
 
 Pair = tuple[Array, Array]
 Scope = tuple[Array, Array, Array, Pair, int]  # nodes by rank, ranks by node, thresholds, ancestry, longest
-Scratch = tuple[Array, Array, Array]  # tallies by rank, the ranks touched, the entry of each bitmap row
+Scratch = tuple[Array, Array, Array, Array]  # tallies by rank, ranks touched, each bitmap's entry and rank
 
 
 def count_difference(trie: Trie, difference: Difference, search: Search) -> None:
@@ -37,9 +31,9 @@ def count_difference(trie: Trie, difference: Difference, search: Search) -> None
         return
     nodes, rank_of = trie.ranking(search.size)
     lost = [difference.lost] if len(difference.lost) else []
-    projection = project([difference.gained], lost, rank_of, len(nodes))
+    projection = project([difference.gained], lost, rank_of, trie.root_supports(search.baskets))
     scope = nodes, rank_of, search.thresholds, search.ancestry.arrays, search.longest
-    jobs = THREADS if len(projection[0]) + len(trie.entries) > _THREADED_WORK else 1
+    jobs = THREADS if len(projection[1]) + len(trie.entries) * 2 > _THREADED_WORK else 1
     trie.extend(
         in_threads(lambda job: _walk(projection, scope, trie.entries, trie.roots, job, jobs), range(jobs))
     )
@@ -48,37 +42,34 @@ def count_difference(trie: Trie, difference: Difference, search: Search) -> None
 @kernel
 def _walk(projection: Projection, scope: Scope, entries: Array, roots: Array, job: int, jobs: int) -> Array:
     """Update the subtrees of every `jobs`-th root. Returns the candidates that have outgrown their floor."""
-    nodes, rank_of, _, _, longest = scope
+    nodes, _, _, _, longest = scope
     tallies, touched = np.zeros(len(nodes), np.int64), np.empty(len(nodes) + 1, np.int32)
     row_of, source_of = np.zeros(len(nodes), np.uint32), np.empty(len(nodes), np.int32)
-    entry_at = np.empty(1 + len(nodes) * longest, np.int32)
-    scratch, stack = (tallies, touched, entry_at), np.empty((longest + 2, 3), np.int64)
+    entry_at = np.empty(2 + len(nodes) * longest, np.int32)
+    rank_at = np.empty(len(entry_at), np.int32)
+    tallying = tallies, touched, np.empty((MOST_MASK_WORDS, 64), np.uint64)
+    scratch, stack = (tallies, touched, entry_at, rank_at), np.empty((longest + 2, 2), np.int64)
     risen, filled = np.empty(len(nodes) + 1024, ENTRY), 0
     for rank in range(job, len(roots), jobs):
-        if entries[roots[rank]].floor < 0:
+        words = words_for(projection, rank, 1), words_for(projection, rank, LOST)
+        if words[0] + words[1] == 0 or entries[roots[rank]].floor < 0:
             continue
-        found = tally_partners(projection, rank, tallies, touched)
-        if not found:
-            continue
+        masked_gained = np.empty((masked_partners(projection, rank), words[0]), np.uint64)
+        masked_lost = np.empty((len(masked_gained), words[1]), np.uint64)
+        found = 0
+        for weight, masked in ((1, masked_gained), (LOST, masked_lost)):
+            found = tally_partners(projection, rank, weight, tallying, found, masked)
         risen = _with_room(risen, filled, found)
         end, filled = _update_group(entries, roots[rank], scope, scratch, found, 1, risen, filled)
         if end < 3 or longest == 2:
             continue
 
-        words = occurrences(projection, rank, 1) // 64 + occurrences(projection, rank, LOST) // 64 + 2
-        bitmaps = np.empty((end * min(end, longest - 1), words), np.uint64)
-        for row in range(end):
-            for word in range(words):
-                bitmaps[row, word] = 0
-        for row in range(1, end):
-            row_of[rank_of[entries[entry_at[row]].node]] = row
-        gained_words = fill_bitmaps(projection, rank, 1, row_of, bitmaps, 0)
-        words = fill_bitmaps(projection, rank, LOST, row_of, bitmaps, gained_words)
-        for row in range(1, end):
-            row_of[rank_of[entries[entry_at[row]].node]] = 0
-
+        gained = new_bitmaps(end * min(end, longest - 1), padded(words[0]))
+        lost = new_bitmaps(len(gained), padded(words[1]))
+        for weight, masked, bitmaps in ((1, masked_gained, gained), (LOST, masked_lost, lost)):
+            fill_bitmaps(projection, rank, weight, (rank_at[:end], row_of), masked, bitmaps)
         size = 2
-        stack[size, 0], stack[size, 1] = 1, end
+        stack[size, 0], stack[size, 1] = 1, end  # the next and the end row of the group being walked
         while size >= 2:
             row, end = stack[size, 0], stack[size, 1]
             if row + 1 >= end:
@@ -89,10 +80,10 @@ def _walk(projection: Projection, scope: Scope, entries: Array, roots: Array, jo
                 continue
             found = 0
             for older in range(row + 1, end):
-                tally = common_bits(bitmaps, row, older, 0, gained_words)
-                tally += common_bits(bitmaps, row, older, gained_words, words) * LOST
-                partner = rank_of[entries[entry_at[older]].node]
-                tallies[partner], touched[found], source_of[partner] = tally, partner, older
+                tally, partner = common_bits(gained, row, older), np.uint32(rank_at[np.uint64(older)])
+                if words[1]:
+                    tally += common_bits(lost, row, older) * LOST
+                tallies[partner], touched[np.uint64(found)], source_of[partner] = tally, partner, older
                 found += tally != 0
             if not found:
                 continue
@@ -101,7 +92,8 @@ def _walk(projection: Projection, scope: Scope, entries: Array, roots: Array, jo
             top, filled = _update_group(entries, entry_at[row], scope, scratch, found, end, risen, filled)
             if top > end + 1 and size + 1 < longest:
                 for child in range(end, top):
-                    intersect(bitmaps, row, source_of[rank_of[entries[entry_at[child]].node]], child, words)
+                    intersect(gained, row, source_of[rank_at[child]], child)
+                    intersect(lost, row, source_of[rank_at[child]], child)
                 size += 1
                 stack[size, 0], stack[size, 1] = end, top
     return risen[:filled]
@@ -119,22 +111,23 @@ def _update_group(
     filled: int,
 ) -> tuple[int, int]:
     """Move the tallies into a parent's children and its floor. Members that were met take rows from `top`."""
-    (nodes, rank_of, thresholds, ancestry, _), (tallies, touched, entry_at) = scope, scratch
+    (nodes, rank_of, thresholds, ancestry, _), (tallies, touched, entry_at, rank_at) = scope, scratch
     owner = entries[parent]
     position = owner.child
     while position >= 0:
-        child = entries[position]
-        if child.state != DROPPED and tallies[rank_of[child.node]]:
-            change = _net(tallies[rank_of[child.node]])
-            tallies[rank_of[child.node]] = 0
-            child.count += change
-            child.gain += change
-            entry_at[top] = position
-            top += child.state == MEMBER
+        # Written without branches, since whether the baskets hold a child is as good as random.
+        child = entries[np.uint32(position)]
+        rank = np.uint32(rank_of[np.uint32(child.node)])
+        tally = tallies[rank] * (child.state != DROPPED)
+        tallies[rank] -= tally
+        child.count += _net(tally)
+        child.gain += _net(tally)
+        entry_at[np.uint64(top)], rank_at[np.uint64(top)] = position, rank
+        top += (child.state == MEMBER) & (tally != 0)
         position = child.sibling
     floor, highest = owner.floor, highest_floor(thresholds[owner.tier])
     for index in range(found):
-        partner = touched[index]
+        partner = np.uint32(touched[index])
         bound = floor + _net(tallies[partner])
         tallies[partner] = 0
         if bound > owner.floor and not related(ancestry, owner.node, nodes[partner]):

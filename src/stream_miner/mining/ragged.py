@@ -23,7 +23,7 @@ class Ragged:
     @classmethod
     def of_lengths(cls, lengths: Array, values: Array) -> Self:
         starts = np.zeros(len(lengths) + 1, np.int64)
-        np.cumsum(lengths, out=starts[1:])
+        lengths.cumsum(out=starts[1:])
         return cls(starts, values)
 
     @classmethod
@@ -55,12 +55,8 @@ class Ragged:
         return type(self)(starts - starts[0], self.values[starts[0] : starts[-1]])
 
     def take(self, rows: Array) -> Self:
-        firsts = self.starts[rows]
-        lengths = self.starts[rows + 1] - firsts
-        starts = self.of_lengths(lengths, self.values).starts
-        return type(self)(
-            starts, self.values[np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1])]
-        )
+        firsts = self.starts[rows].astype(np.int64, copy=False)
+        return type(self)(*_copy_spans(self.values, firsts, self.starts[rows + 1] - firsts))
 
     def where(self, keep: Array) -> Self:
         """The same rows with only the values that `keep` marks."""
@@ -69,6 +65,27 @@ class Ragged:
     def transposed(self, columns: int) -> "Ragged":
         """For each value below `columns`, the rows that hold it, in ascending order."""
         return Ragged(*_transpose(self.arrays, columns))
+
+
+@kernel
+def looked_up(table: Array, indexes: Array) -> Array:
+    """`table[indexes]`, without NumPy's copy of the indexes in eight bytes each."""
+    values = np.empty(len(indexes), table.dtype)
+    for position in range(len(indexes)):
+        values[position] = table[np.uint32(indexes[position])]
+    return values
+
+
+@kernel
+def _copy_spans(values: Array, firsts: Array, lengths: Array) -> tuple[Array, Array]:
+    starts = np.zeros(len(firsts) + 1, np.int64)
+    for row in range(len(firsts)):
+        starts[row + 1] = starts[row] + lengths[row]
+    copied = np.empty(starts[-1], values.dtype)
+    for row in range(len(firsts)):
+        for offset in range(np.uint64(lengths[row])):
+            copied[np.uint64(starts[row]) + offset] = values[np.uint64(firsts[row]) + offset]
+    return starts, copied
 
 
 @kernel

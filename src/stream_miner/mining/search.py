@@ -17,6 +17,7 @@ _NO_LENGTH_LIMIT = 40  # the subsets of a longer itemset pass any `max_itemsets`
 @dataclass(frozen=True, eq=False)
 class Search:
     size: int  # the number of nodes
+    baskets: int
     ancestry: Ragged
     tiers: Array  # of each node, an index into `thresholds`
     thresholds: Array  # ascending; an itemset needs that of the lowest tier among its nodes
@@ -55,7 +56,7 @@ class Supports:
         longest = min(settings.max_length or _NO_LENGTH_LIMIT, _NO_LENGTH_LIMIT)
         ancestry, tiers = catalogue.hierarchy.ancestry, self.tiers(catalogue)
         return Search(
-            catalogue.size, ancestry, tiers, self.thresholds(baskets), longest, settings.max_itemsets
+            catalogue.size, baskets, ancestry, tiers, self.thresholds(baskets), longest, settings.max_itemsets
         )
 
     def tiers(self, catalogue: Catalogue) -> Array:

@@ -42,8 +42,6 @@ class Baskets:
 
     def emptied(self, live: Array) -> Self:
         """The same places, with nothing left of the baskets that are not live."""
-        if live.all():
-            return self
         rows, ids = (part.where(np.repeat(live, part.lengths)) for part in (self.rows, self.ids.bytes))
         return type(self)(rows, Texts.from_bytes(ids), np.where(live, self.times, self.times.max()))
 
@@ -74,9 +72,9 @@ class Block:
             arrays["times"] = baskets.times.copy()
         return cls(arrays)
 
-    def rows(self, first: int = 0) -> Ragged:
-        starts = self.arrays["starts"][first:]
-        items = self.arrays["items"][starts[0] :]
+    def rows(self, first: int = 0, end: int = MAX_ROWS) -> Ragged:
+        starts = self.arrays["starts"][first : end + 1]
+        items = self.arrays["items"][starts[0] : starts[-1]]
         return Ragged(np.subtract(starts, starts[0], dtype=np.int64), items.astype(np.int32))
 
     def take_rows(self, rows: Array) -> Ragged:
@@ -120,7 +118,10 @@ class Segment:
 
     @classmethod
     def of(cls, first: int, baskets: Baskets, live: Array) -> Self:
-        return cls(first, Block.of(baskets.emptied(live)), live.copy(), int(np.count_nonzero(live)))
+        count = int(np.count_nonzero(live))
+        return cls(
+            first, Block.of(baskets if count == len(live) else baskets.emptied(live)), live.copy(), count
+        )
 
     @classmethod
     def merged(cls, neighbours: Sequence[Self]) -> Self:
@@ -160,9 +161,9 @@ class Segment:
         live[rows] = False
         return replace(self, live=live)
 
-    def rows(self, from_place: int = 0) -> Ragged:
-        """The items of the live baskets."""
-        skipped = max(from_place - self.first, 0)
+    def rows(self, from_place: int = 0, places: int = MAX_ROWS) -> Ragged:
+        """The items of the live baskets, in so many places from the given one."""
+        first = max(from_place - self.first, 0)
         if self.live_count == len(self):
-            return self.block.rows(skipped)
-        return self.block.take_rows(np.flatnonzero(self.live[skipped:]) + skipped)
+            return self.block.rows(first, first + places)
+        return self.block.take_rows(np.flatnonzero(self.live[first : first + places]) + first)

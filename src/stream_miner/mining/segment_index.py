@@ -4,15 +4,17 @@ from threading import Lock
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array, common_bits, inner, intersect, kernel, lowest_bit, set_bit
+from stream_miner.mining.bits import LANES, common_bits, intersect, lowest_bit, new_bitmaps, popcount, set_bit
+from stream_miner.mining.compiled import Array, inner, kernel
 from stream_miner.mining.hierarchy import Hierarchy
 from stream_miner.mining.ragged import Ragged
 
 Pair = tuple[Array, Array]
-Columns = tuple[Array, Array, Array]
+Columns = tuple[Array, Array, Array]  # which items are present, where each one's rows begin, the rows
 
-_CACHED_NODES = 254
-_MATCHED, _SCRATCH, _FIRST_CACHED = 0, 1, 2  # rows of the matrix of bitmaps
+_CACHE_BYTES = 4_000_000  # memory is touched only as it is used
+_MOST_CACHED = 2048
+_LIVE, _MATCHED, _SCRATCH, _FIRST_CACHED = range(4)  # rows of the matrix of bitmaps
 
 
 class SegmentIndex:
@@ -23,20 +25,17 @@ class SegmentIndex:
 
     def __init__(self, starts: Array, items: Array) -> None:
         self._rows = starts, items
-        by_item = Ragged(starts.astype(np.int64), items.astype(np.int32)).transposed(
-            int(items.max(initial=0)) + 1
-        )
-        present = np.flatnonzero(by_item.lengths)
-        firsts = np.append(by_item.starts[present], len(items))
-        self._columns = present.astype(np.int32), firsts.astype(np.int32), by_item.values.astype(np.uint16)
-        self._bitmaps = np.empty((_FIRST_CACHED + _CACHED_NODES, -(-(len(starts) - 1) // 64)), np.uint64)
-        self._cached = np.full(len(self._bitmaps), -1, np.int32)
+        self._columns = _columns_of(starts, items)
+        words = -(-(len(starts) - 1) // (64 * LANES)) * LANES
+        self._bitmaps = new_bitmaps(min(_CACHE_BYTES // (words * 8), _MOST_CACHED, len(items) + 8), words)
+        self._cached = np.empty(len(self._bitmaps), np.int32)  # the node in each row
+        self._cached_end = _FIRST_CACHED
         self._cached_for = ""
         self._lock = Lock()
 
     @property
     def nbytes(self) -> int:
-        cached = np.count_nonzero(self._cached >= 0) * self._bitmaps[0].nbytes
+        cached = self._cached_end * self._bitmaps[0].nbytes
         return int(sum(array.nbytes for array in self._columns) + cached)
 
     def naming(self, items: Array) -> Array:
@@ -52,23 +51,50 @@ class SegmentIndex:
         counts = np.zeros(len(prefixes) + len(extensions.values), np.int32)
         with self._lock:
             if self._cached_for != hierarchy.key:
-                self._cached_for, self._cached[:] = hierarchy.key, -1
-            segment = self._rows, self._columns, self._bitmaps, self._cached, live
+                self._cached_for, self._cached_end = hierarchy.key, _FIRST_CACHED
+            segment = self._rows, self._columns, self._bitmaps, self._cached, self._cached_end, live
             taxonomy = hierarchy.ancestry.arrays, hierarchy.cover.arrays
-            _count(segment, taxonomy, size, prefixes.arrays, extensions.arrays, counts)
+            self._cached_end = _count(segment, taxonomy, size, prefixes.arrays, extensions.arrays, counts)
         return counts
+
+
+@kernel
+def _columns_of(starts: Array, items: Array) -> Columns:
+    """`present` has a bit for each item, and for each word of those the number of items before it."""
+    size = 0
+    for item in items:
+        size = max(size, item + 1)
+    ends, present = np.zeros(size, np.uint32), np.zeros((2, size // 64 + 1), np.uint64)
+    for item in items:
+        ends[np.uint32(item)] += 1
+    firsts, columns, total = np.zeros(min(size, len(items)) + 2, np.int32), 0, 0
+    for word in range(present.shape[1]):
+        bits, present[1, word] = np.uint64(0), columns
+        for item in range(word * 64, min(word * 64 + 64, size)):
+            count = ends[item]
+            ends[item] = firsts[columns] = total
+            total += count
+            bits |= np.uint64(count > 0) << np.uint64(item & 63)
+            columns += count > 0
+        present[0, word] = bits
+    firsts[columns] = total
+    rows = np.empty(len(items), np.uint16)
+    for row in range(len(starts) - 1):
+        for position in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
+            item = np.uint32(items[position])
+            rows[ends[item]] = row
+            ends[item] += 1
+    return present, firsts[: columns + 1].copy(), rows
 
 
 @inner
 def _span(columns: Columns, item: int) -> tuple[int, int]:
     present, firsts, _ = columns
-    low, length = 0, len(present)
-    while length > 1:
-        low += (present[low + (length >> 1)] <= item) * (length >> 1)
-        length -= length >> 1
-    if length and present[low] == item:
-        return np.int64(firsts[low]), np.int64(firsts[low + 1])  # type: ignore[return-value]
-    return 0, 0
+    word, bit = np.uint64(item >> 6), np.uint64(1) << np.uint64(item & 63)
+    if word >= present.shape[1]:
+        return 0, 0
+    column = np.int64(present[1, word]) + popcount(present[0, word] & bit - np.uint64(1))
+    return np.int64(firsts[column]), np.int64(firsts[column + (present[0, word] & bit != 0)])  # type: ignore[return-value]
 
 
 @kernel
@@ -80,26 +106,24 @@ def _mark_rows(columns: Columns, items: Array, named: Array) -> None:
 
 
 @inner
-def _bitmap_of(node: int, columns: Columns, cover: Pair, bitmaps: Array, cached: Array, row_of: Array) -> int:
-    """The row of `bitmaps` that holds the node's bitmap."""
+def _bitmap_of(node: int, columns: Columns, cover: Pair, cache: tuple[Array, Array, Array, Array]) -> int:
+    """The row that holds the node's bitmap."""
+    bitmaps, cached, cached_end, row_of = cache
     if row_of[node]:
         return np.int64(row_of[node])  # type: ignore[return-value]
+    row: int = cached_end[0] if cached_end[0] < len(bitmaps) else _SCRATCH
     for word in range(bitmaps.shape[1]):
-        bitmaps[_SCRATCH, word] = 0
-    known = node + 1 < len(cover[0])
-    effort = 0
+        bitmaps[row, word] = 0
+    known, effort = node + 1 < len(cover[0]), 0
     for beneath in range(cover[0][node], cover[0][node + 1]) if known else range(1):
         first, end = _span(columns, cover[1][beneath] if known else node)
-        effort += 16 + end - first
-        for position in range(first, end):
-            set_bit(bitmaps, _SCRATCH, columns[2][position])
-    if effort > 16 + bitmaps.shape[1] and cached[-1] < 0:
-        row = _FIRST_CACHED
-        while cached[row] >= 0:
-            row += 1
+        effort += 4 + end - first
+        for position in range(np.uint64(first), np.uint64(end)):
+            set_bit(bitmaps, row, columns[2][position])
+    if effort > 4 + bitmaps.shape[1] and row != _SCRATCH:
         cached[row], row_of[node] = node, row
-        intersect(bitmaps, _SCRATCH, _SCRATCH, row, bitmaps.shape[1])
-    return _SCRATCH
+        cached_end[0] += 1
+    return row
 
 
 @inner
@@ -125,46 +149,42 @@ def _tally_matched(
 
 @kernel
 def _count(
-    segment: tuple[Pair, Columns, Array, Array, Array],
+    segment: tuple[Pair, Columns, Array, Array, int, Array],
     taxonomy: tuple[Pair, Pair],
     size: int,
     prefixes: Pair,
     extensions: Pair,
     counts: Array,
-) -> None:
-    (rows, columns, bitmaps, cached, live), (ancestry, cover) = segment, taxonomy
-    words, tasks = len(live), len(prefixes[0]) - 1
-    size = max(size, columns[0][-1] + 1 if len(columns[0]) else 0)
-    row_of, tally, seen_in, visit = (
-        np.zeros(size, np.uint8),
-        np.zeros(size, np.int32),
-        np.zeros(size, np.int64),
-        0,
-    )
-    for row in range(len(cached)):
-        if 0 <= cached[row] < size:
-            row_of[cached[row]] = row
+) -> int:
+    """Returns the new end of the cached rows."""
+    (rows, columns, bitmaps, cached, cached_end, live), (ancestry, cover) = segment, taxonomy
+    words, tasks = bitmaps.shape[1], len(prefixes[0]) - 1
+    row_of, tally, seen_in = np.zeros(size, np.uint16), np.empty(size, np.int32), np.empty(size, np.int64)
+    cache, visit = (bitmaps, cached, np.full(1, cached_end), row_of), 0
+    for row in range(_FIRST_CACHED, cached_end):
+        row_of[cached[row]] = row
+    for word in range(words):
+        bitmaps[_LIVE, word] = live[word] if word < len(live) else np.uint64(0)
     nodes_per_row = len(rows[1]) / (len(rows[0]) - 1) * (len(ancestry[1]) + 1) / len(ancestry[0])
     for task in range(tasks):
-        for word in range(words):
-            bitmaps[_MATCHED, word] = live[word]
+        source = _LIVE
         for position in range(prefixes[0][task], prefixes[0][task + 1]):
-            row = _bitmap_of(prefixes[1][position], columns, cover, bitmaps, cached, row_of)
-            for word in range(words):
-                bitmaps[_MATCHED, word] &= bitmaps[row, word]
-        matched = counts[task] = common_bits(bitmaps, _MATCHED, _MATCHED, 0, words)
+            intersect(bitmaps, source, _bitmap_of(prefixes[1][position], columns, cover, cache), _MATCHED)
+            source = _MATCHED
+        matched = counts[task] = common_bits(bitmaps, _MATCHED, _MATCHED)
         first, end = extensions[0][task], extensions[0][task + 1]
         if matched == 0 or first == end:
             continue
-        if matched * (nodes_per_row * 2 + 20) < (end - first) * (
-            words / 3 + 30
-        ):  # rough nanoseconds of each way
+        # Rough nanoseconds of reading the matched rows, and of intersecting bitmaps.
+        if matched * (nodes_per_row * 2 + 20) + words / 2 < (end - first) * (words / 4 + 8):
             for position in range(first, end):
-                tally[extensions[1][position]] = 0
+                tally[extensions[1][position]] = seen_in[extensions[1][position]] = 0
             visit = _tally_matched(rows, ancestry, bitmaps, tally, seen_in, visit)
             for position in range(first, end):
                 counts[tasks + position] = tally[extensions[1][position]]
         else:
             for position in range(first, end):
-                row = _bitmap_of(extensions[1][position], columns, cover, bitmaps, cached, row_of)
-                counts[tasks + position] = common_bits(bitmaps, _MATCHED, row, 0, words)
+                row = _bitmap_of(extensions[1][position], columns, cover, cache)
+                counts[tasks + position] = common_bits(bitmaps, _MATCHED, row)
+    end_row: int = cache[2][0]
+    return end_row

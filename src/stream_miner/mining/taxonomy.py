@@ -1,30 +1,36 @@
 """The taxonomy as changes edit it: a directed acyclic graph over codes."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.mining.catalogue import Catalogue, Labels, codes_array, hierarchy_of
+from stream_miner.mining.catalogue import Catalogue, Labels, hierarchy_of, mask_of
 from stream_miner.mining.changes import Change
 from stream_miner.mining.compiled import Array
+from stream_miner.mining.graph import Graph, codes_array, with_rows
 from stream_miner.mining.hierarchy import Hierarchy
 from stream_miner.mining.limits import MAX_ANCESTORS, MAX_DEPTH, MAX_PARENTS
+from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.texts import Texts
 from stream_miner.mining.vocabulary import Vocabulary
 
-_TOO_DEEP = f"the taxonomy would be deeper than the limit of {MAX_DEPTH} levels"
-_TOO_MANY_ANCESTORS = f"a node would have more ancestors than the limit of {MAX_ANCESTORS:,}"
+
+class _State(NamedTuple):
+    parents: tuple[int, ...] = ()
+    deleted: bool = False
+    retired: bool = False
+    name: str | None = None
+    known: bool = True
 
 
 class Taxonomy:
     def __init__(self, vocabulary: Vocabulary, ignored: Iterable[str] = ()) -> None:
         self._vocabulary = vocabulary
         self._ignored = vocabulary.encode(list(ignored))
-        self._parents: dict[int, tuple[int, ...]] = {}
-        self._children: defaultdict[int, set[int]] = defaultdict(set)
+        self._graph = Graph(Ragged.blank())
+        self._known = bytearray()  # by code: whether a change has named the node
         self._names: dict[int, str] = {}
         self._deleted: set[int] = set()
         self._retired: set[int] = set()
@@ -32,43 +38,68 @@ class Taxonomy:
         self._hierarchy: Hierarchy | None = None
         self._catalogue: Catalogue | None = None
         # While a list of changes is applied: each touched node as it was, and the codes of the ids named.
-        self._undo: dict[int, tuple[Any, ...]] = {}
+        self._undo: dict[int, _State] = {}
         self._code: dict[str, int] = {}
 
     def apply(self, changes: Sequence[Change]) -> None:
         """Apply all the changes in order, or raise ValueError and apply none."""
-        named = chain.from_iterable(
-            (change.id, *(change.parents or ()), *change.children) for change in changes
-        )
-        ids = list(dict.fromkeys(named))
+        named = ((change.id, *(change.parents or ()), *change.children) for change in changes)
+        ids = list(dict.fromkeys(chain.from_iterable(named)))
         self._code = dict(zip(ids, self._vocabulary.encode(ids), strict=True))
+        self._known += bytes(len(self._vocabulary.table) - len(self._known))
+        self._undo = {node: self._state(node) for node in self._code.values()}
         try:
             for change in changes:
                 self._apply(change)
-            changed = {node for node, before in self._undo.items() if before != self._state(node)}
-            moved = {node for node in changed if self._undo[node][:2] != self._state(node)[:2]}
+            changed = {node: old for node, old in self._undo.items() if old != self._state(node)}
+            moved = {node for node, old in changed.items() if old.parents != self._graph.parents[node]}
             self._check_limits(moved)
         except ValueError:
-            for node, before in self._undo.items():
-                self._set_state(node, *before)
+            for node, old in self._undo.items():
+                self._set_state(node, old)
             raise
         finally:
             self._undo, self._code = {}, {}
         self.revision += bool(changed)
-        if moved:
+        if moved or any(old.deleted != (node in self._deleted) for node, old in changed.items()):
             self._hierarchy = None
+
+    def plant(self, names: Texts, edges: Array) -> bool:
+        """Start from rows of (child, parent), as indexes into `names`, if they form a forest within the limits.
+
+        It makes no Python object for a node. Anything else is left to `apply`, which names what is wrong.
+        """
+        parent_of = np.full(len(names) + 1, len(names))
+        parent_of[edges[:, 0]] = edges[:, 1]
+        level = edges[:, 1]
+        for _ in range(MAX_DEPTH - 1):
+            level = parent_of[level]
+            level = level[level < len(names)]
+            if not len(level):
+                break
+        if self.revision or len(level) or np.count_nonzero(parent_of < len(names)) < len(edges):
+            return False
+        codes = self._vocabulary.table.codes(names)
+        self._start_from(codes, codes[edges[:, 0]], Ragged(np.arange(len(edges) + 1), codes[edges[:, 1]]), 1)
+        return True
+
+    def _start_from(self, known: Array, children: Array, parents: Ragged, revision: int) -> None:
+        self._graph = Graph(with_rows(Ragged.blank(), children, parents))
+        self._known = bytearray(mask_of(known, len(self._vocabulary.table)))
+        self.revision, self._hierarchy = revision, None
 
     def catalogue(self) -> Catalogue:
         last = self._catalogue
         if last and last.revision == self.revision and last.size == len(self._vocabulary.table):
             return last
         if self._hierarchy is None:
-            self._hierarchy = hierarchy_of(self._parents, codes_array([*self._deleted, *self._ignored]))
+            self._hierarchy = hierarchy_of(self._graph.rows(), codes_array([*self._deleted, *self._ignored]))
+            self._graph = Graph(self._hierarchy.parents)
         if last and last.revision == self.revision:
             labels = last.labels
         else:
-            known, deleted, retired = map(codes_array, (self._parents, self._deleted, self._retired))
-            labels = Labels(known, dict(self._names), deleted, retired)
+            known = np.flatnonzero(np.frombuffer(bytes(self._known), np.bool_)).astype(np.int32)
+            labels = Labels(known, dict(self._names), codes_array(self._deleted), codes_array(self._retired))
         texts = self._vocabulary.table.texts()
         self._catalogue = Catalogue(self._vocabulary, texts, self._hierarchy, labels, self.revision)
         return self._catalogue
@@ -77,7 +108,7 @@ class Taxonomy:
         node = self._code[change.id]
         if node in self._deleted and change.op in ("move", "rename"):
             raise ValueError(f"cannot {change.op} {change.id!r}: it is deleted; insert it again first")
-        self._touch(node)
+        self._known[node] = True
         if change.op == "delete":
             self._delete(node)
         elif change.op == "retire" and node not in self._deleted:
@@ -94,94 +125,74 @@ class Taxonomy:
 
     def _place(self, node_id: str, parent_ids: tuple[str, ...]) -> None:
         for named in (node_id, *parent_ids):
-            code = self._code[named]
-            if code in self._deleted:
-                raise ValueError(
-                    f"{named!r} cannot be a parent or a child: it is deleted; insert it again first"
-                )
-            if code not in self._undo:
-                self._touch(code)
+            if self._code[named] in self._deleted:
+                raise ValueError(f"{named!r} is deleted, so is no parent or child; insert it again first")
+            self._known[self._code[named]] = True
         node, parents = self._code[node_id], tuple(sorted(map(self._code.__getitem__, parent_ids)))
-        if node in parents or (self._children.get(node) and node in self._with_ancestors(parents)):
-            raise ValueError(
-                f"putting {node_id!r} under {', '.join(map(repr, parent_ids))} would make a cycle"
-            )
-        self._link(node, parents)
+        if node in parents or (self._graph.children[node] and node in self._with_ancestors(parents)):
+            raise ValueError(f"putting {node_id!r} under {', '.join(map(repr, parent_ids))} makes a cycle")
+        self._graph.link(node, parents)
 
     def _delete(self, node: int) -> None:
-        for child in list(self._children.get(node, ())):
-            self._touch(child)
-            parents = {*self._parents[child], *self._parents[node]} - {node}
+        for child in list(self._graph.children[node]):
+            self._undo.setdefault(child, self._state(child))
+            parents = {*self._graph.parents[child], *self._graph.parents[node]} - {node}
             if len(parents) > MAX_PARENTS:
                 raise ValueError(f"a child would be left with more parents than the limit of {MAX_PARENTS}")
-            self._link(child, tuple(sorted(parents)))
-        self._set_state(node, (), True, False, None)
+            self._graph.link(child, tuple(sorted(parents)))
+        self._set_state(node, _State(deleted=True))
 
-    def _link(self, node: int, parents: tuple[int, ...]) -> None:
-        for parent in self._parents.get(node, ()):
-            self._children[parent].discard(node)
-        for parent in parents:
-            self._children[parent].add(node)
-        self._parents[node] = parents
+    def _state(self, node: int) -> _State:
+        flags = node in self._deleted, node in self._retired
+        return _State(self._graph.parents[node], *flags, self._names.get(node), bool(self._known[node]))
 
-    def _touch(self, node: int) -> None:
-        if node not in self._undo:
-            self._undo[node] = self._state(node)
-            self._parents.setdefault(node, ())
-
-    def _state(self, node: int) -> tuple[Any, ...]:
-        return self._parents.get(node), node in self._deleted, node in self._retired, self._names.get(node)
-
-    def _set_state(
-        self, node: int, parents: tuple[int, ...] | None, deleted: bool, retired: bool, name: str | None
-    ) -> None:
-        self._link(node, parents or ())
-        if parents is None:
-            del self._parents[node]
-        (self._deleted.add if deleted else self._deleted.discard)(node)
-        (self._retired.add if retired else self._retired.discard)(node)
+    def _set_state(self, node: int, state: _State) -> None:
+        self._graph.link(node, state.parents)
+        self._known[node] = state.known
+        (self._deleted.add if state.deleted else self._deleted.discard)(node)
+        (self._retired.add if state.retired else self._retired.discard)(node)
         self._names.pop(node, None)
-        if name is not None:
-            self._names[node] = name
+        if state.name is not None:
+            self._names[node] = state.name
 
     def _with_ancestors(self, nodes: Iterable[int]) -> set[int]:
-        found, level = set(), set(nodes)
+        found: set[int] = set()
+        level = set(nodes)
         for _ in range(MAX_DEPTH):
             if not level:
                 return found
             found |= level
             if len(found) > MAX_ANCESTORS:
-                raise ValueError(_TOO_MANY_ANCESTORS)
-            level = set(chain.from_iterable(map(self._parents.__getitem__, level)))
-        raise ValueError(_TOO_DEEP)
+                raise ValueError(f"a node would have more ancestors than the limit of {MAX_ANCESTORS:,}")
+            level = set(chain.from_iterable(map(self._graph.parents.__getitem__, level)))
+        raise ValueError(f"the taxonomy would be deeper than the limit of {MAX_DEPTH} levels")
 
     def _check_limits(self, moved: set[int]) -> None:
         reached, level = set(moved), moved
         while level:
-            level = set().union(*filter(None, map(self._children.get, level))) - reached
+            level = set().union(*map(self._graph.children.__getitem__, level)) - reached
             reached |= level
-        for parents in set(map(self._parents.__getitem__, reached)):
+        for parents in set(map(self._graph.parents.__getitem__, reached)):
             self._with_ancestors(parents)
 
     def to_arrays(self) -> dict[str, Array]:
-        names = Texts.of(list(self._names.values()))
+        catalogue, names = self.catalogue(), Texts.of(list(self._names.values()))
+        parents = catalogue.parents.take(catalogue.labels.known)
         return {
-            "nodes": codes_array(self._parents),
-            "parent_counts": codes_array(map(len, self._parents.values())),
-            "parents": codes_array(chain.from_iterable(self._parents.values())),
+            "nodes": catalogue.labels.known,
+            "parent_counts": parents.lengths.astype(np.int32),
+            "parents": parents.values,
             "named": codes_array(self._names),
             "name_data": names.data,
             "name_offsets": names.offsets,
-            "deleted": codes_array(self._deleted),
-            "retired": codes_array(self._retired),
+            "deleted": catalogue.labels.deleted,
+            "retired": catalogue.labels.retired,
             "revision": np.array([self.revision]),
         }
 
     def load(self, arrays: Mapping[str, Array]) -> None:
-        parents = iter(arrays["parents"].tolist())
-        for node, count in zip(arrays["nodes"].tolist(), arrays["parent_counts"].tolist(), strict=True):
-            self._link(node, tuple(next(parents) for _ in range(count)))
+        nodes, parents = arrays["nodes"], Ragged.of_lengths(arrays["parent_counts"], arrays["parents"])
+        self._start_from(nodes, nodes, parents, int(arrays["revision"][0]))
         names = Texts(arrays["name_data"], arrays["name_offsets"]).tolist()
         self._names = dict(zip(arrays["named"].tolist(), names, strict=True))
         self._deleted, self._retired = set(arrays["deleted"].tolist()), set(arrays["retired"].tolist())
-        self.revision = int(arrays["revision"][0])

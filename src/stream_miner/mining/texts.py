@@ -24,8 +24,10 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _FULL, _NOT_TEXT = -1, -2
+_SAMPLED_BYTES = 24
 
-Table = tuple[Array, Array, Array, Array]
+Table = tuple[Array, Array, Array, Array, Array]
+Sample = tuple[Any, Any, Any, Any]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,6 +86,7 @@ class TextTable:
     def __init__(self, room: int = 256) -> None:
         self._slots = np.zeros(4 << max(room - 1, 1).bit_length(), np.uint64)  # hash and code + 1
         self._offsets = np.zeros(len(self._slots) // 4 + 1, np.int64)
+        self._samples = np.empty((len(self._offsets), 4), np.uint64)
         self._data = np.empty(len(self._slots) * 4, np.uint8)
         self._size = np.zeros(1, np.int64)
 
@@ -116,13 +119,14 @@ class TextTable:
         return Ragged(rows.starts, rows.values[: rows.starts[-1]]) if done >= 0 else None
 
     def _arrays(self) -> Table:
-        return self._slots, self._offsets, self._data, self._size
+        return self._slots, self._samples, self._offsets, self._data, self._size
 
     def _grow(self) -> None:
         if len(self) + 1 < len(self._offsets):
             self._data = np.concatenate([self._data, np.empty_like(self._data)])
         else:
             self._offsets = np.concatenate([self._offsets, np.zeros(len(self), np.int64)])
+            self._samples = np.concatenate([self._samples, np.empty((len(self), 4), np.uint64)])
             self._slots = _rehashed(self._slots, len(self._slots) * 2)
 
 
@@ -140,58 +144,62 @@ def _rehashed(slots: Array, size: int) -> Array:
 
 
 @inner
-def _tail(address: int, length: int) -> Any:
-    """Up to the last eight bytes as one word, read without passing either end."""
+def _sample(address: int, length: int) -> Sample:
+    """The length and the first, middle and last eight bytes: all of a usual id, read without a loop."""
     if length >= 8:
-        return load(address + length - 8, np.uint64)
-    if length >= 4:
-        return load(address, np.uint32) | load(address + length - 4, np.uint32) << _HALF
-    if length == 0:
-        return np.uint64(0)
-    middle = load(address + (length >> 1), np.uint8) << np.uint64(8)
-    return load(address, np.uint8) | middle | load(address + length - 1, np.uint8) << np.uint64(16)
+        middle, last = address + (length - 8 >> 1), address + length - 8
+        return np.uint64(length), load(address, np.uint64), load(middle, np.uint64), load(last, np.uint64)
+    word = np.uint64(0)
+    if length:  # an aligned word that holds a byte of the text cannot reach into another page
+        skipped = np.uint64((address & 7) * 8)
+        word = load(address & -8, np.uint64) >> skipped
+        word |= load(address + length - 1 & -8, np.uint64) << np.uint64(1) << np.uint64(63) - skipped
+        word &= (np.uint64(1) << np.uint64(length * 8)) - np.uint64(1)
+    return np.uint64(length), word, np.uint64(0), np.uint64(0)
 
 
 @inner
-def _hash(address: int, length: int) -> Any:
-    state = np.uint64(length) * _MULTIPLIER
-    for at in range(0, length - 8, 8):
-        state = (state ^ load(address + at, np.uint64)) * _MULTIPLIER
-        state ^= state >> _HALF
-    state = (state ^ _tail(address, length)) * _MULTIPLIER
-    state = (state ^ state >> _HALF) * _MULTIPLIER
+def _mixed(state: Any, word: Any) -> Any:
+    state = (state ^ word) * _MULTIPLIER
     return state ^ state >> _HALF
 
 
 @inner
-def _equal(left: int, right: int, length: int) -> bool:
-    difference = _tail(left, length) ^ _tail(right, length)
-    for at in range(0, length - 8, 8):
-        difference |= load(left + at, np.uint64) ^ load(right + at, np.uint64)
-    return bool(difference == 0)
+def _hash(address: int, sample: Sample) -> Any:
+    length, first, middle, last = sample
+    state = _mixed(_mixed(_mixed(length * _MULTIPLIER, first), middle), last)
+    if length > _SAMPLED_BYTES:
+        for at in range(8, np.int64(length) - 8, 8):
+            state = _mixed(state, load(address + at, np.uint64))
+    return state
 
 
 @inner
 def _code(table: Table, address: int, length: int) -> int:
-    slots, offsets, data, size = table
-    hashed = _hash(address, length) >> _HALF
-    mask = np.uint64(len(slots) - 1)
+    slots, samples, offsets, data, size = table
+    sample = _sample(address, length)
+    hashed, mask = _hash(address, sample) >> _HALF, np.uint64(len(slots) - 1)
     at = hashed & mask
     while slots[at]:
         if slots[at] >> _HALF == hashed:
-            after = slots[at] & _LOW_HALF
-            first = offsets[after - np.uint64(1)]
-            if offsets[after] - first == length and _equal(
-                np.intp(data.ctypes.data) + first, address, length
-            ):
-                return np.int64(after) - 1  # type: ignore[return-value]
+            known = (slots[at] & _LOW_HALF) - np.uint64(1)
+            difference = samples[known, 0] ^ sample[0] | samples[known, 1] ^ sample[1]
+            difference |= samples[known, 2] ^ sample[2] | samples[known, 3] ^ sample[3]
+            if length > _SAMPLED_BYTES and not difference:
+                held = np.intp(data.ctypes.data) + offsets[known]
+                for byte in range(8, length - 8, 8):
+                    difference |= load(held + byte, np.uint64) ^ load(address + byte, np.uint64)
+            if not difference:
+                return np.int64(known)  # type: ignore[return-value]
         at = (at + np.uint64(1)) & mask
     code: int = size[0]
-    if code + 1 == len(offsets) or offsets[code] + length > len(data):
+    first = offsets[code]
+    if code + 1 == len(offsets) or first + length > len(data):
         return _FULL
     for byte in range(length):
-        data[offsets[code] + byte] = load(address + byte, np.uint8)
-    offsets[code + 1] = offsets[code] + length
+        data[np.uint64(first + byte)] = load(address + byte, np.uint8)
+    offsets[code + 1] = first + length
+    samples[code, 0], samples[code, 1], samples[code, 2], samples[code, 3] = sample
     slots[at] = hashed << _HALF | np.uint64(code + 1)
     size[0] += 1
     return code
@@ -201,7 +209,9 @@ def _code(table: Table, address: int, length: int) -> int:
 def _hashes(data: int, offsets: Array) -> Array:
     hashes = np.empty(len(offsets) - 1, np.uint64)
     for row in range(len(hashes)):
-        hashes[row] = _hash(data + offsets[row], offsets[row + 1] - offsets[row])
+        hashes[row] = _hash(
+            data + offsets[row], _sample(data + offsets[row], offsets[row + 1] - offsets[row])
+        )
     return hashes
 
 

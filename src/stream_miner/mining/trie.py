@@ -84,6 +84,9 @@ class Trie:
         rank_of[nodes] = np.arange(len(nodes), dtype=np.int32)
         return nodes, rank_of
 
+    def root_supports(self, baskets: int) -> Array:
+        return np.asarray(self.entries["count"][self.roots] / max(baskets, 1))
+
     def mark_tidy(self) -> None:
         self._tidy_size = len(self.entries)
 

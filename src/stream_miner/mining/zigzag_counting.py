@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array, inner, popcount
+from stream_miner.mining.bits import popcount
+from stream_miner.mining.compiled import Array, inner
 from stream_miner.mining.zigzag_state import Projection, Search
 
 # Projecting on a head's first node costs about as much as this many projections on longer heads.
