@@ -16,7 +16,7 @@ from stream_miner.local.watching import Rule, Version, Watcher
 
 TABLE_RULES = 8
 LISTED_RULES = 3
-READING_SECONDS = 0.6
+READING_SECONDS = 0.5
 
 
 def narrate(story: Story, deployment: LocalDeployment) -> None:
