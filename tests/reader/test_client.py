@@ -19,12 +19,12 @@ class Topics:
         broker.create_topic(self.rules, 3)
         if with_model_topic:
             broker.create_topic(f"{self.rules}-model", 2)
-        self._producer = Producer({"bootstrap.servers": self.address})
 
     def send(self, topic, records, version):
+        producer = Producer({"bootstrap.servers": self.address})
         for key, value in records:
-            self._producer.produce(topic, value, key, headers={"version": str(version.marker.version)})
-        assert self._producer.flush(60) == 0
+            producer.produce(topic, value, key, headers={"version": str(version.marker.version)})
+        assert producer.flush(60) == 0
 
     def send_rules(self, version):
         self.send(self.rules, version.rule_records, version)
@@ -84,6 +84,22 @@ def test_a_missing_model_topic_is_named_and_waited_for(local_broker):
         local_broker.create_topic(f"{topics.rules}-model")
         topics.send_all(Publisher().publish(clothes_shop().update()))
         wait_for_version(reader, 1)
+
+
+def test_a_reader_starts_afresh_when_the_rules_topic_is_made_again(local_broker, monkeypatch):
+    monkeypatch.setattr("stream_miner.reader.client.STUCK_SECONDS", 0.5)
+    topics, miner = Topics(local_broker), clothes_shop()
+    topics.send_all(Publisher().publish(miner.update()))
+
+    with RuleReader(topics.address, topics.rules) as reader:
+        wait_for_version(reader, 1)
+        local_broker.delete_topic(topics.rules)
+        local_broker.create_topic(topics.rules, 3)
+        miner.change({"op": "retire", "id": "boots"})
+        topics.send_all(Publisher().publish(miner.update(), version=2))
+
+        wait_for_version(reader, 2)
+        assert offered(reader, "jacket") == ["footwear"]
 
 
 def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(local_broker, redis_server, caplog):
