@@ -41,9 +41,6 @@ def _simulate(world):
             world.broker.logs[partition].start = world.broker.logs[partition].end
         world.round(LEASE_SECONDS)
         _settle(world)
-    versions = len(world.broker.versions)
-    world.round(1)
-    assert len(world.broker.versions) == versions, "the service publishes while all is quiet"
     return world
 
 
@@ -54,9 +51,15 @@ def _settle(world):
         world.round(1)
         if not expected or expected.records != len(world.sent):
             expected = Expected(world)
-        if not (fault := _first_fault(world, expected)):
+        if not (fault := _first_fault(world, expected) or _unrest(world) or _first_fault(world, expected)):
             return
     raise AssertionError(fault)
+
+
+def _unrest(world):
+    versions = len(world.broker.versions)
+    world.round(world.settings.wave.max_age_seconds)
+    return len(world.broker.versions) > versions and "the service publishes on while all is quiet"
 
 
 class Expected:

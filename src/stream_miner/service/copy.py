@@ -137,7 +137,11 @@ def awaited_by(state: State | None) -> str | None:
     """What the deployment as a whole is waiting for."""
     if state is None:
         return "Waiting for ingest to start."
-    return state.report.awaiting if state.miner else "Waiting for a miner to take the lease."
+    if not state.miner:
+        return "Waiting for a miner to take the lease."
+    if not (state.published or state.report.awaiting or state.report.failure):
+        return "Waiting for the miner to mine and publish its first model."
+    return state.report.awaiting
 
 
 def lag_by_topic(state: State | None, extents: Mapping[Partition, Extent]) -> dict[str, int]:

@@ -39,7 +39,7 @@ class JournalMiner:
         self._context, self._store, self._token, self._backfill = context, context.store, token, backfill
         self._replica, self.checkpoints = self._restore()
         self._unsaved_bins: list[str] = []
-        self._unsaved_update = False
+        self._must_save = False
         self._dead_letters = context.new_dead_letters()
         self._refused: list[DeadLetter] = []
         self._unmined_since: float | None = None
@@ -68,11 +68,13 @@ class JournalMiner:
         """Send the dead letters of refused changes, then write a checkpoint if one is due."""
         send_dead_letters(self._dead_letters, self._refused, self._context.metrics)
         self._refused = []
-        if self._unsaved_update or self._journal_wants_trimming(leaving):
+        # It stays set if the attempt fails, even one that switched and only left the old blobs behind.
+        self._must_save = self._must_save or self._journal_wants_trimming(leaving)
+        if self._must_save:
             parts, position = self._replica.engine.checkpoint(), self._replica.position
             with self._context.metrics.checkpoint_seconds.time():
                 self.checkpoints.save(parts, position, self._unsaved_bins)
-            self._unsaved_bins, self._unsaved_update = [], False
+            self._unsaved_bins, self._must_save = [], False
             self._next_checkpoint.restart(CHECKPOINT_SECONDS)
 
     def _journal_wants_trimming(self, leaving: bool) -> bool:
@@ -186,4 +188,4 @@ class JournalMiner:
             log.info("mining.max_length cut the search short: longer itemsets may be frequent too.")
         self.model, self.failure, self._estimated_baskets = model, None, engine.pending_baskets
         if model.report.kind != "estimate":
-            self._unmined_since, self._unsaved_update = None, True
+            self._unmined_since, self._must_save = None, True

@@ -22,6 +22,8 @@ from stream_miner.store.records import Published
 SURVEY_SECONDS = 1.0
 MAX_REPAIR_PAUSE_SECONDS = 300.0
 
+_LARGE_VERSION_RECORDS = 200_000
+
 log = logging.getLogger(__name__)
 
 
@@ -129,6 +131,8 @@ class Publisher:
         version = max(self._version + 1, outputs.rules.last_version + 1, int(context.clock.time() * 1000))
         self._version = version
         diff = outputs.rules.diff(model, version)
+        if diff.sent + diff.removed >= _LARGE_VERSION_RECORDS:
+            log.info("Sending %d rules and %d tombstones, which takes a while.", diff.sent, diff.removed)
         context.store.check_lease(self._token)
         transactions.begin(version)
         transactions.send(kafka.rules_topic, diff.records())
