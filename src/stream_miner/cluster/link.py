@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from importlib import metadata
@@ -11,7 +12,8 @@ from typing import Any, Self
 from distributed import Client
 
 CONNECT_SECONDS = 10.0
-PATIENCE_SECONDS = 30.0  # for an answer, for a first worker, and for a paused one to go on
+ANSWER_SECONDS = 30.0
+WORKER_SECONDS = 30.0  # for a first worker to join, or a paused one to go on
 
 _LOOK_SECONDS = 0.5
 _PACKAGE = "stream-miner"
@@ -54,7 +56,7 @@ class Link:
         except Exception as error:  # a bad TLS set-up alone raises OSError, TypeError or RuntimeError
             if client is not None:
                 await _close(client)
-            cause = str(error.__cause__ or error) or "no answer"
+            cause = re.sub("^in <.*?>: ", "", str(error.__cause__ or error)) or "no answer"
             raise ClusterError(address, f"cannot be reached: {cause}") from error
 
     @property
@@ -66,7 +68,7 @@ class Link:
 
     async def threads(self) -> dict[str, int]:
         """The threads of each worker, once there is one."""
-        deadline = monotonic() + PATIENCE_SECONDS
+        deadline = monotonic() + WORKER_SECONDS
         if not (workers := await self._workers()):
             log.warning("Waiting for a worker to join the Dask scheduler at %s.", self._address)
         while not workers:
@@ -87,7 +89,7 @@ class Link:
                     raise ConnectionResetError(f"the worker {address} has left")
                 if workers[address]["status"] != "paused":
                     last_running[address] = monotonic()
-                elif monotonic() - last_running[address] > PATIENCE_SECONDS:
+                elif monotonic() - last_running[address] > WORKER_SECONDS:
                     raise ClusterError(self._address, f"has a worker that is out of memory: {address}")
 
     async def check_versions(self, addresses: list[str]) -> None:
@@ -103,7 +105,7 @@ class Link:
 
     async def _workers(self) -> dict[str, dict[str, Any]]:
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(ANSWER_SECONDS):
                 identity = await self.client.scheduler.identity()
             if identity["id"] != self._scheduler_id:  # a client does not notice an orderly restart
                 raise ConnectionResetError("the scheduler has restarted")
