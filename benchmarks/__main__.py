@@ -1,6 +1,7 @@
 """Runs sections of the benchmark. Each prints Markdown, which is also saved under benchmarks/results."""
 
 import argparse
+import gc
 import os
 import platform
 import sys
@@ -10,6 +11,7 @@ from contextlib import redirect_stdout
 from importlib import import_module, metadata
 
 import psutil
+from numba.core.event import install_recorder
 
 from benchmarks import ours, report, workloads
 
@@ -70,7 +72,10 @@ def saved(name: str, title: str, work, *arguments) -> bool:
 def run_section(name: str, quick: bool, only: str | None):
     module, function = SECTIONS[name][0].split(".")
     chosen = workloads.select(workloads.QUICK if quick else workloads.WORKLOADS, only)
-    getattr(import_module(f"benchmarks.{module}"), function)(chosen if name in ON_WORKLOADS else quick)
+    with install_recorder("numba:compile") as compilations:
+        getattr(import_module(f"benchmarks.{module}"), function)(chosen if name in ON_WORKLOADS else quick)
+    if compilations.buffer:
+        report.target(f"Section {name} is free of compile time", "no: run it again", met=False)
 
 
 def summarise():
@@ -101,6 +106,7 @@ def main():
     if not workloads.select(workloads.QUICK if options.quick else workloads.WORKLOADS, options.only):
         parser.error(f"no workload's name contains {options.only}")
 
+    gc.set_threshold(100_000)  # or collections would take most of the time of building the inputs
     ours.warm_up()
     finished = [
         saved(name, SECTIONS[name][1], run_section, name, options.quick, options.only)

@@ -14,6 +14,7 @@ from stream_miner.local.redis_server import LocalRedis
 from tests.deployment import PATIENCE_SECONDS, Copy, Deployment
 
 POLL_SECONDS = 0.02
+RULE_PARTITIONS = 32  # room for a hundred versions on a broker that does not compact
 
 
 @contextmanager
@@ -24,6 +25,8 @@ def deployed(partitions: int, **tables):
         deployment.partitions = partitions
         deployment.configure(**tables)
         deployment.create_topics()
+        broker.delete_topic(deployment.rules_topic)
+        broker.create_topic(deployment.rules_topic, RULE_PARTITIONS)
         try:
             yield deployment, redis.client
         except Exception:

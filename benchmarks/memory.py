@@ -1,4 +1,4 @@
-"""What a `Miner` holds after a first mining at the default support."""
+"""What a `Miner` holds after a first mining and ten updates at the default support."""
 
 import gc
 import tracemalloc
@@ -15,7 +15,12 @@ DATASETS = "retail", "fruithut", "online_retail", "supermarket"
 def bytes_held(workload: Workload, make_messages) -> int:
     """The messages are made while tracing, so that any of their strings which the miner keeps count."""
     tracemalloc.start()
-    miner = ours.mine(workload, [], make_messages())
+    messages = make_messages()
+    step = len(messages) // 50
+    miner = ours.mine(workload, [], messages[: -10 * step])
+    for start in range(len(messages) - 10 * step, len(messages), step):
+        ours.update(miner, messages[start : start + step])
+    del messages
     gc.collect()
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()

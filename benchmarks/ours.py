@@ -59,6 +59,13 @@ def warm_up():
     for settings in (*strategies, {"window_baskets": 4_000}, PRUNING):
         miner = mined(workload, baskets[:4_000], **settings)
         timed_change(miner, baskets.moved(0.01)[1], baskets[4_000:5_000].messages())
-        len(miner.update().rules)
+        corrections = [message | {"append": True} for message in baskets[:50].messages(first_id=25)]
+        len(update(miner, baskets[:50].messages() + corrections).rules)
         miner.add(baskets[5_000:].lists())
-        len(miner.estimate().rules)
+        miner.estimate().recommend(baskets[:1].lists()[0])
+    # Itemsets that become frequent on a long history reach the kernels that look back at old baskets.
+    workload = Workload("synthetic_100k", False, 0.0005)
+    baskets = workload.baskets()
+    for settings in ({"min_support": 0.004}, {"window_baskets": 70_000}):
+        increments = (baskets[start : start + 1_000] for start in range(70_000, len(baskets), 1_000))
+        timed_updates(mined(workload, baskets[:70_000], **settings), increments)
