@@ -63,9 +63,9 @@ def warm_up():
         len(update(miner, baskets[:50].messages() + corrections).rules)
         miner.add(baskets[5_000:].lists())
         miner.estimate().recommend(baskets[:1].lists()[0])
-    # Itemsets that become frequent on a long history reach the kernels that look back at old baskets.
-    workload = Workload("synthetic_100k", False, 0.0005)
-    baskets = workload.baskets()
-    for settings in ({"min_support": 0.004}, {"window_baskets": 70_000}):
-        increments = (baskets[start : start + 1_000] for start in range(70_000, len(baskets), 1_000))
-        timed_updates(mined(workload, baskets[:70_000], **settings), increments)
+    # Updates of a long history look back at old baskets, whose type depends on the number of items.
+    for dataset, settings in (("synthetic_100k", {"window_baskets": 60_000}), ("supermarket", {})):
+        workload = Workload(dataset, False, 0.0005)
+        baskets = workload.baskets()
+        increments = (baskets[start : start + 5_000] for start in range(60_000, len(baskets), 5_000))
+        timed_updates(mined(workload, baskets[:60_000], **settings), increments)
