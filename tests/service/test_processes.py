@@ -5,7 +5,6 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from unittest.mock import Mock
 
 from stream_miner.kafka.reading import GroupReader
 from stream_miner.local.processes import free_port, wait_for
@@ -121,7 +120,6 @@ def test_an_update_that_outlasts_the_poll_interval_causes_no_rebalance(local_dep
     assign = GroupReader._assign
     monkeypatch.setattr(GroupReader, "_assign", lambda *given: (assignments.append(1), assign(*given)))
     monkeypatch.setattr(Engine, "update", lambda engine: time.sleep(4) or update(engine))
-    monkeypatch.setattr(process, "gc", Mock())
 
     stop = threading.Event()
     settings = load_settings(deployment.config, http={"port": 0}, lease={"seconds": 3})

@@ -1,6 +1,5 @@
 """The service as a process: its threads, its HTTP server, and how it stops."""
 
-import gc
 import logging
 import threading
 import time
@@ -42,9 +41,6 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         )
         server.start()
         log.info("%s runs as %s, with HTTP on %s:%d.", settings.name, role, settings.http.host, server.port)
-        # Each poll makes lists by the ten thousand, which the collector would walk again and again.
-        gc.freeze()
-        gc.set_threshold(100_000)
         _run(copy, threads, stop)
         server.stop()
     log.info("Stopped.")

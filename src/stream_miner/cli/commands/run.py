@@ -1,5 +1,6 @@
 """`stream-miner run`: the service."""
 
+import gc
 import os
 import signal
 import threading
@@ -25,6 +26,8 @@ def command(
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
+    # Each poll makes lists by the ten thousand, which the collector would walk again and again.
+    gc.set_threshold(100_000)
 
     from stream_miner.cli.terminal import user_errors
     from stream_miner.settings import load_settings
@@ -42,6 +45,7 @@ def command(
         from stream_miner.service.process import serve
 
         configure_logs(settings.log)
+        gc.freeze()
         clean = serve(settings, role.value, stop)
     # A thread may still wait for a server, or be mining. Python's own exit could hang or crash on it.
     os._exit(0 if clean else 1)
