@@ -2,6 +2,7 @@
 
 import gc
 import random
+import sys
 import time
 
 import pytest
@@ -107,5 +108,6 @@ def test_twenty_turns_of_a_window_hold_no_more_memory_than_two(settings):
             turn(miner, number)
             if number in (2, 20):
                 gc.collect()
+                sys._clear_type_cache()  # the interpreter keeps the last 4,096 attribute names
                 held[number] = memory()[0]
     assert held[20] <= 1.1 * held[2]

@@ -46,9 +46,12 @@ def batch_of_messages(messages: Iterable[Any]) -> Batch:
     """The batch of lists of items and of message dicts. ValueError names the first one found at fault."""
     baskets = messages if isinstance(messages, list) else list(messages)
     refusals = FirstRefusalRaises(_basket_at)
-    kinds = set(map(type, baskets))
     # A shortcut that fails does not say which basket is at fault; going one by one does.
-    if kinds <= {list}:
+    with suppress(ValueError):
+        if (plain := Batch.of_plain(baskets)) is not None:
+            return plain
+    kinds = set(map(type, baskets))
+    if kinds == {list}:
         with suppress(ValueError):
             return Batch.of(baskets)
     if kinds == {dict}:

@@ -41,12 +41,17 @@ class Batch:
     ) -> Self:
         """Raises ValueError for an item that is neither text, an integer nor null, and past a limit."""
         lists = item_lists if isinstance(item_lists, list) else list(item_lists)
-        table = TextTable(min(len(lists) * 4, 16_384))
-        rows = table.codes_of_lists(lists)
+        table, rows = _coded(lists)
         if rows is None:
-            rows = table.codes_of_lists([_as_texts(items) for items in lists])
+            table, rows = _coded([_as_texts(items) for items in lists])
             assert rows is not None
         return cls._checked(table.texts(), rows, ids, times, actions)
+
+    @classmethod
+    def of_plain(cls, item_lists: list[Any]) -> Self | None:
+        """The same for lists of strings alone; None if there is anything else."""
+        table, rows = _coded(item_lists)
+        return None if rows is None else cls._checked(table.texts(), rows, None, None, None)
 
     @classmethod
     def from_columns(
@@ -133,6 +138,11 @@ def as_text(value: object) -> str | None:
     if type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool)):
         return str(value)
     raise ValueError(f"an id is text or an integer, not the {type(value).__name__} {value!r:.40}")
+
+
+def _coded(lists: list[Any]) -> tuple[TextTable, Ragged | None]:
+    table = TextTable(min(len(lists) * 4, 16_384))
+    return table, table.codes_of_lists(lists)
 
 
 def _as_texts(items: object) -> list[str | None]:

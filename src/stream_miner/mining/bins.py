@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.compiled import Array
+from stream_miner.mining.compiled import Array, once
 from stream_miner.mining.counter import count_nodes
 from stream_miner.mining.extension import extend
 from stream_miner.mining.history import History
@@ -27,7 +26,7 @@ class BinCounts:
         """Counted on first use, as an exact update may never be followed by an estimate."""
         place = history.next_place - RECENT_BINS * bin_size
         latest = history.snapshot().from_place(place)
-        return cache(lambda: cls._of(latest.rows(place), catalogue, bin_size))
+        return once(lambda: cls._of(latest.rows(place), catalogue, bin_size))
 
     @classmethod
     def _of(cls, rows: Ragged, catalogue: Catalogue, bin_size: int) -> "BinCounts":

@@ -68,9 +68,7 @@ def net_counts(itemsets: Array, difference: Difference) -> Array:
 def _fill(rows: tuple[Array, Array], column_of: Array, bits: Array, first_word: int, end_word: int) -> Array:
     starts, nodes = rows
     counts = np.zeros(len(bits), np.int32)
-    for column in range(len(bits)):
-        for word in range(first_word, end_word):
-            bits[column, word] = 0
+    bits[:, first_word:end_word] = 0
     for row in range(len(starts) - 1):
         for position in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             column = np.uint32(column_of[np.uint32(min(nodes[position], len(column_of) - 1))])

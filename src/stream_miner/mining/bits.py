@@ -81,7 +81,8 @@ def _transpose_at(context: Any, address: Any) -> Any:
 
 @inner
 def _address(matrix: Array, row: int) -> int:
-    return np.intp(matrix.ctypes.data) + row * matrix.strides[0]  # type: ignore[return-value]
+    address: int = np.intp(matrix.ctypes.data) + row * matrix.strides[0]
+    return address
 
 
 @inner

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, is_jitted
 from numpy.typing import NDArray
 
@@ -54,9 +55,21 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
+def once(compute: Callable[[], Result]) -> Callable[[], Result]:
+    """Like `functools.cache`, but quick to set up, and it lets go of `compute` once that has run."""
+    pending: list[Callable[[], Result]] = [compute]
+
+    def result() -> Result:
+        value = pending[0]()
+        pending[0] = lambda: value
+        return value
+
+    return result
+
+
 def owned(arrays: Mapping[str, Array]) -> dict[str, Array]:
     """Stores may return read-only arrays, for which every kernel would be compiled again."""
-    return {name: np.require(array, requirements="CW") for name, array in arrays.items()}
+    return {name: np.require(array, requirements=("C", "W")) for name, array in arrays.items()}
 
 
 @cache
@@ -91,6 +104,19 @@ def load(context: Any, address: Any, dtype: Any) -> Any:
         return builder.zext(builder.load(pointer, align=1), ir.IntType(64))
 
     return types.uint64(types.intp, dtype), generate
+
+
+@instruction
+def prefetch(context: Any, address: Any) -> Any:
+    """Start loading an address into the cache. It need not be a valid one."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(args[0], pointer), number(0), number(3), number(1)])
+
+    return types.void(types.intp), generate
 
 
 @inner

@@ -26,25 +26,31 @@ from stream_miner.mining.trie import COUNTED, ENTRY, MEMBER, Trie, first_floor, 
 
 _FULL, _TOO_MANY = -1, -2
 _THREADED_NODES = 8_000
+_ENTRY_NANOSECONDS = 15
 _FIRST_ROOM = 100_000
 
 Pair = tuple[Array, Array]
 Scope = tuple[Array, Array, Pair, int]  # nodes by rank, thresholds by tier, ancestry, the longest itemset
 
 
-def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: Search) -> None:
-    """Find every frequent itemset under the given roots. `baskets` must include all that hold one of them."""
+def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: Search) -> int:
+    """Find every frequent itemset under the given roots. `baskets` must include all that hold one of them.
+
+    Returns the search's effort, in rough nanoseconds.
+    """
     nodes, rank_of = trie.ranking(search.size)
     projection = project(baskets, (), rank_of, trie.root_supports(search.baskets))
     scope = nodes, search.thresholds, search.ancestry.arrays, search.longest
-    found = [len(roots)]
+    found, efforts = [len(roots)], []
 
     def explore(ranks: Array) -> list[Array]:
         parts, room = [], _FIRST_ROOM
         while len(ranks):
             fresh = np.empty(room, ENTRY)
             allowed = search.max_itemsets - sum(found)
-            done, filled, frequent = _explore(projection, scope, entries, trie.roots, ranks, allowed, fresh)
+            outcome = _explore(projection, scope, entries, trie.roots, ranks, allowed, fresh)
+            done, filled, frequent, tests = outcome
+            efforts.append(tests + filled * _ENTRY_NANOSECONDS)
             found.append(frequent)
             if done == _TOO_MANY:
                 raise TooManyItemsetsError.past(search.max_itemsets)
@@ -56,6 +62,7 @@ def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: S
     jobs = THREADS * 4 if len(projection[1]) > _THREADED_NODES else 1
     results = in_threads(explore, [ranks[job::jobs].copy() for job in range(jobs)])
     trie.extend([part for parts in results for part in parts])
+    return sum(efforts)
 
 
 @kernel
@@ -67,14 +74,14 @@ def _explore(
     ranks: Array,
     allowed: int,
     fresh: Array,
-) -> tuple[int, int, int]:
-    """Returns how many ranks were done before `fresh` was full, the entries written and the frequent ones."""
+) -> tuple[int, int, int, int]:
+    """Returns the ranks done before `fresh` was full, the entries written, the frequent ones, the work."""
     nodes, thresholds, ancestry, longest = scope
     tallies, touched = np.zeros(len(nodes), np.int64), np.empty(len(nodes) + 1, np.int32)
     row_of, partners = np.zeros(len(nodes), np.uint32), np.empty(len(nodes) + 1, np.int32)
     scratch = tallies, touched, np.empty((MOST_MASK_WORDS, 64), np.uint64)
     stack = np.empty((longest + 2, 3), np.int64)
-    filled = frequent = 0
+    filled = frequent = tests = 0
     for done in range(len(ranks)):
         rank = ranks[done]
         root = entries[roots[rank]]
@@ -82,7 +89,7 @@ def _explore(
         masked = np.empty((masked_partners(projection, rank), words_for(projection, rank, 1)), np.uint64)
         found = tally_partners(projection, rank, 1, scratch, 0, masked)
         if filled + found > len(fresh):
-            return done, filled, frequent
+            return done, filled, frequent, tests
         end, members, root.floor = filled, 0, 0
         for partner in touched[:found]:
             count = tallies[partner]
@@ -108,15 +115,16 @@ def _explore(
                 fill_bitmaps(projection, rank, 1, (partners[: members + 1], row_of), masked, bitmaps)
             stack[2, 0], stack[2, 1], stack[2, 2] = 1, 1, members + 1
             limits = threshold, longest, allowed - frequent - members
-            end, deeper = _descend(bitmaps, entry_at, stack, ancestry, limits, fresh, end)
+            end, deeper, tested = _descend(bitmaps, entry_at, stack, ancestry, limits, fresh, end)
+            tests += tested * (1 + bitmaps.shape[1] // 16)
         if end == _FULL:
-            return done, filled, frequent
+            return done, filled, frequent, tests
         filled, frequent = end, frequent + members + deeper
         if end == _TOO_MANY or frequent > allowed:
-            return _TOO_MANY, 0, frequent
+            return _TOO_MANY, 0, frequent, tests
         for partner in touched[:found]:
             tallies[partner] = 0
-    return len(ranks), filled, frequent
+    return len(ranks), filled, frequent, tests
 
 
 @inner
@@ -137,10 +145,10 @@ def _descend(
     limits: tuple[int, int, int],
     fresh: Array,
     filled: int,
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     """`stack[size]` holds the first, next and end rows of the group of that size which is being explored."""
     threshold, longest, allowed = limits
-    lowest_kept, size, frequent = first_floor(threshold) + 1, 2, 0
+    lowest_kept, size, frequent, tested = first_floor(threshold) + 1, 2, 0, 0
     while size >= 2:
         first, row, end = stack[size, 0], stack[size, 1], stack[size, 2]
         if row == end:
@@ -148,7 +156,7 @@ def _descend(
             continue
         stack[size, 1] += 1
         if filled + row - first > len(fresh):
-            return _FULL, frequent
+            return _FULL, frequent, tested
         member, floor, top = fresh[entry_at[row]], 0, end
         for older in range(first, row):
             count = common_bits(bitmaps, row, older)
@@ -170,10 +178,11 @@ def _descend(
                 top += 1
             filled += 1
         member.floor = floor
+        tested += row - first
         # The subsets of one long itemset are enough to pass the limit.
         if frequent > allowed or (top > end and size > 32):
-            return _TOO_MANY, frequent
+            return _TOO_MANY, frequent, tested
         if top > end:
             size += 1
             stack[size, 0], stack[size, 1], stack[size, 2] = end, end, top
-    return filled, frequent
+    return filled, frequent, tested

@@ -90,12 +90,11 @@ class ExactMiner:
         node_counts = np.zeros(catalogue.size, np.int64)
         node_counts[: len(last.node_counts)] = last.node_counts
         moved, affected, named = compare(old, new, node_counts)
-        shares = 0.0, 0.0
-        if len(named):
-            shares = tuple(
-                share_holding(nodes, old, node_counts, last.baskets) for nodes in (moved, affected)
-            )
-        way = self._choose(last, counter, *shares)
+        delta_share, affected_share = (
+            share_holding(nodes, old, node_counts, last.baskets) if len(named) else 0.0
+            for nodes in (moved, affected)
+        )
+        way = self._choose(last, counter, delta_share, affected_share)
         if way == "remine":
             return None
 
@@ -123,14 +122,17 @@ class ExactMiner:
         history = self._history
         changed = history.next_place - last.mark.place + history.removals_since(last.mark)
         changed_share = changed / max(len(counter.history), 1)
+        nodes = int(last.node_counts.sum())
         if not counter.in_memory:  # only what is small may be gathered in this process
-            whole = int(last.node_counts.sum()) * _WORKING_BYTES_PER_NODE
+            whole = nodes * _WORKING_BYTES_PER_NODE
             room = max(self._settings.memory_limit or 0, _LEAST_WORKING_BYTES)
             if changed_share * whole > room and (self._settings.memory_limit or changed_share > 0.05):
                 return "remine"
             if delta and (counter.workers or 2 * delta * whole > room):
                 return "idte"
-        return cheapest(changed_share, delta, affected)
+        return cheapest(
+            changed_share, delta, affected, self._method.upkeep(nodes) if counter.in_memory else 0
+        )
 
     def to_arrays(self, hierarchy: Hierarchy) -> dict[str, Array] | None:
         """The state, unless it has been overtaken by more than new baskets."""

@@ -45,7 +45,8 @@ def extend(rows: Ragged, ancestry: Ragged) -> Ragged:
 
 
 def tally(extended: Ragged, node_counts: Array, weight: int = 1) -> None:
-    _tally(extended.values, node_counts, weight)
+    if len(extended.values):
+        _tally(extended.values, node_counts, weight)
 
 
 @kernel

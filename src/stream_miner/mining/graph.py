@@ -1,13 +1,12 @@
 """The parents and children of nodes: arrays as of the last hierarchy, with the edits since laid over them."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array
+from stream_miner.mining.compiled import Array, once
 from stream_miner.mining.ragged import Ragged
 
 Row = TypeVar("Row")
@@ -30,7 +29,7 @@ class Graph:
         self._base = parents
         self._edited: set[int] = set()
         self.parents: dict[int, tuple[int, ...]] = _Overlay(lambda: parents, tuple)
-        self.children: dict[int, set[int]] = _Overlay(cache(lambda: parents.transposed(len(parents))), set)
+        self.children: dict[int, set[int]] = _Overlay(once(lambda: parents.transposed(len(parents))), set)
 
     def link(self, node: int, parents: tuple[int, ...]) -> None:
         for parent in self.parents[node]:

@@ -15,7 +15,7 @@ from stream_miner.mining.segment import MAX_ROWS, Baskets, Segment
 from stream_miner.mining.texts import Texts
 from stream_miner.mining.vocabulary import Vocabulary
 
-_NO_BASKETS = Baskets(Ragged.blank(), Texts.blank(0), np.empty(0, np.int64))
+_MERGED_AT_ONCE = 4
 _SEGMENTS_PER_WINDOW = 16  # a window frees memory a segment at a time
 _MIN_WINDOW_ROWS = 256
 
@@ -130,7 +130,7 @@ class History:
                     yield position, rows[self._segments[position].live[rows]]
 
     def _live_at(self, places: Array) -> tuple[Baskets, Array]:
-        parts, found = [_NO_BASKETS], [places[:0]]
+        parts, found = [Baskets.blank(0)], [places[:0]]
         for position, rows in self._locate(places):
             block = self._segments[position].block
             parts.append(Baskets(block.take_rows(rows), block.ids().take(rows), block.times()[rows]))
@@ -170,21 +170,20 @@ class History:
                 self._remove(position, np.flatnonzero(segment.live & (segment.block.times() < edge)))
 
     def _tidy(self) -> None:
-        """Drop dead segments, shrink mostly dead ones, and merge each with a neighbour that is no larger."""
+        """Drop dead segments, shrink mostly dead ones, and merge runs of small ones."""
         tidy: list[Segment] = []
         most_rows = self._segment_rows()
         for segment in self._segments:
             if not segment.live_count:
                 continue
-            run, rows = [segment], len(segment)
-            while tidy and len(tidy[-1]) <= rows * 2 and segment.end - tidy[-1].first <= most_rows:
-                if tidy[-1].end < run[0].first:
+            tidy.append(
+                Segment.merged([segment]) if segment.live_count * 2 < segment.live_when_built else segment
+            )
+            while len(run := tidy[-_MERGED_AT_ONCE:]) == _MERGED_AT_ONCE:
+                span = run[-1].end - run[0].first
+                if span > most_rows or len(run[0]) * 2 > span:
                     break
-                run.insert(0, tidy.pop())
-                rows += len(run[0])
-            if len(run) > 1 or segment.live_count * 2 < segment.live_when_built:
-                segment = Segment.merged(run)
-            tidy.append(segment)
+                tidy[-_MERGED_AT_ONCE:] = [Segment.merged(run)]
         self._segments = tidy
         if self._spill:
             self._spill(tidy)

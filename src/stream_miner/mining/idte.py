@@ -66,8 +66,9 @@ def update(trie: Trie, now: Situation, evolution: Evolution, refined: bool) -> N
     if len(search.thresholds) > 1:
         roots, evicted = trie.entries[trie.roots], evicted.copy()
         evicted[roots["node"]] |= roots["tier"] != search.tiers[roots["node"]]
-    if trie.untidy or evicted[trie.root_nodes].any():
-        trie.tidy(evicted, evolution.old_thresholds)
+    trie.evict(evicted)
+    if trie.untidy:
+        trie.tidy(search.size, evolution.old_thresholds)
 
     if refined and evolution.delta:  # cases 5 and 7
         count_difference(trie, evolution.delta, search)
@@ -89,7 +90,7 @@ def _settle(
         if extended is None:
             most = trie.entries["count"][roots].sum() > now.baskets // 2
             extended = counter.extended() if most else [counter.holding(trie.entries["node"][roots])]
-        explore_roots(trie, roots, extended, search)
+        trie.effort += explore_roots(trie, roots, extended, search)
         trie.entries["case"][roots] |= RECOUNTED
     rescan(trie, undecided, counter, search)
 
@@ -101,7 +102,9 @@ def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
     nodes = np.flatnonzero(common)
     if not len(nodes):
         return
-    explored = trie.roots[trie.entries["floor"][trie.roots] >= 0] if len(search.thresholds) > 1 else ()
+    explored = (
+        trie.roots[trie.entries["floor"][trie.roots] >= 0] if len(search.thresholds) > 1 else trie.roots[:0]
+    )
     trie.add_roots(nodes, node_counts[nodes], search.tiers[nodes])
     if len(explored):
         # Roots with a lower threshold are searched before the newcomers, so they gain candidates.

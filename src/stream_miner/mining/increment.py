@@ -117,7 +117,7 @@ def _update_group(
     while position >= 0:
         # Written without branches, since whether the baskets hold a child is as good as random.
         child = entries[np.uint32(position)]
-        rank = np.uint32(rank_of[np.uint32(child.node)])
+        rank = np.uint32(max(rank_of[np.uint32(child.node)], 0))  # a dropped child's node may have no rank
         tally = tallies[rank] * (child.state != DROPPED)
         tallies[rank] -= tally
         child.count += _net(tally)

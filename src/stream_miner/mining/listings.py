@@ -1,13 +1,12 @@
 """The two exact methods behind one interface: IDTE for frequent and closed itemsets, ZigZag for maximal."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Protocol
 
 import numpy as np
 
 from stream_miner.mining import idte
-from stream_miner.mining.compiled import Array
+from stream_miner.mining.compiled import Array, once
 from stream_miner.mining.idte import Evolution
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
 from stream_miner.mining.model import Itemsets, Listing
@@ -15,6 +14,7 @@ from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.report import CaseCost
 from stream_miner.mining.search import Situation
 from stream_miner.mining.settings import MiningSettings
+from stream_miner.mining.strategy import upkeep
 from stream_miner.mining.subsets import with_subsets
 from stream_miner.mining.trie import RECOUNTED, Trie, spell_out, survey
 from stream_miner.mining.zigzag import ZigZag
@@ -24,6 +24,9 @@ class Method(Protocol):
     def mine(self, now: Situation, extended: list[Ragged] | None) -> Listing: ...
 
     def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing: ...
+
+    def upkeep(self, nodes: int) -> float:
+        """What going through the state costs, where mining baskets of so many nodes from scratch is 1."""
 
     def to_arrays(self) -> dict[str, Array]: ...
 
@@ -60,6 +63,9 @@ class FrequentItemsets:
         }
         return Listing(listed, table, cases if evolution else {})
 
+    def upkeep(self, nodes: int) -> float:
+        return upkeep(len(self._trie.entries), self._trie.effort, nodes)
+
     def to_arrays(self) -> dict[str, Array]:
         return self._trie.to_arrays()
 
@@ -86,6 +92,9 @@ class MaximalItemsets:
         listed = Itemsets(now.catalogue, lambda: maximal)
         return Listing(listed, lambda: _rebuilt(maximal, now), cut_short=self._zigzag.cut_short)
 
+    def upkeep(self, nodes: int) -> float:
+        return 0.0  # ZigZag decides for itself when to start afresh
+
     def to_arrays(self) -> dict[str, Array]:
         return self._zigzag.to_arrays()
 
@@ -99,7 +108,7 @@ def _frequent_table(trie: Trie, now: Situation) -> tuple[Callable[[], ItemsetTab
     positions, counts, tallies = survey(entries)
     if len(positions) > now.search.max_itemsets:
         raise TooManyItemsetsError.past(now.search.max_itemsets)
-    table = cache(lambda: ItemsetTable.of(spell_out(entries, positions), counts.astype(np.int64), baskets))
+    table = once(lambda: ItemsetTable.of(spell_out(entries, positions), counts.astype(np.int64), baskets))
     return table, len(positions), tallies.tolist()
 
 

@@ -43,7 +43,7 @@ class Itemsets(Mapping[frozenset[str], int]):
 
     def __iter__(self) -> Iterator[frozenset[str]]:
         for first in range(0, len(self), _ROWS_AT_ONCE):
-            rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(self)))
+            rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(self)), dtype=np.int32)
             yield from frozensets(self.table, rows, self.catalogue)
 
     def __getitem__(self, itemset: Set[str]) -> int:
@@ -73,7 +73,7 @@ class _Values(ValuesView[int]):
     _mapping: Itemsets
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._mapping.table.counts.tolist())
+        yield from self._mapping.table.counts.tolist()
 
 
 class _Items(ItemsView[frozenset[str], int]):

@@ -32,8 +32,7 @@ def history_parts(history: History) -> Iterator[tuple[str, Part]]:
     yield "history", Part((layout.tobytes(), ends.tobytes()), lambda: {"segments": layout, "ends": ends})
     for segment in segments:
         yield _block_part(segment)
-        mask = partial(dict, bits=segment.live_bits)
-        yield f"live/{segment.first}", Part((len(segment), segment.live_count), mask)
+        yield f"live/{segment.first}", Part((len(segment), segment.live_count), partial(_mask, segment))
 
 
 def load_history(history: History, parts: Mapping[str, Arrays]) -> None:
@@ -54,6 +53,10 @@ def shelve_oldest(shelf: Shelf, limit_bytes: int, segments: list[Segment]) -> No
             shelved = ShelvedBlock(block.key, block.items, shelf.put(*_block_part(segment)))
             segments[position] = replace(segment, stored=shelved)
             excess -= block.nbytes
+
+
+def _mask(segment: Segment) -> dict[str, Array]:
+    return {"bits": segment.live_bits}
 
 
 def _block_part(segment: Segment) -> tuple[str, Part]:

@@ -22,7 +22,7 @@ _BITS_WORTH_A_WORD = 0.6  # in the average basket
 #   baskets     each basket's listed ranks in ascending order, -1, then its mask, whose bit 0 is the last rank
 #   suffixes    for each chunk and rank, where the rest of each basket with that rank begins
 #   firsts      [chunk, rank]: where those begin in `suffixes`
-#   chunks      [chunk]: where it begins in `baskets`, its weight (1 or LOST), and where it begins in `suffixes`
+#   chunks      [chunk]: its start in `baskets`, its weight (1 or LOST), and its start in `suffixes`
 #   mask_words  the length of a mask
 Projection = tuple[Array, Array, Array, Array, int]
 
@@ -85,9 +85,9 @@ def _project(rows: tuple[Array, Array], rank_of: Array, projection: Projection, 
         for position in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             ranked[filled] = rank = rank_of[np.uint32(nodes[position])]
             filled += np.uint64(rank >= 0)
-            in_list += np.uint32(rank) < listed
+            in_list += int(np.uint32(rank) < listed)
         ranked[filled], places[kept] = -1, length
-        has_pair = filled > first + np.uint64(1)
+        has_pair = int(filled > first + np.uint64(1))
         kept += has_pair
         length += has_pair * (in_list + 1 + 2 * mask_words)
         filled = filled + np.uint64(1) if has_pair else first
@@ -177,7 +177,7 @@ def tally_partners(
     if seen & 63:
         _flush(block, seen & 63, masked, seen >> 6)
     for row in range(len(masked) * (seen > 0)):
-        partner, total = len(tallies) - 1 - row, 0
+        partner, total = np.uint32(len(tallies) - 1 - row), 0
         for word in range(masked.shape[1]):
             total += popcount(masked[row, word])
         touched[listed] = partner

@@ -30,8 +30,11 @@ class Ragged:
     def join(cls, parts: Sequence[Self]) -> Self:
         if len(parts) <= 1:
             return parts[0] if parts else cls.blank()
-        lengths = np.concatenate([part.lengths for part in parts])
-        return cls.of_lengths(lengths, np.concatenate([part.values for part in parts]))
+        starts, offset = [parts[0].starts[:1]], 0
+        for part in parts:
+            starts.append(part.starts[1:] + offset)
+            offset += len(part.values)
+        return cls(np.concatenate(starts, dtype=np.int64), np.concatenate([part.values for part in parts]))
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -43,7 +46,8 @@ class Ragged:
 
     @property
     def lengths(self) -> Array:
-        return np.asarray(self.starts[1:] - self.starts[:-1])
+        lengths: Array = self.starts[1:] - self.starts[:-1]
+        return lengths
 
     def row(self, index: int) -> Array:
         return self.values[self.starts[index] : self.starts[index + 1]]

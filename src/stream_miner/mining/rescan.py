@@ -27,6 +27,8 @@ Pair = tuple[Array, Array]
 def rescan(trie: Trie, undecided: Array, counter: Counter, search: Search) -> None:
     """A bound is counted, a count that meets its threshold joins its group, and a new member's candidates
     are counted, round by round until nothing new is frequent."""
+    if not len(undecided):
+        return
     root_nodes, rank_of = trie.ranking(search.size)
     found = 0
     while len(undecided):
@@ -37,7 +39,7 @@ def rescan(trie: Trie, undecided: Array, counter: Counter, search: Search) -> No
         counts = counter.count(Ragged(*prefixes), Ragged(*extensions))
         fresh = trie.extend([_absorb(trie.entries, batch, task_of, extensions, counts, search.thresholds)])
         entries = trie.entries[len(trie.entries) - len(fresh) :]
-        found += np.count_nonzero(entries["frequent"])
+        found += int(np.count_nonzero(entries["frequent"]))
         if found > search.max_itemsets:
             raise TooManyItemsetsError.past(search.max_itemsets)
         waiting = (entries["state"] == MEMBER) & (entries["size"] < search.longest)

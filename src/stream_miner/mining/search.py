@@ -61,7 +61,7 @@ class Supports:
 
     def tiers(self, catalogue: Catalogue) -> Array:
         if not self._settings.node_support:
-            return np.broadcast_to(np.int32(0), catalogue.size)
+            return np.zeros(catalogue.size, np.int32)
         key, known = self._known
         if key != catalogue.hierarchy.key:
             known = self._inherited(catalogue)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from secrets import token_hex
 from typing import Any, Self
-from uuid import uuid4
 
 import numpy as np
 
@@ -25,6 +25,10 @@ class Baskets:
     rows: Ragged
     ids: Texts
     times: Array
+
+    @classmethod
+    def blank(cls, places: int) -> Self:
+        return cls(Ragged.blank(places), Texts.blank(places), np.full(places, NO_TIME))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -51,7 +55,7 @@ class Block:
 
     def __init__(self, arrays: Mapping[str, Array], key: str = "") -> None:
         self.arrays = arrays
-        self.key = key or uuid4().hex  # names this content, on workers too
+        self.key = key or token_hex(16)  # names this content, on workers too
         self.size = len(arrays["starts"]) - 1
         self.items = len(arrays["items"])
         self.nbytes = sum(array.nbytes for array in arrays.values()) + self.items * _INDEX_BYTES_PER_ITEM
@@ -125,8 +129,16 @@ class Segment:
 
     @classmethod
     def merged(cls, neighbours: Sequence[Self]) -> Self:
-        live = np.concatenate([segment.live for segment in neighbours])
-        baskets = Baskets.join([segment.block.baskets() for segment in neighbours])
+        """One segment for the places of all. Those of dead segments that lay between them stay blank."""
+        parts, masks, end = [], [], neighbours[0].first
+        for segment in neighbours:
+            if gap := segment.first - end:
+                parts.append(Baskets.blank(gap))
+                masks.append(np.zeros(gap, np.bool_))
+            parts.append(segment.block.baskets())
+            masks.append(segment.live)
+            end = segment.end
+        baskets, live = Baskets.join(parts), np.concatenate(masks)
         dead = int(live.argmax())
         return cls.of(neighbours[0].first + dead, baskets.slice(dead, len(live)), live[dead:])
 

@@ -12,7 +12,6 @@ from stream_miner.mining.ragged import Ragged
 Pair = tuple[Array, Array]
 Columns = tuple[Array, Array, Array]  # which items are present, where each one's rows begin, the rows
 
-_CACHE_BYTES = 4_000_000  # memory is touched only as it is used
 _MOST_CACHED = 2048
 _LIVE, _MATCHED, _SCRATCH, _FIRST_CACHED = range(4)  # rows of the matrix of bitmaps
 
@@ -27,16 +26,11 @@ class SegmentIndex:
         self._rows = starts, items
         self._columns = _columns_of(starts, items)
         words = -(-(len(starts) - 1) // (64 * LANES)) * LANES
-        self._bitmaps = new_bitmaps(min(_CACHE_BYTES // (words * 8), _MOST_CACHED, len(items) + 8), words)
+        self._bitmaps = new_bitmaps(_FIRST_CACHED + 1, words)
         self._cached = np.empty(len(self._bitmaps), np.int32)  # the node in each row
         self._cached_end = _FIRST_CACHED
         self._cached_for = ""
         self._lock = Lock()
-
-    @property
-    def nbytes(self) -> int:
-        cached = self._cached_end * self._bitmaps[0].nbytes
-        return int(sum(array.nbytes for array in self._columns) + cached)
 
     def naming(self, items: Array) -> Array:
         """Which rows name any of the items."""
@@ -52,10 +46,23 @@ class SegmentIndex:
         with self._lock:
             if self._cached_for != hierarchy.key:
                 self._cached_for, self._cached_end = hierarchy.key, _FIRST_CACHED
-            segment = self._rows, self._columns, self._bitmaps, self._cached, self._cached_end, live
-            taxonomy = hierarchy.ancestry.arrays, hierarchy.cover.arrays
-            self._cached_end = _count(segment, taxonomy, size, prefixes.arrays, extensions.arrays, counts)
+            taxonomy, question = (
+                (hierarchy.ancestry.arrays, hierarchy.cover.arrays),
+                (prefixes.arrays, extensions.arrays),
+            )
+            done = 0
+            while done < len(prefixes):
+                if self._cached_end == len(self._bitmaps) < _MOST_CACHED:
+                    self._grow_cache()
+                segment = self._rows, self._columns, self._bitmaps, self._cached, self._cached_end, live
+                done, self._cached_end = _count(segment, taxonomy, size, question, done, counts)
         return counts
+
+    def _grow_cache(self) -> None:
+        rows, words = self._bitmaps.shape
+        bitmaps = new_bitmaps(rows + rows // 2 + max(4, 4096 // words), words)
+        bitmaps[:rows] = self._bitmaps
+        self._bitmaps, self._cached = bitmaps, np.resize(self._cached, len(bitmaps))
 
 
 @kernel
@@ -120,7 +127,7 @@ def _bitmap_of(node: int, columns: Columns, cover: Pair, cache: tuple[Array, Arr
         effort += 4 + end - first
         for position in range(np.uint64(first), np.uint64(end)):
             set_bit(bitmaps, row, columns[2][position])
-    if effort > 4 + bitmaps.shape[1] and row != _SCRATCH:
+    if effort > 4 + 2 * bitmaps.shape[1] and row != _SCRATCH:
         cached[row], row_of[node] = node, row
         cached_end[0] += 1
     return row
@@ -152,11 +159,12 @@ def _count(
     segment: tuple[Pair, Columns, Array, Array, int, Array],
     taxonomy: tuple[Pair, Pair],
     size: int,
-    prefixes: Pair,
-    extensions: Pair,
+    question: tuple[Pair, Pair],
+    done: int,
     counts: Array,
-) -> int:
-    """Returns the new end of the cached rows."""
+) -> tuple[int, int]:
+    """Stops when the cache is full and may grow. Returns the tasks done and the new end of the cached rows."""
+    prefixes, extensions = question
     (rows, columns, bitmaps, cached, cached_end, live), (ancestry, cover) = segment, taxonomy
     words, tasks = bitmaps.shape[1], len(prefixes[0]) - 1
     row_of, tally, seen_in = np.zeros(size, np.uint16), np.empty(size, np.int32), np.empty(size, np.int64)
@@ -166,7 +174,9 @@ def _count(
     for word in range(words):
         bitmaps[_LIVE, word] = live[word] if word < len(live) else np.uint64(0)
     nodes_per_row = len(rows[1]) / (len(rows[0]) - 1) * (len(ancestry[1]) + 1) / len(ancestry[0])
-    for task in range(tasks):
+    for task in range(done, tasks):
+        if cache[2][0] == len(bitmaps) < _MOST_CACHED:
+            return task, cache[2][0]
         source = _LIVE
         for position in range(prefixes[0][task], prefixes[0][task + 1]):
             intersect(bitmaps, source, _bitmap_of(prefixes[1][position], columns, cover, cache), _MATCHED)
@@ -186,5 +196,4 @@ def _count(
             for position in range(first, end):
                 row = _bitmap_of(extensions[1][position], columns, cover, cache)
                 counts[tasks + position] = common_bits(bitmaps, _MATCHED, row)
-    end_row: int = cache[2][0]
-    return end_row
+    return tasks, cache[2][0]

@@ -27,19 +27,37 @@ Support = Annotated[float, AfterValidator(_fraction)]
 class MiningSettings(RuleSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    min_support: Support = Field(0.01, description="The least share of the baskets that hold an itemset.")
+    min_support: Support = Field(
+        default=0.01, description="The least share of the baskets that hold an itemset."
+    )
     min_count: int = Field(
         1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets."
     )
-    node_support: dict[str, Support] = Field({}, description="Supports of nodes, which descendants inherit.")
-    ignore: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field((), description="Items to drop.")
-    max_length: int = Field(4, ge=0, description="The most nodes in an itemset; 0 is no limit.")
-    max_itemsets: int = Field(5_000_000, ge=1, le=500_000_000, description="More than this is an error.")
-    itemsets: Literal["frequent", "closed", "maximal"] = Field("frequent", description="Which are listed.")
-    window_baskets: int | None = Field(None, ge=1, lt=2**31, description="Only the last so many are live.")
-    window_seconds: float | None = Field(None, gt=0, lt=1e12, description="Only this near the newest time.")
-    memory_limit: ByteSize | None = Field(None, gt=0, description='History kept in memory, such as "2GB".')
-    strategy: Strategy = Field("auto", description="How exact updates work; `auto` picks the cheapest.")
+    node_support: dict[str, Support] = Field(
+        default={}, description="Supports of nodes, which descendants inherit."
+    )
+    ignore: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
+        default=(), description="Items to drop."
+    )
+    max_length: int = Field(default=4, ge=0, description="The most nodes in an itemset; 0 is no limit.")
+    max_itemsets: int = Field(
+        default=5_000_000, ge=1, le=500_000_000, description="More than this is an error."
+    )
+    itemsets: Literal["frequent", "closed", "maximal"] = Field(
+        default="frequent", description="Which are listed."
+    )
+    window_baskets: int | None = Field(
+        default=None, ge=1, lt=2**31, description="Only the last so many are live."
+    )
+    window_seconds: float | None = Field(
+        default=None, gt=0, lt=1e12, description="Only this near the newest time."
+    )
+    memory_limit: ByteSize | None = Field(
+        default=None, gt=0, description='History kept in memory, such as "2GB".'
+    )
+    strategy: Strategy = Field(
+        default="auto", description="How exact updates work; `auto` picks the cheapest."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -56,14 +74,18 @@ class MiningSettings(RuleSettings):
 class WaveSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    base_length: int = Field(1_000, ge=0, description="Baskets before the service's first model.")
-    longevity: int = Field(100_000, ge=1, description="New baskets that trigger an exact update.")
-    max_age_seconds: float = Field(30, gt=0, description="The longest wait for an exact update.")
-    bin_size: int = Field(1_000, ge=1, description="Baskets per bin.")
-    min_r2: float = Field(0.7, ge=0, le=1, description="The R² from which an itemset is predictable.")
-    estimator: Literal["bound", "trend"] = Field("bound", description="What uncounted itemsets follow.")
-    invariant_within: float = Field(0.01, ge=0, description="An invariant's bound has moved by less.")
-    max_error: float = Field(0.03, ge=0, description="An itemset likely to be off by more is counted.")
+    base_length: int = Field(default=1_000, ge=0, description="Baskets before the service's first model.")
+    longevity: int = Field(default=100_000, ge=1, description="New baskets that trigger an exact update.")
+    max_age_seconds: float = Field(default=30, gt=0, description="The longest wait for an exact update.")
+    bin_size: int = Field(default=1_000, ge=1, description="Baskets per bin.")
+    min_r2: float = Field(default=0.7, ge=0, le=1, description="The R² from which an itemset is predictable.")
+    estimator: Literal["bound", "trend"] = Field(
+        default="bound", description="What uncounted itemsets follow."
+    )
+    invariant_within: float = Field(default=0.01, ge=0, description="An invariant's bound has moved by less.")
+    max_error: float = Field(
+        default=0.03, ge=0, description="An itemset likely to be off by more is counted."
+    )
 
 
 def split_settings(**settings: Any) -> tuple[MiningSettings, WaveSettings]:

@@ -65,7 +65,7 @@ class Taxonomy:
             self._hierarchy = None
 
     def plant(self, names: Texts, edges: Array) -> bool:
-        """Start from rows of (child, parent), as indexes into `names`, if they form a forest within the limits.
+        """Start from rows of (child, parent), as indexes into `names`, if they are a forest within limits.
 
         It makes no Python object for a node. Anything else is left to `apply`, which names what is wrong.
         """
@@ -155,14 +155,14 @@ class Taxonomy:
         if state.name is not None:
             self._names[node] = state.name
 
-    def _with_ancestors(self, nodes: Iterable[int]) -> set[int]:
+    def _with_ancestors(self, nodes: Iterable[int], most: int = MAX_ANCESTORS) -> set[int]:
         found: set[int] = set()
         level = set(nodes)
         for _ in range(MAX_DEPTH):
             if not level:
                 return found
             found |= level
-            if len(found) > MAX_ANCESTORS:
+            if len(found) > most:
                 raise ValueError(f"a node would have more ancestors than the limit of {MAX_ANCESTORS:,}")
             level = set(chain.from_iterable(map(self._graph.parents.__getitem__, level)))
         raise ValueError(f"the taxonomy would be deeper than the limit of {MAX_DEPTH} levels")
@@ -172,8 +172,12 @@ class Taxonomy:
         while level:
             level = set().union(*map(self._graph.children.__getitem__, level)) - reached
             reached |= level
-        for parents in set(map(self._graph.parents.__getitem__, reached)):
-            self._with_ancestors(parents)
+        groups = set(map(self._graph.parents.__getitem__, reached))
+        above = self._with_ancestors(chain.from_iterable(groups), most=len(self._known))
+        # In a tree the limit on depth is the tighter one.
+        if len(above) > MAX_ANCESTORS and any(len(self._graph.parents[node]) > 1 for node in above | reached):
+            for parents in groups:
+                self._with_ancestors(parents)
 
     def to_arrays(self) -> dict[str, Array]:
         catalogue, names = self.catalogue(), Texts.of(list(self._names.values()))

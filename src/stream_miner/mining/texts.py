@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numba import types
 
-from stream_miner.mining.compiled import Array, inner, kernel, load, object_kernel
+from stream_miner.mining.compiled import Array, inner, kernel, load, object_kernel, prefetch
 from stream_miner.mining.ragged import Ragged
 
 _list_size = types.ExternalFunction("PyList_Size", types.intp(types.intp))
@@ -25,6 +25,8 @@ _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _FULL, _NOT_TEXT = -1, -2
 _SAMPLED_BYTES = 24
+_AHEAD = 16  # Python's objects lie scattered, so each is fetched this many steps before it is read
+_STRINGS_AT_ONCE = 128
 
 Table = tuple[Array, Array, Array, Array, Array]
 Sample = tuple[Any, Any, Any, Any]
@@ -99,7 +101,7 @@ class TextTable:
 
     def codes(self, texts: Texts) -> Array:
         codes = np.empty(len(texts), np.int32)
-        offsets = np.require(texts.offsets, np.int64, "CW")
+        offsets = np.require(texts.offsets, np.int64, ("C", "W"))
         done = 0
         while (done := _code_column(self._arrays(), texts.data.ctypes.data, offsets, done, codes)) < len(
             codes
@@ -109,12 +111,16 @@ class TextTable:
 
     def codes_of_lists(self, lists: list[Any]) -> Ragged | None:
         """The codes of lists of strings, skipping `None`; or None where they hold anything else."""
-        total = _total_length(id(lists))
+        total, longest = _measure(id(lists), len(lists))
         if total == _NOT_TEXT:
             return None
         rows = Ragged(np.zeros(len(lists) + 1, np.int64), np.empty(total, np.int32))
-        done = 0
-        while 0 <= (done := _code_lists(self._arrays(), id(lists), id(None), done, rows.arrays)) < len(lists):
+        done, spans = 0, np.empty((3, _STRINGS_AT_ONCE + longest), np.intp)
+        while (
+            0
+            <= (done := _code_lists(self._arrays(), id(lists), id(None), done, rows.arrays, spans))
+            < len(lists)
+        ):
             self._grow()
         return Ragged(rows.starts, rows.values[: rows.starts[-1]]) if done >= 0 else None
 
@@ -175,10 +181,10 @@ def _hash(address: int, sample: Sample) -> Any:
 
 
 @inner
-def _code(table: Table, address: int, length: int) -> int:
+def _code(table: Table, address: int, length: int, hashed: Any) -> int:
     slots, samples, offsets, data, size = table
     sample = _sample(address, length)
-    hashed, mask = _hash(address, sample) >> _HALF, np.uint64(len(slots) - 1)
+    mask = np.uint64(len(slots) - 1)
     at = hashed & mask
     while slots[at]:
         if slots[at] >> _HALF == hashed:
@@ -205,69 +211,107 @@ def _code(table: Table, address: int, length: int) -> int:
     return code
 
 
+@inner
+def _code_block(table: Table, spans: Array, count: int, codes: Array, first: int) -> bool:
+    """Code the texts whose addresses and lengths are the first two rows of `spans`. False if the table is full.
+
+    It goes over them three times, so that the cache misses of a large table overlap.
+    """
+    slots, samples = table[0], table[1]
+    for index in range(count):
+        address = spans[0, index]
+        spans[2, index] = _hash(address, _sample(address, spans[1, index])) >> _HALF
+        prefetch(np.intp(slots.ctypes.data) + 8 * (spans[2, index] & (len(slots) - 1)))
+    for index in range(count):
+        known = slots[np.uint64(spans[2, index] & (len(slots) - 1))] & _LOW_HALF
+        prefetch(np.intp(samples.ctypes.data) + 32 * (np.intp(known) - 1))
+    for index in range(count):
+        code = _code(table, spans[0, index], spans[1, index], np.uint64(spans[2, index]))
+        if code == _FULL:
+            return False
+        codes[np.uint64(first + index)] = code
+    return True
+
+
 @kernel
 def _hashes(data: int, offsets: Array) -> Array:
     hashes = np.empty(len(offsets) - 1, np.uint64)
     for row in range(len(hashes)):
-        hashes[row] = _hash(
-            data + offsets[row], _sample(data + offsets[row], offsets[row + 1] - offsets[row])
-        )
+        address = data + offsets[row]
+        hashes[row] = _hash(address, _sample(address, offsets[row + 1] - offsets[row]))
     return hashes
 
 
 @kernel
 def _code_column(table: Table, data: int, offsets: Array, done: int, codes: Array) -> int:
-    for row in range(done, len(codes)):
-        codes[row] = _code(table, data + offsets[row], offsets[row + 1] - offsets[row])
-        if codes[row] == _FULL:
-            return row
+    spans = np.empty((3, _STRINGS_AT_ONCE), np.intp)
+    for first in range(done, len(codes), _STRINGS_AT_ONCE):
+        count = min(_STRINGS_AT_ONCE, len(codes) - first)
+        for index in range(count):
+            spans[0, index] = data + offsets[first + index]
+            spans[1, index] = offsets[first + index + 1] - offsets[first + index]
+        if not _code_block(table, spans, count, codes, first):
+            return first
     return len(codes)
 
 
 @object_kernel
-def _total_length(lists: int) -> int:
-    total = 0
-    for row in range(_list_size(lists)):
+def _measure(lists: int, count: int) -> tuple[int, int]:
+    """The total and the greatest length of the lists."""
+    total = longest = 0
+    for row in range(count):
+        prefetch(_list_item(lists, min(row + _AHEAD * 2, count - 1)))
         length = _list_size(_list_item(lists, row))
         if length < 0:
             _clear_error()
-            return _NOT_TEXT
-        total += length
-    return total
+            return _NOT_TEXT, 0
+        total, longest = total + length, max(longest, length)
+    return total, longest
 
 
 @object_kernel
-def _code_lists(table: Table, lists: int, none: int, done: int, rows: tuple[Array, Array]) -> int:
+def _code_lists(
+    table: Table, lists: int, none: int, done: int, rows: tuple[Array, Array], spans: Array
+) -> int:
+    """Collects the strings of a few lists, then codes them. Returns how many lists are done."""
     starts, codes = rows
-    length = np.zeros(1, np.intp)
-    filled = starts[done]
-    for row in range(done, len(starts) - 1):
-        strings = _list_item(lists, row)
-        size = _list_size(strings)
-        if size < 0 or filled + size > len(codes):  # another thread has changed the lists
-            _clear_error()
-            return _NOT_TEXT
-        for position in range(size):
-            string = _list_item(strings, position)
-            if string == none:
-                continue
-            address = _utf8(string, np.intp(length.ctypes.data))
-            if address == 0:
+    count, lengths = len(starts) - 1, np.intp(spans.ctypes.data) + spans.strides[0]
+    if _list_size(lists) != count:
+        return _NOT_TEXT
+    while done < count:
+        row, held, first = done, 0, starts[done]
+        while row < count and held < _STRINGS_AT_ONCE:
+            prefetch(_list_item(lists, min(row + _AHEAD, count - 1)))
+            items = _list_item(lists, row)
+            size = _list_size(items)
+            if size < 0 or held + size > min(
+                spans.shape[1], len(codes) - first
+            ):  # another thread changed them
                 _clear_error()
                 return _NOT_TEXT
-            code = _code(table, address, length[0])
-            if code == _FULL:
-                return row
-            codes[filled] = code
-            filled += 1
-        starts[row + 1] = filled
-    return len(starts) - 1
+            for position in range(size):
+                spans[0, np.uint64(held)] = string = _list_item(items, position)
+                prefetch(string)
+                prefetch(string + 64)
+                held += string != none
+            row += 1
+            starts[row] = first + held
+        for index in range(held):
+            spans[0, index] = _utf8(spans[0, index], lengths + 8 * index)
+            if spans[0, index] == 0:
+                _clear_error()
+                return _NOT_TEXT
+        if not _code_block(table, spans, held, codes, first):
+            return done
+        done = row
+    return count
 
 
 @object_kernel
 def _locate(strings: int, none: int, addresses: Array, offsets: Array) -> bool:
     length = np.zeros(1, np.intp)
     for row in range(len(addresses)):
+        prefetch(_list_item(strings, min(row + _AHEAD, len(addresses) - 1)))
         string = _list_item(strings, row)
         length[0] = 0
         if string != none:

@@ -48,6 +48,7 @@ class Trie:
         self.roots = np.empty(0, np.int32)  # in search order: lowest threshold first, then newest first
         self.root_nodes = self.roots
         self._tidy_size = 0
+        self.effort = 0  # rough nanoseconds that searching for these entries took
 
     def extend(self, parts: Sequence[Array]) -> Array:
         """Add entries and return their positions.
@@ -94,9 +95,15 @@ class Trie:
     def untidy(self) -> bool:
         return len(self.entries) > self._tidy_size * 1.5 + 2048
 
-    def tidy(self, evicted: Array, thresholds: Array) -> None:
-        """Drop every itemset with an evicted node, and whatever has fallen far enough to go under a floor."""
-        _drop_stale(self.entries, self.roots, evicted, thresholds)
+    def evict(self, nodes: Array) -> None:
+        """Drop every itemset that holds one of the marked nodes."""
+        if (evicted := nodes[self.root_nodes]).any():
+            _drop_holders(self.entries, nodes)
+            self._order_roots(self.roots[~evicted])
+
+    def tidy(self, size: int, thresholds: Array) -> None:
+        """Forget whatever has fallen far enough to go under a floor. `size` is the number of nodes."""
+        _drop_stale(self.entries, self.roots, size, thresholds)
         self._rebuild(self.entries)
 
     def _rebuild(self, entries: Array) -> None:
@@ -106,7 +113,7 @@ class Trie:
         self.mark_tidy()
 
     def to_arrays(self) -> dict[str, Array]:
-        return {field: self.entries[field].copy() for field in _STORED}
+        return {field: self.entries[field].copy() for field in _STORED} | {"effort": np.array([self.effort])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Trie":
@@ -114,6 +121,7 @@ class Trie:
         for field in _STORED:
             entries[field] = arrays[field]
         trie._rebuild(entries)
+        trie.effort = int(arrays["effort"][0])
         return trie
 
 
@@ -183,11 +191,19 @@ def _copy_kept(entries: Array, target: Array) -> int:
 
 
 @kernel
-def _drop_stale(entries: Array, roots: Array, evicted: Array, thresholds: Array) -> None:
-    member_of = np.full(len(evicted), -2, np.int32)  # the last group in which each node was seen as a member
+def _drop_holders(entries: Array, nodes: Array) -> None:
+    for position in range(len(entries)):
+        entry = entries[position]
+        if nodes[entry.node] or (entry.parent >= 0 and entries[entry.parent].state == DROPPED):
+            entry.state = DROPPED
+
+
+@kernel
+def _drop_stale(entries: Array, roots: Array, size: int, thresholds: Array) -> None:
+    member_of = np.full(size, -2, np.int32)  # the last group in which each node was seen as a member
     for root in roots:
         entry = entries[root]
-        if evicted[entry.node] or entry.count <= first_floor(thresholds[0]):
+        if entry.count <= first_floor(thresholds[0]):
             entry.state = DROPPED
         else:
             member_of[entry.node] = -1

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue, codes_array, mask_of
+from stream_miner.mining.catalogue import Catalogue, mask_of
+from stream_miner.mining.graph import codes_array
 from stream_miner.mining.rules.settings import NodeKind, SideConstraints
 
 
