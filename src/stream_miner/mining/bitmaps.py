@@ -71,9 +71,9 @@ def _fill(rows: tuple[Array, Array], column_of: Array, bits: Array, first_word: 
     bits[:, first_word:end_word] = 0
     for row in range(len(starts) - 1):
         for position in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            column = np.uint32(column_of[np.uint32(min(nodes[position], len(column_of) - 1))])
+            column = column_of[np.uint32(min(nodes[position], len(column_of) - 1))]
             set_bit(bits, column, first_word * 64 + row)
-            counts[column] += 1
+            counts[np.uint32(column)] += 1
     return counts
 
 

@@ -81,8 +81,7 @@ def _transpose_at(context: Any, address: Any) -> Any:
 
 @inner
 def _address(matrix: Array, row: int) -> int:
-    address: int = np.intp(matrix.ctypes.data) + row * matrix.strides[0]
-    return address
+    return int(np.intp(matrix.ctypes.data) + row * matrix.strides[0])
 
 
 @inner
@@ -112,12 +111,9 @@ def set_bit(bitmaps: Array, row: int, position: int) -> None:
 
 @inner
 def common_bits(bitmaps: Array, left: int, right: int) -> int:
-    total: int
     if bitmaps.shape[1] == 1:
-        total = popcount(bitmaps[np.uint64(left), 0] & bitmaps[np.uint64(right), 0])
-    else:
-        total = _count_common((_address(bitmaps, left), _address(bitmaps, right)), bitmaps.shape[1] >> 3)
-    return total
+        return int(popcount(bitmaps[np.uint64(left), 0] & bitmaps[np.uint64(right), 0]))
+    return int(_count_common((_address(bitmaps, left), _address(bitmaps, right)), bitmaps.shape[1] >> 3))
 
 
 @inner
@@ -126,8 +122,7 @@ def common_to_four(bitmaps: Array, rows: tuple[int, int, int, int], first_word: 
     skipped = first_word * 8
     one, two = _address(bitmaps, rows[0]) + skipped, _address(bitmaps, rows[1]) + skipped
     three, four = _address(bitmaps, rows[2]) + skipped, _address(bitmaps, rows[3]) + skipped
-    total: int = _count_common((one, two, three, four), (end_word - first_word) >> 3)
-    return total
+    return int(_count_common((one, two, three, four), (end_word - first_word) >> 3))
 
 
 @inner

@@ -10,9 +10,11 @@ from stream_miner.mining.compiled import THREADS, Array, in_threads
 from stream_miner.mining.extension import extend, tally
 from stream_miner.mining.hierarchy import Hierarchy
 from stream_miner.mining.history import Snapshot
+from stream_miner.mining.projected_count import count_projected, pays
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.segment import MAX_ROWS, Segment, ShelvedBlock
 
+WORKING_BYTES_PER_NODE = 16  # of a basket that is being searched
 _THREADED_NODES = 60_000
 _CHUNK_ROWS = 1 << 15
 _THREADED_WORDS = 1_000_000
@@ -26,21 +28,31 @@ class Workers(Protocol):
 
 
 class Counter:
-    def __init__(self, history: Snapshot, hierarchy: Hierarchy, size: int, workers: Workers | None) -> None:
+    def __init__(
+        self,
+        history: Snapshot,
+        hierarchy: Hierarchy,
+        size: int,
+        workers: Workers | None,
+        room_bytes: int | None,
+    ) -> None:
         self.history = history
         self._hierarchy = hierarchy
         self._size = size
         self.workers = workers
         self.baskets_read = 0
+        self._nodes = (
+            sum(segment.stored.items for segment in history.segments) * hierarchy.ancestry.mean_length
+        )
         shelved = any(isinstance(segment.stored, ShelvedBlock) for segment in history.segments)
-        self.in_memory = workers is None and not shelved  # so that all baskets may be held extended at once
+        fits = room_bytes is None or self._nodes * WORKING_BYTES_PER_NODE <= room_bytes
+        self.in_memory = fits and not shelved and workers is None  # all baskets may be held extended at once
 
     def extended(self) -> list[Ragged]:
         """Every live basket, extended, in chunks."""
         segments, ancestry = self.history.segments, self._hierarchy.ancestry
         self.baskets_read += len(self.history)
-        spread = len(ancestry.values) // max(len(ancestry), 1) + 1
-        threaded = sum(segment.stored.items for segment in segments) * spread > _THREADED_NODES
+        threaded = self._nodes > _THREADED_NODES
         # Small chunks keep every thread busy, and their scratch memory is used again while still cached.
         step = min(len(self.history) // (THREADS * 2) + 1, _CHUNK_ROWS) if threaded else MAX_ROWS
         spans = [(segment, at) for segment in segments for at in range(segment.first, segment.end, step)]
@@ -72,7 +84,8 @@ class Counter:
         """The count of each prefix, and of its union with each node in its row of `extensions`."""
         tasks = len(prefixes)
         threaded = tasks * len(self.history) // 64 > _THREADED_WORDS or not self.in_memory
-        counts = self._total(_count, tasks + len(extensions.values), threaded, prefixes, extensions)
+        function = _count if self.in_memory else _count_in_passing
+        counts = self._total(function, tasks + len(extensions.values), threaded, prefixes, extensions)
         self.baskets_read += int(counts[:tasks].sum())
         return counts[:tasks], counts[tasks:]
 
@@ -111,6 +124,15 @@ def count_nodes(extended: Sequence[Ragged], size: int) -> tuple[Array, int]:
 
 def _count_nodes(segment: Segment, hierarchy: Hierarchy, size: int) -> Array:
     return np.append(*count_nodes([extend(segment.rows(), hierarchy.ancestry)], size))
+
+
+def _count_in_passing(
+    segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged
+) -> Array:
+    """Where baskets cannot be searched all at once, a whole level of the search comes as one question."""
+    if pays(segment, hierarchy.ancestry, prefixes, extensions):
+        return count_projected(segment, hierarchy.ancestry, size, prefixes, extensions)
+    return _count(segment, hierarchy, size, prefixes, extensions)
 
 
 def _count(segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged) -> Array:

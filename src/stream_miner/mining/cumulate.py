@@ -41,7 +41,7 @@ def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: S
     nodes, rank_of = trie.ranking(search.size)
     projection = project(baskets, (), rank_of, trie.root_supports(search.baskets))
     scope = nodes, search.thresholds, search.ancestry.arrays, search.longest
-    found, efforts = [len(roots)], []
+    found, efforts = [len(roots)], [0]
 
     def explore(ranks: Array) -> list[Array]:
         parts, room = [], _FIRST_ROOM

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.compiled import Array
-from stream_miner.mining.counter import Counter, Workers, count_nodes
+from stream_miner.mining.counter import WORKING_BYTES_PER_NODE, Counter, Workers, count_nodes
 from stream_miner.mining.extension import Difference, extend
 from stream_miner.mining.hierarchy import Hierarchy, compare
 from stream_miner.mining.history import History, Mark
@@ -23,7 +23,6 @@ from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.strategy import Way, cheapest, share_holding
 
 _NO_DIFFERENCE = Difference(Ragged.blank(), Ragged.blank())
-_WORKING_BYTES_PER_NODE = 16  # of a basket that is being counted into the state
 _LEAST_WORKING_BYTES = 64 << 20
 
 Outcome = tuple[Kind, Situation, Listing]
@@ -47,6 +46,7 @@ def difference_since(history: History, mark: Mark, old: Hierarchy, new: Hierarch
 class ExactMiner:
     def __init__(self, history: History, settings: MiningSettings, workers: Workers | None) -> None:
         self._history, self._settings, self._workers = history, settings, workers
+        self._room = max(settings.memory_limit or 0, _LEAST_WORKING_BYTES)
         self.supports = Supports(settings)
         self.baseline: Baseline | None = None
         self._method = self._new_method()
@@ -59,7 +59,8 @@ class ExactMiner:
     def update(self, catalogue: Catalogue, estimate: ItemsetTable | None) -> Model:
         """`estimate` is the last one made, whose error the report measures."""
         last, self.baseline = self.baseline, None  # a failure leaves no state to build on
-        counter = Counter(self._history.snapshot(), catalogue.hierarchy, catalogue.size, self._workers)
+        room = self._room if self._settings.memory_limit else None
+        counter = Counter(self._history.snapshot(), catalogue.hierarchy, catalogue.size, self._workers, room)
         try:
             outcome = self._maintain(last, catalogue, counter) if last else None
             kind, now, listing = outcome or self._mine("remine" if last else "first", catalogue, counter)
@@ -124,11 +125,10 @@ class ExactMiner:
         changed_share = changed / max(len(counter.history), 1)
         nodes = int(last.node_counts.sum())
         if not counter.in_memory:  # only what is small may be gathered in this process
-            whole = nodes * _WORKING_BYTES_PER_NODE
-            room = max(self._settings.memory_limit or 0, _LEAST_WORKING_BYTES)
-            if changed_share * whole > room and (self._settings.memory_limit or changed_share > 0.05):
+            whole = nodes * WORKING_BYTES_PER_NODE
+            if changed_share * whole > self._room and (self._settings.memory_limit or changed_share > 0.05):
                 return "remine"
-            if delta and (counter.workers or 2 * delta * whole > room):
+            if delta and (counter.workers or 2 * delta * whole > self._room):
                 return "idte"
         return cheapest(
             changed_share, delta, affected, self._method.upkeep(nodes) if counter.in_memory else 0

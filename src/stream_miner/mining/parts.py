@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_miner.mining.compiled import Array, owned
 from stream_miner.mining.history import History
-from stream_miner.mining.segment import Block, Segment, ShelvedBlock
+from stream_miner.mining.segment import Block, Segment, ShelvedBlock, unpack_live
 
 Arrays = Mapping[str, Array]
 
@@ -38,8 +38,7 @@ def history_parts(history: History) -> Iterator[tuple[str, Part]]:
 def load_history(history: History, parts: Mapping[str, Arrays]) -> None:
     def segment(first: int, live_when_built: int) -> Segment:
         block, bits = Block(owned(parts[f"segment/{first}"])), parts[f"live/{first}"]["bits"]
-        live = np.unpackbits(bits.view(np.uint8), count=block.size, bitorder="little").view(np.bool_)
-        return Segment(first, block, live, live_when_built)
+        return Segment(first, block, unpack_live(bits, block.size), live_when_built)
 
     head = parts["history"]
     history.load((segment(*row) for row in head["segments"].reshape(-1, 2).tolist()), *head["ends"].tolist())

@@ -13,10 +13,8 @@ from stream_miner.mining.segment import Segment
 
 Pair = tuple[Array, Array]
 
-_MATCHED, _FIRST_ASKED = (
-    1,
-    2,
-)  # rows of the matrix of bitmaps; row 0 takes the nodes that a group does not ask about
+# Rows of the matrix of bitmaps. Row 0 takes the nodes that a group does not ask about.
+_MATCHED, _FIRST_ASKED = 1, 2
 
 # Rough costs in nanoseconds: of one node asked of the index, for each basket; and of projecting one node.
 _PER_ASKED_BASKET = 1 / 200
@@ -25,9 +23,7 @@ _PER_NODE = 20
 
 def pays(segment: Segment, ancestry: Ragged, prefixes: Ragged, extensions: Ragged) -> bool:
     """Whether `count_projected` is likely to be quicker than the segment's index."""
-    nodes_per_basket = (
-        segment.stored.items / len(segment) * max(len(ancestry.values) / (len(ancestry) + 1), 1)
-    )
+    nodes_per_basket = segment.stored.items / len(segment) * ancestry.mean_length
     asked = len(prefixes.values) + len(extensions.values)
     return asked * _PER_ASKED_BASKET > nodes_per_basket * (_PER_NODE + nodes_per_basket)
 

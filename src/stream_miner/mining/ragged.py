@@ -49,6 +49,11 @@ class Ragged:
         lengths: Array = self.starts[1:] - self.starts[:-1]
         return lengths
 
+    @property
+    def mean_length(self) -> float:
+        """At least 1, so that for an ancestry it is the number of nodes an item stands for."""
+        return max(len(self.values) / max(len(self), 1), 1.0)
+
     def row(self, index: int) -> Array:
         return self.values[self.starts[index] : self.starts[index + 1]]
 

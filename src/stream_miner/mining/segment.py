@@ -15,7 +15,7 @@ from stream_miner.mining.segment_index import SegmentIndex
 from stream_miner.mining.texts import Texts
 
 MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
-_INDEX_BYTES_PER_ITEM = 3
+_INDEX_BYTES_PER_ITEM = 4
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -59,6 +59,7 @@ class Block:
         self.size = len(arrays["starts"]) - 1
         self.items = len(arrays["items"])
         self.nbytes = sum(array.nbytes for array in arrays.values()) + self.items * _INDEX_BYTES_PER_ITEM
+        self._index: SegmentIndex | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self.arrays), self.key)  # the index stays behind
@@ -96,9 +97,16 @@ class Block:
     def baskets(self) -> Baskets:
         return Baskets(self.rows(), self.ids(), self.times())
 
-    @cached_property
+    @property
     def index(self) -> SegmentIndex:
-        return SegmentIndex(self.arrays["starts"], self.arrays["items"])
+        # Not a cached_property, whose one lock for all instances would build indexes one thread at a time.
+        self._index = self._index or SegmentIndex(self.arrays["starts"], self.arrays["items"])
+        return self._index
+
+
+def unpack_live(bits: Array, size: int) -> Array:
+    """The mask that `Segment.live_bits` packs."""
+    return np.unpackbits(bits.view(np.uint8), count=size, bitorder="little").view(np.bool_)
 
 
 @dataclass(frozen=True)

@@ -163,7 +163,7 @@ def _count(
     done: int,
     counts: Array,
 ) -> tuple[int, int]:
-    """Stops when the cache is full and may grow. Returns the tasks done and the new end of the cached rows."""
+    """Stops when the cache is full and may grow. Returns the tasks done and the end of the cached rows."""
     prefixes, extensions = question
     (rows, columns, bitmaps, cached, cached_end, live), (ancestry, cover) = segment, taxonomy
     words, tasks = bitmaps.shape[1], len(prefixes[0]) - 1

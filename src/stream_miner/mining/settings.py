@@ -31,7 +31,7 @@ class MiningSettings(RuleSettings):
         default=0.01, description="The least share of the baskets that hold an itemset."
     )
     min_count: int = Field(
-        1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets."
+        default=1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets."
     )
     node_support: dict[str, Support] = Field(
         default={}, description="Supports of nodes, which descendants inherit."

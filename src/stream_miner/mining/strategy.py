@@ -19,7 +19,7 @@ _ENTRY_VISIT, _NODE_VISIT = 20, 8
 
 
 def upkeep(entries: int, search_effort: int, nodes: int) -> float:
-    """On dense data the state is far larger than the baskets, and going through it can cost more than mining."""
+    """On dense data the state dwarfs the baskets, and going through it can cost more than mining."""
     return entries * _ENTRY_VISIT / (search_effort + nodes * _NODE_VISIT + 200_000)
 
 

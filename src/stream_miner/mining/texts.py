@@ -213,7 +213,7 @@ def _code(table: Table, address: int, length: int, hashed: Any) -> int:
 
 @inner
 def _code_block(table: Table, spans: Array, count: int, codes: Array, first: int) -> bool:
-    """Code the texts whose addresses and lengths are the first two rows of `spans`. False if the table is full.
+    """Code the texts whose addresses and lengths are the first rows of `spans`. False if the table fills.
 
     It goes over them three times, so that the cache misses of a large table overlap.
     """
