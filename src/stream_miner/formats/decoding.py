@@ -15,7 +15,8 @@ from stream_miner.formats.refusals import Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.changes import parse_changes
 from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.texts import Texts, TextTable
+from stream_miner.mining.text_table import TextTable
+from stream_miner.mining.texts import Texts
 
 if TYPE_CHECKING:
     from stream_miner.formats.registry import RegistryReader

@@ -11,7 +11,8 @@ import numpy as np
 from stream_miner.mining.compiled import Array, owned
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
 from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.texts import Texts, TextTable
+from stream_miner.mining.text_table import TextTable
+from stream_miner.mining.texts import Texts
 
 PUT, APPEND, DELETE = 0, 1, 2
 NO_TIME = int(np.iinfo(np.int64).min)
@@ -41,17 +42,17 @@ class Batch:
     ) -> Self:
         """Raises ValueError for an item that is neither text, an integer nor null, and past a limit."""
         lists = item_lists if isinstance(item_lists, list) else list(item_lists)
-        table, rows = _coded(lists)
-        if rows is None:
+        try:
+            table, rows = _coded(lists)
+        except TypeError:
             table, rows = _coded([_as_texts(items) for items in lists])
-            assert rows is not None
         return cls._checked(table.texts(), rows, ids, times, actions)
 
     @classmethod
-    def of_plain(cls, item_lists: list[Any]) -> Self | None:
-        """The same for lists of strings alone; None if there is anything else."""
+    def of_plain(cls, item_lists: list[Any]) -> Self:
+        """The same, but TypeError for anything other than lists of str, int and None."""
         table, rows = _coded(item_lists)
-        return None if rows is None else cls._checked(table.texts(), rows, None, None, None)
+        return cls._checked(table.texts(), rows, None, None, None)
 
     @classmethod
     def from_columns(
@@ -135,12 +136,12 @@ def as_text(value: object) -> str | None:
         except UnicodeEncodeError:
             raise ValueError(f"{value[:40]!r} is not valid Unicode text") from None
         return value
-    if type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool)):
-        return str(value)
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return str(int(value))
     raise ValueError(f"an id is text or an integer, not the {type(value).__name__} {value!r:.40}")
 
 
-def _coded(lists: list[Any]) -> tuple[TextTable, Ragged | None]:
+def _coded(lists: list[Any]) -> tuple[TextTable, Ragged]:
     table = TextTable(min(len(lists) * 4, 16_384))
     return table, table.codes_of_lists(lists)
 
@@ -148,7 +149,7 @@ def _coded(lists: list[Any]) -> tuple[TextTable, Ragged | None]:
 def _as_texts(items: object) -> list[str | None]:
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise ValueError(f"a basket is a list of items, not the {type(items).__name__} {items!r:.40}")
-    return [str(item) if type(item) is int else as_text(item) for item in items]
+    return list(map(as_text, items))
 
 
 def _id_column(ids: Any, length: int) -> Texts:

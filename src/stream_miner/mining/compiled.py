@@ -73,8 +73,8 @@ def owned(arrays: Mapping[str, Array]) -> dict[str, Array]:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, thread_name_prefix="kernel")
+def _pool(name: str) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, thread_name_prefix=name)
 
 
 if hasattr(os, "register_at_fork"):
@@ -86,8 +86,13 @@ def in_threads(
 ) -> list[Result]:
     """Map over the jobs in order. Waking threads costs more than a small job, hence `worthwhile`."""
     if worthwhile and len(jobs) > 1 and THREADS > 1:
-        return list(_pool().map(function, jobs))
+        return list(_pool("kernel").map(function, jobs))
     return [function(job) for job in jobs]
+
+
+def in_background(compute: Callable[[], Result]) -> Callable[[], Result]:
+    """Start on a thread that no mining holds up. Calling what is returned waits for the result."""
+    return _pool("background").submit(compute).result if THREADS > 1 else compute
 
 
 def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -104,6 +109,15 @@ def load(context: Any, address: Any, dtype: Any) -> Any:
         return builder.zext(builder.load(pointer, align=1), ir.IntType(64))
 
     return types.uint64(types.intp, dtype), generate
+
+
+@instruction
+def copy_bytes(context: Any, target: Any, source: Any, length: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        pointers = (builder.inttoptr(address, ir.IntType(8).as_pointer()) for address in args[:2])
+        cgutils.raw_memcpy(builder, *pointers, args[2], 1)
+
+    return types.void(types.intp, types.intp, types.intp), generate
 
 
 @instruction

@@ -8,7 +8,7 @@ from stream_miner.mining.batch import APPEND, DELETE, NO_TIME
 from stream_miner.mining.compiled import Array, kernel
 from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.segment import Baskets
-from stream_miner.mining.texts import TextTable
+from stream_miner.mining.text_table import TextTable
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.strategy import Way, cheapest, share_holding
 
 _NO_DIFFERENCE = Difference(Ragged.blank(), Ragged.blank())
+_LOCAL_INCREMENT, _LOCAL_DELTA = 0.05, 0.01  # the largest shares of the history not left to workers
 _LEAST_WORKING_BYTES = 64 << 20
 
 Outcome = tuple[Kind, Situation, Listing]
@@ -126,10 +127,12 @@ class ExactMiner:
         nodes = int(last.node_counts.sum())
         if not counter.in_memory:  # only what is small may be gathered in this process
             whole = nodes * WORKING_BYTES_PER_NODE
-            if changed_share * whole > self._room and (self._settings.memory_limit or changed_share > 0.05):
+            if changed_share * whole > self._room and (
+                self._settings.memory_limit or changed_share > _LOCAL_INCREMENT
+            ):
                 return "remine"
-            if delta and (counter.workers or 2 * delta * whole > self._room):
-                return "idte"
+            if 2 * delta * whole > self._room or (counter.workers and delta > _LOCAL_DELTA):
+                return "idte" if affected < 0.4 else "remine"
         return cheapest(
             changed_share, delta, affected, self._method.upkeep(nodes) if counter.in_memory else 0
         )

@@ -12,6 +12,7 @@ from stream_miner.mining.corrections import Window, apply_corrections
 from stream_miner.mining.id_index import IdIndex
 from stream_miner.mining.ragged import Ragged, looked_up
 from stream_miner.mining.segment import MAX_ROWS, Baskets, Segment
+from stream_miner.mining.text_table import hashes
 from stream_miner.mining.texts import Texts
 from stream_miner.mining.vocabulary import Vocabulary
 
@@ -100,7 +101,7 @@ class History:
 
     def _correct(self, arriving: Baskets, actions: Array) -> tuple[Baskets, Array]:
         index = self._id_index(len(arriving))
-        stored, places = self._live_at(index.pop(arriving.ids.hashes()[arriving.ids.bytes.lengths > 0]))
+        stored, places = self._live_at(index.pop(hashes(arriving.ids)[arriving.ids.bytes.lengths > 0]))
         remain, baskets, live = apply_corrections(
             stored, places, arriving, actions, self.next_place, self.newest, self._window
         )
@@ -192,4 +193,4 @@ class History:
 def _enter(index: IdIndex, ids: Texts, places: Array, live: Array) -> None:
     if len(ids.data):
         named = live & (ids.bytes.lengths > 0)
-        index.put(ids.hashes()[named], places[named])
+        index.put(hashes(ids)[named], places[named])

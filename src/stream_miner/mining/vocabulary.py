@@ -2,7 +2,8 @@
 
 from threading import Lock
 
-from stream_miner.mining.texts import Texts, TextTable
+from stream_miner.mining.text_table import TextTable
+from stream_miner.mining.texts import Texts
 
 
 class Vocabulary:
