@@ -136,6 +136,14 @@ def test_a_cluster_that_answers_no_admin_call_is_no_obstacle(deployment, start_c
     assert {cursor.topic_id for cursor in copy.store.state().cursors.values()} == {""}
 
 
+def test_the_leases_holder_reads_while_a_rebalance_drags_on(deployment, start_copy):
+    deployment.broker.delay_first_rebalance(600_000)
+    deployment.send(BASKETS)
+    copy = start_copy(deployment)
+    copy.until_exact(len(BASKETS))
+    assert not copy.copy.ingest._reader.assigned
+
+
 def test_a_taxonomy_topic_with_several_partitions_is_refused(deployment, start_copy):
     deployment.broker.create_topic("wide", 2)
     deployment.configure(kafka={"taxonomy_topic": "wide"})

@@ -191,7 +191,7 @@ class Reader(Client):
 
 
 class GroupReader(Reader):
-    owned, next_owned, topics = frozenset(), None, ()
+    owned, assigned, next_owned, topics = frozenset(), False, None, ()
 
     def join(self, topics):
         self.topics = topics
@@ -200,9 +200,12 @@ class GroupReader(Reader):
         if self not in self.broker.members and self.broker.random.random() < 0.5:
             self.broker.members.append(self)
             self.broker.rebalance()
-        if self.next_owned is None:
+        if self.next_owned is None or (not self.assigned and self.broker.random.random() < 0.4):
             return super().fetch()
-        self.owned, self.next_owned, self.offsets = frozenset(self.next_owned), None, {}
+        if self.assigned:
+            self.owned, self.assigned = frozenset(), False
+        else:
+            self.owned, self.assigned, self.next_owned = frozenset(self.next_owned), True, None
         return Polled(reassigned=True)
 
     def commit(self, commits, wait=False):

@@ -23,7 +23,7 @@ class Polled:
     # Where each partition that moved goes on. It also passes transaction markers at a partition's end.
     next_offsets: dict[Partition, int] = field(default_factory=dict)
     error: KafkaError | None = None  # The records are sound, but reading needs a new `read_from`.
-    reassigned: bool = False  # The group rebalanced: nothing is read until the next `read_from`.
+    reassigned: bool = False  # The group took the reader's partitions, or gave it some.
 
     @property
     def out_of_range(self) -> bool:
@@ -83,36 +83,45 @@ class Reader:
 
 
 class GroupReader(Reader):
-    """The group only shares out the partitions: where each is read from is up to the caller."""
+    """The group only shares out the partitions: which are read, and from where, is up to the caller.
+
+    A second consumer is the member, so no rebalance can cut into a poll or move an offset.
+    """
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.owned: frozenset[Partition] = frozenset()
+        self.assigned = False  # Not while it joins, or the group rebalances.
+        self._member = new_consumer(settings)
         self._reassigned = False
 
     def join(self, topics: Collection[str]) -> None:
-        self._consumer.subscribe(list(topics), on_assign=self._assign, on_revoke=self._revoke)
+        self._member.subscribe(list(topics), on_assign=self._assign, on_revoke=self._revoke)
 
     def poll(self, seconds: float) -> Polled:
-        polled = super().poll(seconds)
+        event = self._member.poll(0)
         reassigned, self._reassigned = self._reassigned, False
-        # librdkafka drops outdated messages from a batch that a rebalance cuts, so the rest may have holes.
-        return Polled(reassigned=True) if reassigned else polled
+        if event is not None or reassigned:
+            return Polled(error=None if event is None else event.error(), reassigned=reassigned)
+        return super().poll(seconds)
 
     def commit(self, commits: Mapping[Partition, Commit], wait: bool = False) -> None:
         """Without `wait`, a commit that fails goes unnoticed."""
         offsets = [TopicPartition(*partition, *commit) for partition, commit in commits.items()]
         if offsets:
-            self._consumer.commit(offsets=offsets, asynchronous=not wait)  # type: ignore[call-overload]
+            self._member.commit(offsets=offsets, asynchronous=not wait)  # type: ignore[call-overload]
 
-    def _assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+    def close(self) -> None:
+        self._member.close()
+        super().close()
+
+    def _assign(self, member: Consumer, partitions: list[TopicPartition]) -> None:
         self.owned = frozenset((at.topic, at.partition) for at in partitions)
-        self._reassigned = True
-        consumer.assign([])
+        self.assigned = self._reassigned = True
+        member.assign([])
 
     def _revoke(self, *_: object) -> None:
-        self.owned = frozenset()
-        self._reassigned = True
+        self.owned, self.assigned, self._reassigned = frozenset(), False, True
 
 
 def _is_end(event: Any) -> bool:

@@ -40,8 +40,8 @@ class Copy:
     def __init__(self, context: Context, role: Role) -> None:
         self._context, self._role, self._seen = context, role, _Seen()
         self._backfill = Backfill(context)
-        self.ingest = Ingest(context) if role != "miner" else None
         self.miner = MinerRole(context, self._backfill) if role != "ingest" else None
+        self.ingest = Ingest(context, self._holds_lease) if role != "miner" else None
         self._redis_watch = Duty("watch-redis", self._watch_redis, context, WATCH_REDIS_SECONDS)
         self._kafka_watch = Duty("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
         self.threads = {duty.name: [duty] for duty in (self._redis_watch, self._kafka_watch)}
@@ -107,6 +107,9 @@ class Copy:
         now = self._context.clock.time
         metrics.model_age.set_function(lambda: now() - self._published("published_at", math.nan))
         metrics.exact_age.set_function(lambda: now() - self._published("exact_at", math.nan))
+
+    def _holds_lease(self) -> bool:
+        return bool(self.miner and self.miner.lease.token)
 
     def _published(self, field: str, default: float) -> float:
         state = self._seen.state

@@ -7,7 +7,7 @@ ingest forgets where it was and reads on from the cursors in Redis.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
@@ -31,12 +31,13 @@ from stream_miner.store.records import Cursor, State
 POLL_SECONDS = 0.1
 CHECK_SECONDS = 1.0
 PAUSE_SECONDS = 0.2
+STAND_IN_SECONDS = 1.0  # By then the other copies have given up their partitions too.
 
 log = logging.getLogger(__name__)
 
 
 class Ingest:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, holds_lease: Callable[[], bool]) -> None:
         settings = context.settings
         self.decoder = Decoder(
             settings.events, settings.kafka.transactions_topic, settings.kafka.taxonomy_topic
@@ -50,7 +51,8 @@ class Ingest:
         self._joined = False
         self._cursors: dict[Partition, Cursor] | None = None  # Of the partitions being read, if any are.
         self._epoch = ""
-        self._next_check = Timer(context.clock)
+        self._holds_lease = holds_lease
+        self._next_check, self._stand_in = Timer(context.clock), Timer(context.clock)
 
     def step(self) -> bool:
         """Poll once. It blocks for `POLL_SECONDS` if there is nothing to read."""
@@ -58,6 +60,9 @@ class Ingest:
             if not self._joined:
                 self._join()
             polled = self._reader.poll(POLL_SECONDS)
+            if polled.reassigned:
+                log.debug("The group gives this copy %d partitions.", len(self._reader.owned))
+                self._stand_in.restart(STAND_IN_SECONDS)
             if polled.reassigned or (polled.next_offsets and not self._journal(polled)) or polled.error:
                 self._stop_reading()
             if polled.error and not polled.out_of_range:
@@ -79,6 +84,7 @@ class Ingest:
         settings = self._context.settings
         if missing := self._context.topics.ensure([*input_topics(settings), dead_letter_topic(settings)]):
             raise BlockedError(" ".join(topic.remedy for topic in missing))
+        self._stand_in.restart(STAND_IN_SECONDS)
         self._check()
         self._reader.join(self._names)
         self._joined = True
@@ -132,25 +138,31 @@ class Ingest:
         memory = self._memory()
         state = self._store.state() or self._begin()
         pause = reason_to_pause(self._context.settings, state, memory)
-        owned = {partition: state.cursors.get(partition) for partition in self._reader.owned}
+        share = self._share(state)
+        owned = {partition: state.cursors.get(partition) for partition in share}
         if pause or owned != self._cursors or (self._next_check.due and not self._same_topics(state.cursors)):
             self._stop_reading()
             cursors = self._sound_cursors(state)
             if not pause and cursors is not None:
-                self._cursors = {at: cursors[at] for at in self._reader.owned if at in cursors}
+                self._cursors = {at: cursors[at] for at in share if at in cursors}
                 self._reader.read_from({at: cursor.offset for at, cursor in self._cursors.items()})
         if pause and not self.paused:
             log.warning(pause)
         self._epoch, self.paused, self.checked = state.epoch, pause, True
         self._metrics.ingest_paused.set(bool(pause))
-        if self._cursors is None or self._next_check.due:
-            self._next_check.restart(PAUSE_SECONDS if self._cursors is None else CHECK_SECONDS)
+        if not self._cursors or self._next_check.due:
+            self._next_check.restart(CHECK_SECONDS if self._cursors else PAUSE_SECONDS)
         self._commit(wait=False)
 
+    def _share(self, state: State) -> Collection[Partition]:
+        """While a rebalance drags on nobody reads, so the lease's holder reads all. Any copy safely could."""
+        if self._reader.assigned or not (self._stand_in.due and self._holds_lease()):
+            return self._reader.owned
+        return [partition for partition in state.cursors if partition[0] in self._names]
+
     def _commit(self, wait: bool) -> None:
-        self._reader.commit(
-            {at: gaps.commit_of(cursor) for at, cursor in (self._cursors or {}).items()}, wait
-        )
+        if self._cursors and self._reader.assigned:
+            self._reader.commit({at: gaps.commit_of(cursor) for at, cursor in self._cursors.items()}, wait)
 
     def _same_topics(self, cursors: dict[Partition, Cursor]) -> bool:
         topics = self._context.topics.describe(self._names)

@@ -9,7 +9,7 @@ from stream_miner.store.connection import Client, masters
 from stream_miner.store.records import State
 
 _MAX_REWRITTEN_BYTES = 256 * 2**20
-_SPARE_BYTES = 2**18
+_SPARE_BYTES = 2**20
 
 
 @dataclass(frozen=True)
