@@ -1,6 +1,6 @@
 """Copies Python's strings into arrays.
 
-That costs more than mining them, so a kernel reads the lists in place, through CPython's stable C API.
+That costs more than mining them, so a kernel reads the lists in place, as CPython's C API and its macros do.
 """
 
 from collections.abc import Iterator
@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from stream_miner.mining.compiled import Array, copy_bytes, load, object_kernel, prefetch
+from stream_miner.mining.compiled import Array, copy_bytes, inner, load, object_kernel, prefetch
 from stream_miner.mining.ragged import Ragged
 
-_list_size = types.ExternalFunction("PyList_Size", types.intp(types.intp))
-_list_item = types.ExternalFunction("PyList_GetItem", types.intp(types.intp, types.intp))
 _utf8 = types.ExternalFunction("PyUnicode_AsUTF8AndSize", types.intp(types.intp, types.intp))
 _str = types.ExternalFunction("PyObject_Str", types.intp(types.intp))
 _release = types.ExternalFunction("Py_DecRef", types.void(types.intp))
 _clear_error = types.ExternalFunction("PyErr_Clear", types.void())
 
-_TYPE_OFFSET = object.__basicsize__ - np.dtype(np.intp).itemsize  # an object's header ends with its type
+# An object's header ends with its type. A list goes on with its length and the address of its items.
+_TYPE, _LENGTH, _ITEMS = (object.__basicsize__ + 8 * field for field in (-1, 0, 1))
 _AHEAD = 24  # objects lie scattered, so each is fetched this many steps before it is read
 _NOT_TEXT, _NO_ROOM = -1, -2
 
@@ -29,11 +28,12 @@ def read_lists(lists: list[Any], strings_at_once: int) -> Iterator[tuple[Array, 
 
     None is read as the empty text and an int as its digits. Anything else raises TypeError.
     """
+    lists = lists if type(lists) is list else list(lists)
     first, strings, size = 0, strings_at_once, strings_at_once * 24 + 8
     while first < len(lists):
         lengths = np.empty(min(len(lists) - first, strings + 1), np.int64)
         offsets, data = np.empty(strings + 1, np.int64), np.empty(size, np.uint8)
-        rows, count = _read(id(lists), first, (id(None), id(int)), lengths, offsets, data)
+        rows, count = _read(id(lists), first, (id(None), id(int), id(list)), lengths, offsets, data)
         if rows == _NOT_TEXT:
             raise TypeError("expected lists of text")
         if rows == _NO_ROOM:
@@ -45,24 +45,30 @@ def read_lists(lists: list[Any], strings_at_once: int) -> Iterator[tuple[Array, 
             first += rows
 
 
+@inner
+def _field(address: int, offset: int) -> int:
+    return int(np.intp(load(address + offset, np.uint64)))
+
+
 @object_kernel
 def _read(
-    lists: int, first: int, singletons: tuple[int, int], lengths: Array, offsets: Array, data: Array
+    lists: int, first: int, singletons: tuple[int, int, int], lengths: Array, offsets: Array, data: Array
 ) -> tuple[int, int]:
     """Returns how many lists and strings were read. `offsets` holds the objects until they are copied."""
-    (none, integer), last = singletons, _list_size(lists) - 1
+    (none, integer, plain_list), last, outer = singletons, _field(lists, _LENGTH) - 1, _field(lists, _ITEMS)
     rows = count = 0
     while rows < len(lengths) and first + rows <= last:
-        prefetch(_list_item(lists, min(first + rows + _AHEAD, last)))
-        items = _list_item(lists, first + rows)
-        lengths[rows] = size = _list_size(items)
-        if size < 0:
-            _clear_error()
+        prefetch(_field(outer, 8 * min(first + rows + _AHEAD * 2, last)))
+        coming = _field(outer, 8 * min(first + rows + _AHEAD, last))
+        if _field(coming, _TYPE) == plain_list:
+            prefetch(_field(coming, _ITEMS))
+        items = _field(outer, 8 * (first + rows))
+        if _field(items, _TYPE) != plain_list:
             return _NOT_TEXT, 0
+        lengths[rows] = size = _field(items, _LENGTH)
         if count + size >= len(offsets):
             break
-        for position in range(size):
-            offsets[np.uint64(count + position + 1)] = _list_item(items, position)
+        copy_bytes(np.intp(offsets.ctypes.data) + 8 * (count + 1), _field(items, _ITEMS), 8 * size)
         rows, count = rows + 1, count + size
 
     length = np.zeros(1, np.intp)
@@ -73,7 +79,7 @@ def _read(
         prefetch(offsets[np.uint64(min(index + _AHEAD, count))])
         item = string = offsets[index]
         if item != none:
-            if load(item + _TYPE_OFFSET, np.uintp) == np.uint64(integer):
+            if _field(item, _TYPE) == integer:
                 string = _str(item)
             address = _utf8(string, length_at) if string else 0
             fits = filled + length[0] <= len(data)

@@ -22,7 +22,7 @@ class Texts:
     @classmethod
     def of(cls, strings: Sequence[str | int | None]) -> Self:
         """None becomes the empty text and an int its digits. Anything else but valid text is a TypeError."""
-        ((_, texts),) = read_lists([strings if isinstance(strings, list) else list(strings)], len(strings))
+        ((_, texts),) = read_lists([strings if type(strings) is list else list(strings)], len(strings))
         return cls(texts.values.copy(), texts.starts)
 
     @classmethod
