@@ -16,7 +16,13 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, EnvSettingsSource, PydanticBaseSettingsSource, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from stream_miner.formats.events.settings import EventSettings
 from stream_miner.mining.settings import MiningSettings, WaveSettings, describe
@@ -135,8 +141,10 @@ class LogSettings(Section):
     level: Literal["debug", "info", "warning", "error"] = "info"
 
 
-class Settings(BaseSettings, frozen=True, extra="forbid", hide_input_in_errors=True):
+class Settings(BaseSettings):
     """Every setting. Building one reads no file and no variable: `load_settings` does that."""
+
+    model_config = SettingsConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     name: str = Field(default="stream-miner", pattern=r"^[A-Za-z0-9._-]{1,200}$")
     kafka: KafkaSettings = KafkaSettings()
