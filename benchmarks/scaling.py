@@ -30,13 +30,13 @@ def timings(cases) -> list[Figures]:
         "Miner's peak",
         "Workers hold",
     )
-    table, results = Table("Set-up", "History", "Adding", *columns), []
+    table, results = Table("Set-up", "Baskets", "History", "Adding", *columns), []
     for case in cases:
         results.append(figures := measured(case(results[0]) if callable(case) else case))
         first, *increments, move = figures.steps
         seconds = first.seconds, first.cpu_seconds, median(step.seconds for step in increments), move.seconds
         memory = size(figures.peak_bytes), size(figures.worker_bytes) if figures.case.workers else "-"
-        history = size(figures.history_bytes), duration(figures.add_seconds)
+        history = figures.case.baskets, size(figures.history_bytes), duration(figures.add_seconds)
         table.row(label(figures.case), *history, *map(duration, seconds), *memory)
     return results
 
@@ -85,7 +85,10 @@ def run(quick: bool):
     def with_a_fifth(workers):
         return lambda whole: replace(case, memory_limit=whole.history_bytes // 5, workers=workers)
 
-    whole, limited, one, two = results = timings([case, *map(with_a_fifth, (0, 1, 2))])
+    # What the miner needs whatever its history: the catalogue, the itemsets and one scan.
+    short = replace(case, baskets=max(case.baskets // 10, QUICK.baskets // 2), memory_limit=1_000_000)
+    *results, _ = timings([case, *map(with_a_fifth, (0, 1, 2)), short])
+    whole, limited, one, two = results
     traffic([one, two])
     unit_costs(whole, limited, two)
     print(
