@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_miner.mining.compiled import Array
 from stream_miner.mining.counter import total_in_threads
-from stream_miner.mining.segment import Block, Segment
+from stream_miner.mining.segment import Block, Segment, unpack_live
 
 
 class BareBlock(Block):
@@ -40,7 +40,5 @@ class Scan:
 
 def _segment(block: Block, live_bits: Array | None) -> Segment:
     """Counting does not depend on a segment's place in the history. No mask means that all is live."""
-    live = np.ones(block.size, np.bool_)
-    if live_bits is not None:
-        live = np.unpackbits(live_bits.view(np.uint8), count=block.size, bitorder="little").view(np.bool_)
+    live = np.ones(block.size, np.bool_) if live_bits is None else unpack_live(live_bits, block.size)
     return Segment(0, block, live, block.size)
