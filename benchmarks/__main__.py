@@ -37,6 +37,8 @@ SECTIONS = ON_WORKLOADS | {
     "churn": ("churn.run", "Traffic on the rules topic"),
     "http": ("http_load.run", "HTTP under load"),
     "large": ("large.run", "Ten million baskets"),
+    "scaling": ("scaling.run", "Past the memory limit, and on workers"),
+    "largest": ("scaling.run_largest", "Fifty million baskets"),
 }
 
 
