@@ -7,6 +7,8 @@ from stream_miner.mining.compiled import Array, kernel
 from stream_miner.mining.extension import Difference
 from stream_miner.mining.ragged import Ragged
 
+_ROWS_AT_ONCE = 8192
+
 
 class Columns:
     """Itemsets renumbered from 1 over just the nodes they hold; 0 stands for every other node."""
@@ -25,6 +27,10 @@ class Columns:
     def __len__(self) -> int:
         return len(self.nodes) + 1
 
+    def pick(self, by_node: Array) -> Array:
+        """Values by column, from values by node."""
+        return np.append(0, by_node[self.nodes])
+
 
 class Bitmaps:
     def __init__(self, columns: Columns) -> None:
@@ -36,16 +42,23 @@ class Bitmaps:
     def nbytes(self) -> int:
         return self._bits.nbytes
 
-    def add(self, extended: Ragged) -> Array:
-        """Append baskets, and return how many of them hold each column's node."""
+    def add(self, extended: Ragged, bin_size: int) -> list[tuple[Array, int]]:
+        """Append baskets. Returns, for each bin of them, the count of each column's node and the size."""
         first = self.words
         self.words += -(-len(extended) // (64 * LANES)) * LANES
         if self.words > self._bits.shape[1]:
             # An odd number of vectors a row keeps rows from competing for the same lines of the cache.
-            bits = new_bitmaps(len(self._columns), self.words * 4 + LANES)
+            bits = new_bitmaps(len(self._columns), self.words * 2 + LANES)
             bits[:, :first] = self._bits[:, :first]
             self._bits = bits
-        return _fill(extended.arrays, self._columns.column_of, self._bits, first, self.words)
+        self._bits[:, first : self.words] = 0
+        bins = (
+            (extended.slice(row, row + bin_size), first * 64 + row)
+            for row in range(0, len(extended), bin_size)
+        )
+        return [
+            (_fill(rows.arrays, self._columns.column_of, self._bits, bit), len(rows)) for rows, bit in bins
+        ]
 
     def count(self, rows: Array, first_words: Array) -> Array:
         """The counts of the itemsets at `rows`, each from its own first word on."""
@@ -57,22 +70,21 @@ def net_counts(itemsets: Array, difference: Difference) -> Array:
     columns, rows = Columns(itemsets), np.arange(len(itemsets))
     counts = np.zeros(len(itemsets), np.int64)
     for sign, baskets in ((1, difference.gained), (-1, difference.lost)):
-        for first in range(0, len(baskets), 8192):
+        for first in range(0, len(baskets), _ROWS_AT_ONCE):
             bitmaps = Bitmaps(columns)
-            bitmaps.add(baskets.slice(first, first + 8192))
+            bitmaps.add(baskets.slice(first, first + _ROWS_AT_ONCE), _ROWS_AT_ONCE)
             counts += sign * bitmaps.count(rows, np.zeros_like(rows))
     return counts
 
 
 @kernel
-def _fill(rows: tuple[Array, Array], column_of: Array, bits: Array, first_word: int, end_word: int) -> Array:
+def _fill(rows: tuple[Array, Array], column_of: Array, bits: Array, first_bit: int) -> Array:
     starts, nodes = rows
     counts = np.zeros(len(bits), np.int32)
-    bits[:, first_word:end_word] = 0
     for row in range(len(starts) - 1):
         for position in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             column = column_of[np.uint32(min(nodes[position], len(column_of) - 1))]
-            set_bit(bits, column, first_word * 64 + row)
+            set_bit(bits, column, first_bit + row)
             counts[np.uint32(column)] += 1
     return counts
 

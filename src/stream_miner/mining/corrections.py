@@ -67,12 +67,8 @@ def _follow_ids(
         earlier = latest[ids[row]] if ids[row] >= 0 else -1
         if earlier >= 0:
             too_old = window_milliseconds >= 0 and times[earlier] + window_milliseconds < newest
-            if (
-                action == APPEND
-                and live[earlier]
-                and place[earlier] >= next_place - window_places
-                and not too_old
-            ):
+            expired = too_old or place[earlier] < next_place - window_places
+            if action == APPEND and live[earlier] and not expired:
                 extends[row], times[row] = earlier, max(times[row], times[earlier])
             live[earlier] = False
         if action == DELETE:

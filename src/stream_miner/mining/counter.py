@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
+from math import inf
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.segment import MAX_ROWS, Segment, ShelvedBlock
 
 WORKING_BYTES_PER_NODE = 16  # of a basket that is being searched
+_LEAST_ROOM_BYTES = 64 << 20
 _THREADED_NODES = 60_000
 _CHUNK_ROWS = 1 << 15
 _THREADED_WORDS = 1_000_000
@@ -34,7 +36,7 @@ class Counter:
         hierarchy: Hierarchy,
         size: int,
         workers: Workers | None,
-        room_bytes: int | None,
+        memory_limit: int | None,
     ) -> None:
         self.history = history
         self._hierarchy = hierarchy
@@ -45,7 +47,8 @@ class Counter:
             sum(segment.stored.items for segment in history.segments) * hierarchy.ancestry.mean_length
         )
         shelved = any(isinstance(segment.stored, ShelvedBlock) for segment in history.segments)
-        fits = room_bytes is None or self._nodes * WORKING_BYTES_PER_NODE <= room_bytes
+        self.room_bytes = max(memory_limit, _LEAST_ROOM_BYTES) if memory_limit else inf  # to work in
+        fits = self._nodes * WORKING_BYTES_PER_NODE <= self.room_bytes
         self.in_memory = fits and not shelved and workers is None  # all baskets may be held extended at once
 
     def extended(self) -> list[Ragged]:

@@ -122,16 +122,13 @@ class Engine:
         if self._wave is None:
             try:
                 wave = Wave(base, baseline.node_counts, self._bins(), self._miner.supports, self.wave)
-            except (
-                TooManyItemsetsError
-            ):  # it follows every frequent itemset, which maximal ones may stand for
+            except TooManyItemsetsError:  # a few maximal itemsets can stand for too many to follow
                 return self.update()
             self._wave = wave, baseline.mark
         wave, mark = self._wave
         self._wave = None  # if the estimate is interrupted, the next starts from the exact model
-        self.model = wave.estimate(
-            difference_since(self._history, mark, baseline.hierarchy, baseline.hierarchy)
-        )
+        hierarchy = baseline.hierarchy
+        self.model = wave.estimate(difference_since(self._history, mark, hierarchy, hierarchy))
         self._wave = wave, self._history.mark()
         return self.model
 
@@ -175,6 +172,5 @@ class Engine:
 
     def _fingerprint(self) -> int:
         settings = self.mining.model_dump_json(include=_STATE_SETTINGS)
-        return int.from_bytes(
-            sha256(f"{_STATE_VERSION} {self.wave.bin_size} {settings}".encode()).digest()[:7]
-        )
+        digest = sha256(f"{_STATE_VERSION} {self.wave.bin_size} {settings}".encode()).digest()
+        return int.from_bytes(digest[:7])

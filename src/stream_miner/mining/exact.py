@@ -1,6 +1,6 @@
 """Exact updates: works out what has changed since the last one, picks a strategy and makes the model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.compiled import Array
-from stream_miner.mining.counter import WORKING_BYTES_PER_NODE, Counter, Workers, count_nodes
+from stream_miner.mining.counter import Counter, Workers, count_nodes
 from stream_miner.mining.extension import Difference, extend
 from stream_miner.mining.hierarchy import Hierarchy, compare
 from stream_miner.mining.history import History, Mark
@@ -20,11 +20,9 @@ from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.report import Kind, Report, mean_error
 from stream_miner.mining.search import Situation, Supports
 from stream_miner.mining.settings import MiningSettings
-from stream_miner.mining.strategy import Way, cheapest, share_holding
+from stream_miner.mining.strategy import Shares, Way, cheapest, share_holding
 
 _NO_DIFFERENCE = Difference(Ragged.blank(), Ragged.blank())
-_LOCAL_INCREMENT, _LOCAL_DELTA = 0.05, 0.01  # the largest shares of the history not left to workers
-_LEAST_WORKING_BYTES = 64 << 20
 
 Outcome = tuple[Kind, Situation, Listing]
 
@@ -47,7 +45,6 @@ def difference_since(history: History, mark: Mark, old: Hierarchy, new: Hierarch
 class ExactMiner:
     def __init__(self, history: History, settings: MiningSettings, workers: Workers | None) -> None:
         self._history, self._settings, self._workers = history, settings, workers
-        self._room = max(settings.memory_limit or 0, _LEAST_WORKING_BYTES)
         self.supports = Supports(settings)
         self.baseline: Baseline | None = None
         self._method = self._new_method()
@@ -60,8 +57,8 @@ class ExactMiner:
     def update(self, catalogue: Catalogue, estimate: ItemsetTable | None) -> Model:
         """`estimate` is the last one made, whose error the report measures."""
         last, self.baseline = self.baseline, None  # a failure leaves no state to build on
-        room = self._room if self._settings.memory_limit else None
-        counter = Counter(self._history.snapshot(), catalogue.hierarchy, catalogue.size, self._workers, room)
+        history, limit = self._history.snapshot(), self._settings.memory_limit
+        counter = Counter(history, catalogue.hierarchy, catalogue.size, self._workers, limit)
         try:
             outcome = self._maintain(last, catalogue, counter) if last else None
             kind, now, listing = outcome or self._mine("remine" if last else "first", catalogue, counter)
@@ -92,11 +89,7 @@ class ExactMiner:
         node_counts = np.zeros(catalogue.size, np.int64)
         node_counts[: len(last.node_counts)] = last.node_counts
         moved, affected, named = compare(old, new, node_counts)
-        delta_share, affected_share = (
-            share_holding(nodes, old, node_counts, last.baskets) if len(named) else 0.0
-            for nodes in (moved, affected)
-        )
-        way = self._choose(last, counter, delta_share, affected_share)
+        way = self._choose(last, counter, node_counts, (moved, affected) if len(named) else ())
         if way == "remine":
             return None
 
@@ -117,39 +110,25 @@ class ExactMiner:
         now = self._situation(catalogue, counter, node_counts, baskets)
         return way, now, self._method.update(now, evolution, refined=way == "idte2")
 
-    def _choose(self, last: Baseline, counter: Counter, delta: float, affected: float) -> Way:
-        """`delta` and `affected` are the shares of the old baskets that hold a moved or an affected node."""
+    def _choose(self, last: Baseline, counter: Counter, node_counts: Array, masks: Sequence[Array]) -> Way:
+        """`masks` are the moved and the affected nodes, if the old baskets hold any."""
         if self._settings.strategy != "auto":
             return self._settings.strategy
-        history = self._history
-        changed = history.next_place - last.mark.place + history.removals_since(last.mark)
-        changed_share = changed / max(len(counter.history), 1)
-        nodes = int(last.node_counts.sum())
-        if not counter.in_memory:  # only what is small may be gathered in this process
-            whole = nodes * WORKING_BYTES_PER_NODE
-            if changed_share * whole > self._room and (
-                self._settings.memory_limit or changed_share > _LOCAL_INCREMENT
-            ):
-                return "remine"
-            if 2 * delta * whole > self._room or (counter.workers and delta > _LOCAL_DELTA):
-                return "idte" if affected < 0.4 else "remine"
-        return cheapest(
-            changed_share, delta, affected, self._method.upkeep(nodes) if counter.in_memory else 0
-        )
+        changed = self._history.next_place - last.mark.place + self._history.removals_since(last.mark)
+        holding = (share_holding(mask, last.hierarchy, node_counts, last.baskets) for mask in masks)
+        shares = Shares(changed / max(len(counter.history), 1), *holding)
+        return cheapest(shares, self._method.size, int(node_counts.sum()), counter)
 
     def to_arrays(self, hierarchy: Hierarchy) -> dict[str, Array] | None:
         """The state, unless it has been overtaken by more than new baskets."""
         last = self.baseline
         if last is None or last.hierarchy is not hierarchy or self._history.removals_since(last.mark):
             return None
-        return self._method.to_arrays() | {
-            "node_counts": last.node_counts,
-            "at": np.array([last.mark.place, last.baskets]),
-        }
+        at = np.array([last.mark.place, last.baskets])
+        return self._method.to_arrays() | {"node_counts": last.node_counts, "at": at}
 
     def load(self, arrays: Mapping[str, Array], hierarchy: Hierarchy) -> None:
         place, baskets = arrays["at"].tolist()
         self._method.load(arrays)
-        self.baseline = Baseline(
-            Mark(place, self._history.mark().removals), hierarchy, arrays["node_counts"], baskets
-        )
+        mark = Mark(place, self._history.mark().removals)
+        self.baseline = Baseline(mark, hierarchy, arrays["node_counts"], baskets)

@@ -102,13 +102,11 @@ def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
     nodes = np.flatnonzero(common)
     if not len(nodes):
         return
-    explored = (
-        trie.roots[trie.entries["floor"][trie.roots] >= 0] if len(search.thresholds) > 1 else trie.roots[:0]
-    )
+    older = trie.roots
     trie.add_roots(nodes, node_counts[nodes], search.tiers[nodes])
-    if len(explored):
+    if len(search.thresholds) > 1:
         # Roots with a lower threshold are searched before the newcomers, so they gain candidates.
-        pairs = _earlier_roots(trie.entries, explored, nodes, search.tiers, search.ancestry.arrays)
+        pairs = _earlier_roots(trie.entries, older, nodes, search.tiers, search.ancestry.arrays)
         parents, partners = np.array(pairs, np.int64).reshape(-1, 2).T
         trie.extend([new_entries(parents, partners, node_counts[partners], BOUND)])
 
@@ -150,6 +148,7 @@ def _earlier_roots(
     return [
         (np.int64(root), node)  # type: ignore[misc]
         for root in roots
+        if entries[root].floor != UNEXPLORED
         for node in nodes
         if entries[root].tier < tiers[node] and not related(ancestry, entries[root].node, node)
     ]

@@ -14,7 +14,7 @@ from stream_miner.mining.ragged import Ragged
 from stream_miner.mining.report import CaseCost
 from stream_miner.mining.search import Situation
 from stream_miner.mining.settings import MiningSettings
-from stream_miner.mining.strategy import upkeep
+from stream_miner.mining.strategy import StateSize
 from stream_miner.mining.subsets import with_subsets
 from stream_miner.mining.trie import RECOUNTED, Trie, spell_out, survey
 from stream_miner.mining.zigzag import ZigZag
@@ -25,8 +25,8 @@ class Method(Protocol):
 
     def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing: ...
 
-    def upkeep(self, nodes: int) -> float:
-        """What going through the state costs, where mining baskets of so many nodes from scratch is 1."""
+    @property
+    def size(self) -> StateSize: ...
 
     def to_arrays(self) -> dict[str, Array]: ...
 
@@ -56,15 +56,16 @@ class FrequentItemsets:
             last, difference = self._with_subsets, evolution.difference if evolution else None
             since = None if last is None or difference is None else (last, difference)
             self._with_subsets = whole = with_subsets(frequent(), now.node_counts, now.counter, since)
-            table = lambda: whole  # noqa: E731
+            table = once(lambda: whole)
         cases = {
             case: CaseCost(tallies[case] + tallies[case | RECOUNTED], tallies[case | RECOUNTED])
             for case in range(1, 8)
         }
         return Listing(listed, table, cases if evolution else {})
 
-    def upkeep(self, nodes: int) -> float:
-        return upkeep(len(self._trie.entries), self._trie.effort, nodes)
+    @property
+    def size(self) -> StateSize:
+        return StateSize(len(self._trie.entries), self._trie.effort)
 
     def to_arrays(self) -> dict[str, Array]:
         return self._trie.to_arrays()
@@ -92,8 +93,9 @@ class MaximalItemsets:
         listed = Itemsets(now.catalogue, lambda: maximal)
         return Listing(listed, lambda: _rebuilt(maximal, now), cut_short=self._zigzag.cut_short)
 
-    def upkeep(self, nodes: int) -> float:
-        return 0.0  # ZigZag decides for itself when to start afresh
+    @property
+    def size(self) -> StateSize:
+        return StateSize()  # ZigZag decides for itself when to start afresh
 
     def to_arrays(self) -> dict[str, Array]:
         return self._zigzag.to_arrays()

@@ -38,18 +38,10 @@ def project(gained: Sequence[Ragged], lost: Sequence[Ragged], rank_of: Array, su
         basket_end += len(chunk.values) + len(chunk) * (1 + 2 * mask_words)
         suffix_end += len(chunk.values) + len(chunk)
     baskets, suffixes = np.empty(basket_end, np.int32), np.empty(suffix_end, np.uint32)
-    projection = (
-        baskets,
-        suffixes,
-        np.empty((len(chunks), ranks + 1), np.int64),
-        np.array(table, np.int64).reshape(-1, 3),
-        mask_words,
-    )
-    in_threads(
-        lambda at: _project(chunks[at].arrays, rank_of, projection, at),
-        range(len(chunks)),
-        suffix_end > _THREADED_NODES,
-    )
+    firsts, places = np.empty((len(chunks), ranks + 1), np.int64), np.array(table, np.int64).reshape(-1, 3)
+    projection = baskets, suffixes, firsts, places, mask_words
+    threaded = suffix_end > _THREADED_NODES
+    in_threads(lambda at: _project(chunks[at].arrays, rank_of, projection, at), range(len(chunks)), threaded)
     return projection
 
 

@@ -38,49 +38,43 @@ class Wave:
             self._splits = base.rules.splits
         else:
             self._splits = derive_splits(table, base.catalogue, mining, self._confidence * _WATCHED_SHARE)
-        self._holds = at_least(
-            table.counts[self._splits.itemset], self._confidence, table.counts[self._splits.antecedent]
-        )
+        whole, antecedent = table.counts[self._splits.itemset], table.counts[self._splits.antecedent]
+        self._holds = at_least(whole, self._confidence, antecedent)
         self._frequent = table.frequent
         self._listed = None if mining.itemsets == "frequent" else table.find(base.itemsets.table.nodes)
         self._by_size = np.argsort(table.sizes.astype(np.uint8), kind="stable")
         self._singles = self._by_size[: np.count_nonzero(table.sizes == 1)]
 
         self._columns = columns = Columns(table.nodes)
-        self._tiers = (
-            np.append(0, supports.tiers(base.catalogue)[columns.nodes])[columns.itemsets].min(axis=1)
-            if mining.node_support
-            else np.zeros(len(table), np.int64)
+        self._tiers: Array | int = 0  # which threshold each itemset needs
+        if mining.node_support:
+            self._tiers = columns.pick(supports.tiers(base.catalogue))[columns.itemsets].min(axis=1)
+        recent = bins.by_column(columns.column_of, len(columns))
+        self._trends = Trends(
+            columns, table.counts, base.baskets, columns.pick(node_counts), recent, bins.sizes
         )
-        totals, recent = (
-            np.append(0, node_counts[columns.nodes]),
-            bins.by_column(columns.column_of, len(columns)),
-        )
-        self._trends = Trends(columns, table.counts, base.baskets, totals, recent, bins.sizes)
         self._gained, self._lost = Bitmaps(columns), Bitmaps(columns)
         self._words = np.zeros((2, 1), np.int64)  # where both bitmaps ended at each estimate
         self.last: ItemsetTable | None = None
 
     def estimate(self, difference: Difference) -> Model:
         """The model after the baskets that have come and gone since the last estimate."""
-        for sign, bitmaps, baskets in (
-            (1, self._gained, difference.gained),
-            (-1, self._lost, difference.lost),
-        ):
-            for first in range(0, len(baskets), self._settings.bin_size):
-                in_bin = baskets.slice(first, first + self._settings.bin_size)
-                self._trends.add_bin(bitmaps.add(in_bin), sign * len(in_bin))
+        # Phase 1: each bin's counts of nodes bound the itemsets.
+        for node_counts, size in self._gained.add(difference.gained, self._settings.bin_size):
+            self._trends.add_bin(node_counts, size)
+        for node_counts, size in self._lost.add(difference.lost, self._settings.bin_size):
+            self._trends.add_bin(node_counts, -size)
         self._words = np.concatenate([self._words, [[self._gained.words], [self._lost.words]]], axis=1)
+
+        # Phase 2: the trends of those bounds say what can be estimated, and the rest is counted.
         counts, classes, to_count = self._trends.estimate(self._settings)
         self._count(self._singles, counts)
         self._count(to_count, counts)
         if self._gained.nbytes + self._lost.nbytes > _MAX_BITMAP_BYTES:
             self._count(self._by_size, counts)  # after which no itemset needs these bins
             self._gained, self._lost, self._words[:] = Bitmaps(self._columns), Bitmaps(self._columns), 0
-        self._settle_verdicts(counts)
-        return self._model(
-            counts, Report("estimate", classes=dict(zip(CLASSES, classes.tolist(), strict=True)))
-        )
+        exact = self._settle_verdicts(counts)
+        return self._model(counts, exact, dict(zip(CLASSES, classes.tolist(), strict=True)))
 
     def _count(self, rows: Array, counts: Array) -> None:
         steps = self._trends.of["step"][rows]
@@ -89,32 +83,30 @@ class Wave:
             changes -= self._lost.count(rows, self._words[1][steps])
         anchor(self._trends.of, rows, changes, self._trends.step, counts)
 
-    def _settle_verdicts(self, counts: Array) -> None:
-        """Count itemsets until no estimate changes what is frequent or what is a rule."""
+    def _settle_verdicts(self, counts: Array) -> Array:
+        """Count until no estimate changes what is frequent or what is a rule. Returns which are exact."""
         table, trends, splits = self._base.table, self._trends.of, self._splits
         thresholds = self._supports.thresholds(self._trends.baskets)
         sides = splits.itemset, splits.antecedent, splits.consequent
         confidence = self._confidence.numerator, self._confidence.denominator
         while True:
-            self._exact = _reconcile(counts, trends, table.subsets, self._by_size)
-            frequent = table.frequent & (
-                counts >= (thresholds[self._tiers] if len(thresholds) > 1 else thresholds[0])
-            )
+            exact = _reconcile(counts, trends, table.subsets, self._by_size)
+            frequent = table.frequent & (counts >= thresholds[self._tiers])
             doubtful = frequent != self._frequent
             holds = _judge(counts, frequent, sides, confidence, self._holds, doubtful)
-            rows = np.flatnonzero(doubtful & ~self._exact)
+            rows = np.flatnonzero(doubtful & ~exact)
             if not len(rows):
                 self._frequent, self._holds = frequent, holds
-                return
+                return exact
             self._count(rows, counts)
 
-    def _model(self, counts: Array, report: Report) -> Model:
+    def _model(self, counts: Array, exact: Array, classes: dict[str, int]) -> Model:
         base, splits, holds, frequent = self._base, self._splits, self._holds, self._frequent
-        self.last = table = base.table.recounted(counts, self._trends.baskets, frequent, self._exact)
+        self.last = table = base.table.recounted(counts, self._trends.baskets, frequent, exact)
         listed = np.flatnonzero(frequent) if self._listed is None else self._listed[frequent[self._listed]]
         itemsets = Itemsets(base.catalogue, lambda: table.take(listed), len(listed))
         listing = Listing(itemsets, lambda: table, splits=lambda: splits.take(holds))
-        return Model(table.baskets, listing, base.settings, report)
+        return Model(table.baskets, listing, base.settings, Report("estimate", classes=classes))
 
 
 @kernel
