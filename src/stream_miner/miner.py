@@ -49,6 +49,9 @@ class Miner:
         Raises ValueError, and adds none of them, if any is invalid.
         """
         columns = basket_column, item_column, time_column
+        timed = self.engine.mining.window_seconds is not None
+        if type(baskets) is list and not (timed or any(columns)) and self.engine.add_lists(baskets):
+            return
         if isinstance(baskets, Batch):
             batch = baskets
         elif type(baskets).__module__.startswith(_FRAME_LIBRARIES):
@@ -59,9 +62,7 @@ class Miner:
             raise ValueError("basket_column, item_column and time_column apply only to a table")
         else:
             batch = batch_of_messages(baskets)
-        check_times(
-            batch, time.time_ns() // 1_000_000, required=self.engine.mining.window_seconds is not None
-        )
+        check_times(batch, time.time_ns() // 1_000_000, required=timed)
         self.engine.add(batch)
 
     def change(self, changes: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:

@@ -1,5 +1,7 @@
 """Small inputs that other miners have got wrong."""
 
+import contextlib
+
 import pytest
 
 from stream_miner import Miner
@@ -113,3 +115,16 @@ def test_a_move_changes_the_support_that_a_node_needs():
 def test_an_ignored_item_leaves_its_basket_with_its_ancestors():
     model = mined([["p", "bag"], ["bag"]], [("bag", "Sundries")], ignore=["bag"])
     assert (model.baskets, model.itemsets) == (1, counts(p=1))
+
+
+@pytest.mark.parametrize("spoiler", [None, " ", 1.5, "x" * 2000])
+def test_a_list_that_is_cleaned_or_refused_leaves_no_trace_in_later_ones(spoiler):
+    miner, names = Miner(min_support=0, min_count=1, max_length=1), [f"item {n}" for n in range(3000)]
+    miner.add([names[:1000]])
+    expected = dict.fromkeys(names[:1000], 1)
+    for _ in range(2):
+        with contextlib.suppress(ValueError):
+            miner.add([[*names[500:2000], spoiler]])
+            expected |= {name: expected.get(name, 0) + 1 for name in names[500:2000]}
+    miner.add([names[::-1]])
+    assert miner.update().itemsets == {frozenset({name}): expected.get(name, 0) + 1 for name in names}

@@ -47,8 +47,6 @@ def batch_of_messages(messages: Iterable[Any]) -> Batch:
     baskets = messages if isinstance(messages, list) else list(messages)
     refusals = FirstRefusalRaises(_basket_at)
     # A shortcut that fails does not say which basket is at fault; going one by one does.
-    with suppress(TypeError, ValueError):
-        return Batch.of_plain(baskets)
     kinds = set(map(type, baskets))
     if kinds == {list}:
         with suppress(ValueError):

@@ -42,17 +42,27 @@ class Batch:
     ) -> Self:
         """Raises ValueError for an item that is neither text, an integer nor null, and past a limit."""
         lists = item_lists if isinstance(item_lists, list) else list(item_lists)
+        table = TextTable(min(len(lists) * 4, 16_384))
         try:
-            table, rows = _coded(lists)
+            rows = table.codes_of_lists(lists)
         except TypeError:
-            table, rows = _coded([_as_texts(items) for items in lists])
+            rows = table.codes_of_lists([_as_texts(items) for items in lists])
         return cls._checked(table.texts(), rows, ids, times, actions)
 
     @classmethod
-    def of_plain(cls, item_lists: list[Any]) -> Self:
-        """The same, but TypeError for anything other than lists of str, int and None."""
-        table, rows = _coded(item_lists)
-        return cls._checked(table.texts(), rows, None, None, None)
+    def over(cls, table: TextTable, item_lists: list[Any]) -> Self | None:
+        """Lists of valid ids, coded by a table of valid ids. For anything else, None and no change to it."""
+        known, batch = len(table), None
+        try:
+            rows, names = table.codes_of_lists(item_lists), table.texts()
+            fresh = names.slice(known, len(names))
+            batch = None if _blank(fresh).any() else cls._within_limits(names, fresh, rows)
+        except (TypeError, ValueError):
+            pass
+        finally:
+            if batch is None:
+                table.truncate(known)
+        return batch
 
     @classmethod
     def from_columns(
@@ -75,10 +85,22 @@ class Batch:
             rows = rows.where(~blank[rows.values])
             rows = Ragged(rows.starts, (np.cumsum(~blank, dtype=np.int32) - 1)[rows.values])
             names = names.take(np.flatnonzero(~blank))
+        return cls._within_limits(names, names, rows, ids, times, actions)
+
+    @classmethod
+    def _within_limits(
+        cls,
+        names: Texts,
+        unchecked: Texts,
+        rows: Ragged,
+        ids: Any = None,
+        times: Numbers = None,
+        actions: Numbers = None,
+    ) -> Self:
         if len(rows.values) > MAX_ITEMS_PER_BASKET and (most := rows.lengths.max()) > MAX_ITEMS_PER_BASKET:
             raise ValueError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
         ids = _id_column(ids, len(rows))
-        for kind, texts in (("an item", names), ("a basket's id", ids)):
+        for kind, texts in (("an item", unchecked), ("a basket's id", ids)):
             if len(texts.data) > MAX_ID_BYTES and (most := texts.bytes.lengths.max()) > MAX_ID_BYTES:
                 raise ValueError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
         return cls(
@@ -139,11 +161,6 @@ def as_text(value: object) -> str | None:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return str(int(value))
     raise ValueError(f"an id is text or an integer, not the {type(value).__name__} {value!r:.40}")
-
-
-def _coded(lists: list[Any]) -> tuple[TextTable, Ragged]:
-    table = TextTable(min(len(lists) * 4, 16_384))
-    return table, table.codes_of_lists(lists)
 
 
 def _as_texts(items: object) -> list[str | None]:

@@ -89,6 +89,14 @@ class Engine:
         self._history.add(batch)
         self.pending_baskets += len(batch)
 
+    def add_lists(self, item_lists: list[Any]) -> bool:
+        """Add plain lists of valid ids, coding them just once. For anything else, False and no change."""
+        batch = Batch.over(self._vocabulary.table, item_lists)
+        if batch is not None:
+            self._history.add(batch, coded=True)
+            self.pending_baskets += len(batch)
+        return batch is not None
+
     def change(self, changes: Sequence[Change]) -> None:
         """Apply all the changes, or raise ValueError and apply none."""
         self._taxonomy.apply(changes)

@@ -87,11 +87,13 @@ class History:
         removals = self._removals[mark.removals :]
         return Ragged.join([rows.slice(0, int(places.searchsorted(mark.place))) for places, rows in removals])
 
-    def add(self, batch: Batch) -> None:
-        codes = self._vocabulary.table.codes(batch.names)
+    def add(self, batch: Batch, coded: bool = False) -> None:
+        """`coded` says that the batch's names are the vocabulary itself."""
+        codes = None if coded else self._vocabulary.table.codes(batch.names)
         for first in range(0, len(batch), MAX_ROWS):
             part = batch.slice(first, first + MAX_ROWS)
-            baskets = Baskets(Ragged(part.starts, looked_up(codes, part.items)), part.ids, part.times)
+            items = part.items if codes is None else looked_up(codes, part.items)
+            baskets = Baskets(Ragged(part.starts, items), part.ids, part.times)
             live = np.ones(len(baskets), np.bool_)
             if len(baskets.ids.data) or part.actions.any():
                 baskets, live = self._correct(baskets, part.actions)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError, model_validator
 from pydantic.functional_validators import AfterValidator
 
+from stream_miner.mining.limits import MAX_ID_BYTES
 from stream_miner.mining.rules.settings import RuleSettings
 
 Strategy = Literal["auto", "idte2", "idte", "remine"]
@@ -17,10 +18,17 @@ def _fraction(support: float) -> float:
     return support
 
 
+def _id(text: str) -> str:
+    if not text.strip() or len(text.encode()) > MAX_ID_BYTES:
+        raise ValueError(f"an id is not blank, and has at most {MAX_ID_BYTES:,} bytes")
+    return text
+
+
 def _listed(ids: object) -> object:
     return sorted(ids, key=str) if isinstance(ids, set | frozenset) else ids
 
 
+Id = Annotated[str, AfterValidator(_id)]
 Support = Annotated[float, AfterValidator(_fraction)]
 
 
@@ -33,10 +41,10 @@ class MiningSettings(RuleSettings):
     min_count: int = Field(
         default=1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets."
     )
-    node_support: dict[str, Support] = Field(
+    node_support: dict[Id, Support] = Field(
         default={}, description="Supports of nodes, which descendants inherit."
     )
-    ignore: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
+    ignore: Annotated[tuple[Id, ...], BeforeValidator(_listed)] = Field(
         default=(), description="Items to drop."
     )
     max_length: int = Field(default=4, ge=0, description="The most nodes in an itemset; 0 is no limit.")

@@ -66,6 +66,13 @@ class TextTable:
             run = following()
         return Ragged.of_lengths(np.concatenate(lengths), np.concatenate(codes))
 
+    def truncate(self, length: int) -> None:
+        """Take back the texts that were added last. No view may include them."""
+        if length < len(self):
+            self._size[0] = length
+            self._slots[(self._slots & _LOW_HALF) > length] = 0
+            self._slots = _rehashed(self._slots, len(self._slots))
+
     def _arrays(self) -> Table:
         return self._slots, self._samples, self._offsets, self._data, self._size
 
