@@ -65,10 +65,13 @@ def command(
 
 
 def _difference(settings: "Settings", wanted: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    from stream_miner.cli.syncing import deployed_taxonomy
     from stream_miner.formats.taxonomy_difference import taxonomy_difference
+    from stream_miner.operations.servers import Servers
+    from stream_miner.operations.taxonomy import deployed_taxonomy
 
-    return taxonomy_difference(deployed_taxonomy(settings).nodes(), wanted)
+    servers = Servers(settings)
+    with servers.errors():
+        return taxonomy_difference(deployed_taxonomy(servers).nodes(), wanted)
 
 
 def _describe(changes: list[dict[str, Any]]) -> str:
