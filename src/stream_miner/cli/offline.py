@@ -10,9 +10,23 @@ from stream_miner.cli.file_flags import BasketFlags
 from stream_miner.cli.terminal import progress, say
 from stream_miner.formats.basket_files import read_baskets
 from stream_miner.formats.messages import check_times
+from stream_miner.formats.taxonomy_files import is_outline
+from stream_miner.miner import Miner
 from stream_miner.mining.batch import Batch
 
 Changes = Sequence[dict[str, Any]]
+
+
+def new_miner(settings: dict[str, Any], changes: Changes) -> Miner:
+    """A miner with a file's taxonomy. Edges load many times faster than changes, so those go first."""
+    miner = Miner(**settings)
+    if is_outline(changes):
+        miner.engine.add_edges(
+            [(each["id"], parent) for each in changes for parent in each.get("parent", ())]
+        )
+        changes = [each for each in changes if "name" in each or not each.get("parent")]
+    miner.change(changes)
+    return miner
 
 
 def checked_batches(path: Path, flags: BasketFlags, changes: Changes, needs_times: bool) -> Iterator[Batch]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.cli.offline import Changes, new_miner
 from stream_miner.cli.terminal import console, progress, say, show, text_table
-from stream_miner.miner import Miner
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model
@@ -47,7 +47,7 @@ class Trial:
 
 
 class Tuner:
-    def __init__(self, batches: Sequence[Batch], changes: Sequence[Any], settings: dict[str, Any]) -> None:
+    def __init__(self, batches: Sequence[Batch], changes: Changes, settings: dict[str, Any]) -> None:
         self._batches, self._changes = batches, changes
         self._settings: dict[str, Any] = {"max_itemsets": MOST_ITEMSETS} | settings
         self._items = {item for batch in batches for item in batch.names.tolist()}
@@ -101,17 +101,14 @@ class Tuner:
             if (trial := self._try(affordable[-1].settings.min_support, min_confidence=confidence)).is_costly:
                 break
             affordable.append(trial)
-        useful = [trial for trial in affordable if trial.rules] or [trial for trial in sound if trial.rules][
-            :1
-        ]
+        fruitful = [trial for trial in sound if trial.rules]
+        useful = [trial for trial in affordable if trial.rules] or fruitful[:1]
         most = max((trial.covered for trial in useful), default=0)
         return next((trial for trial in useful if trial.covered >= NEARLY * most), None)
 
     def _try(self, support: float, **further: Any) -> Trial:
-        started, chosen = time.perf_counter(), self._settings | further
-        chosen["min_support"] = support
-        miner = Miner(**chosen)
-        miner.change(self._changes)
+        started = time.perf_counter()
+        miner = new_miner(self._settings | further | {"min_support": support}, self._changes)
         for batch in self._batches:
             miner.add(batch)
         model = miner.update()

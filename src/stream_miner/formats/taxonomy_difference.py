@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from stream_miner.formats.taxonomy_files import is_outline
 from stream_miner.mining.catalogue import Node
 
 
@@ -12,7 +13,10 @@ def taxonomy_difference(current: Iterable[Node], wanted: Sequence[Mapping[str, A
     Any prefix of the result is valid: when a node is placed, all above it is already in its final place, so
     no cycle can arise. Removals come last, once the nodes that stay have moved out of their way.
     """
-    _check_outline(wanted)
+    if not any(insert.get("parent") for insert in wanted):
+        raise ValueError("The file puts no node under another: syncing to it would remove every category.")
+    if not is_outline(wanted):
+        raise ValueError("--sync needs a whole taxonomy as edges, paths or levels, not a file of changes.")
     nodes = {node.id: node for node in current if not node.deleted}
     changes: list[dict[str, Any]] = []
     for insert in wanted:
@@ -31,17 +35,3 @@ def taxonomy_difference(current: Iterable[Node], wanted: Sequence[Mapping[str, A
         {"op": "retire", "id": id} for id in missing if id not in categories and not nodes[id].retired
     ]
     return changes + [{"op": "delete", "id": id} for id in missing if id in categories]
-
-
-def _check_outline(wanted: Sequence[Mapping[str, Any]]) -> None:
-    if not any(insert.get("parent") for insert in wanted):
-        raise ValueError("The file puts no node under another: syncing to it would remove every category.")
-    placed: set[str] = set()
-    for insert in wanted:
-        parents = insert.get("parent", [])
-        plain = insert["op"] == "insert" and "children" not in insert and isinstance(parents, list)
-        if not plain or insert["id"] in placed or not placed.issuperset(parents):
-            raise ValueError(
-                "--sync needs a whole taxonomy as edges, paths or levels, not a file of changes."
-            )
-        placed.add(insert["id"])

@@ -1,7 +1,7 @@
 """Reads a taxonomy given as edges, as paths, as a column per level, or as changes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,18 @@ def read_taxonomy(
         changes = _inserts(_outline(source, levels))
         parse_changes(changes)
         return changes
+
+
+def is_outline(changes: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether they are as a table gives them: one plain insert per node, parents first."""
+    placed: set[str] = set()
+    for change in changes:
+        node, parents = change["id"], change.get("parent", [])
+        plain = isinstance(node, str) and isinstance(parents, list) and "children" not in change
+        if change["op"] != "insert" or not plain or node in placed or not placed.issuperset(parents):
+            return False
+        placed.add(node)
+    return True
 
 
 def _outline(source: Source, levels: Sequence[str] | None) -> Outline:

@@ -36,19 +36,17 @@ def command(
     reading: BasketFlags,
 ) -> None:
     """Mine a file, with no servers."""
-    from stream_miner.cli.offline import checked_batches
+    from stream_miner.cli.offline import checked_batches, new_miner
     from stream_miner.cli.results import write_itemsets, write_rules
     from stream_miner.cli.terminal import progress, user_errors
-    from stream_miner.miner import Miner
 
     with user_errors():
         further = list(dict.fromkeys([*(measure or ()), *filter(None, [sort])]))
         _check_measures(further, show)
         listed = show if show in ("closed", "maximal") else None
         settings = mining.settings(config, min_support=min_support, itemsets=listed)
-        miner = Miner(**settings)
         changes = taxonomy.read()
-        miner.change(changes)
+        miner = new_miner(settings, changes)
         for batch in checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))):
             miner.add(batch)
         with progress("Mining"):
