@@ -155,3 +155,14 @@ def test_files_become_rules_and_sync_needs_no_more_than_redis_holds(send, local_
     oracle.change(*values(deployment, deployment.taxonomy_topic))
     copy.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the rules of the second taxonomy")
     assert deployment.dead_letters() == []
+
+
+def test_what_earlier_senders_left_unread_is_weighed(local_deployment, monkeypatch):
+    local_deployment.create_topics()
+    monkeypatch.setattr(throttle, "PATIENCE_SECONDS", 0.2)
+    settings = load_settings(local_deployment.config)
+    Sender(settings).send_baskets([incompressible_baskets(7_000)])
+    with pytest.raises(OSError, match="no room"):  # noqa: PT012
+        for _ in range(10):
+            Sender(settings).send_baskets([incompressible_baskets(400)])
+    assert local_deployment.records(local_deployment.transactions_topic)[0].offset() == 0

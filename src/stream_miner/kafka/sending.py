@@ -3,8 +3,7 @@
 import marshal
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext
-from functools import partial
+from contextlib import closing, contextmanager
 from typing import Any, Self
 
 import msgspec
@@ -77,13 +76,10 @@ class Sender:
         with broker_errors(settings):
             self._topics = Topics(settings)
             cluster = self._topics.admin.list_topics(timeout=2 * REQUEST_SECONDS)
-        self._traffic = Traffic() if (cluster.cluster_id or "").startswith("mockCluster") else None
-        measuring = {"statistics_interval_ms": 10, "stats_cb": self._traffic.note} if self._traffic else {}
+        self._traffic = Traffic("tx_bytes") if (cluster.cluster_id or "").startswith("mockCluster") else None
+        measuring = self._traffic.properties if self._traffic else {}
         self._producer = new_producer(
-            settings,
-            message_timeout_ms=3 * DELIVERY_SECONDS * 1000,
-            linger_ms=50,
-            **measuring,
+            settings, message_timeout_ms=3 * DELIVERY_SECONDS * 1000, linger_ms=50, **measuring
         )
 
     def send_baskets(self, batches: Iterable[Batch]) -> int:
@@ -102,12 +98,14 @@ class Sender:
         try:
             with broker_errors(self._settings), closing(Reader(self._settings)) as reader:
                 self._prepare(topic)
-                throttle = self._traffic and Throttle(
-                    self._topics, reader, topic, partial(self._traffic.total, self._producer)
-                )
+                throttle = self._traffic and Throttle(self._settings, self._topics, reader, topic)
                 for records in outbox.rounds():
-                    with throttle.room_for(len(records)) if throttle else nullcontext():
-                        self._deliver(topic, records)
+                    if throttle:
+                        throttle.wait_for_room()
+                    before = self._bytes_sent()
+                    self._deliver(topic, records)
+                    if throttle:
+                        throttle.note_round(len(records), self._bytes_sent() - before)
                     sent += len(records)
                     if progress:
                         progress(sent, outbox.records)
@@ -117,6 +115,9 @@ class Sender:
             raise OSError(
                 f"{error} At least the first {sent:,} of {outbox.records:,} records are sent."
             ) from None
+
+    def _bytes_sent(self) -> int:
+        return self._traffic.total(self._producer) if self._traffic else 0
 
     def _prepare(self, topic: str) -> None:
         kafka = self._settings.kafka

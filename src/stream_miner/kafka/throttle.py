@@ -3,64 +3,67 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
 
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
+from stream_miner.kafka.clients import new_consumer
 from stream_miner.kafka.reading import Reader
 from stream_miner.kafka.topics import Partition, Topics
+from stream_miner.settings import Settings
 
 # This leaves room for one more round of records, even uncompressed and all in one partition.
 UNREAD_BYTES = 4 * 2**20
 PATIENCE_SECONDS = 120.0
 
 _QUIET_SECONDS = 5.0
+_WEIGHING_SECONDS = 60.0
 _POLL_SECONDS = 0.05
-# What an earlier sender left unread cannot be weighed, so until one of our own is, a record counts as this.
-_LEAST_RECORD_BYTES = 24.0
 
 _log = logging.getLogger(__name__)
 
 
 class Traffic:
-    """What a producer has put on the wire after compression, by its own statistics."""
+    """What a client has sent ("tx_bytes") or received ("rx_bytes") compressed, by its own statistics."""
 
-    def __init__(self) -> None:
+    def __init__(self, counter: str) -> None:
+        self.properties: dict[str, Any] = {"statistics_interval_ms": 10, "stats_cb": self._note}
+        self._counter = counter
         self._reports = 0
         self._bytes = 0
 
-    def note(self, statistics: str) -> None:
-        self._reports += 1
-        self._bytes = json.loads(statistics)["tx_bytes"]
-
-    def total(self, producer: Producer) -> int:
-        producer.poll(0)
+    def total(self, client: Producer | Consumer) -> int:
+        client.poll(0)
         stale = self._reports
         while self._reports == stale:
-            producer.poll(_POLL_SECONDS)
+            client.poll(_POLL_SECONDS)
         return self._bytes
+
+    def _note(self, statistics: str) -> None:
+        self._reports += 1
+        self._bytes = json.loads(statistics)[self._counter]
 
 
 class Throttle:
     """Watches how far the deployment's consumer group lags on one topic."""
 
-    def __init__(self, topics: Topics, reader: Reader, topic: str, bytes_sent: Callable[[], int]) -> None:
-        self._topics, self._reader, self._topic, self._bytes_sent = topics, reader, topic, bytes_sent
-        self._record_bytes = _LEAST_RECORD_BYTES
-        self._starts = {at: extent.start for at, extent in topics.extents([topic]).items()}
+    def __init__(self, settings: Settings, topics: Topics, reader: Reader, topic: str) -> None:
+        self._topics, self._reader, self._topic = topics, reader, topic
+        extents = topics.extents([topic])
+        self._starts = {at: extent.start for at, extent in extents.items()}
+        self._first_own = {at: extent.end for at, extent in extents.items()}
+        self._earlier_record_bytes = _mean_record_bytes(settings, self.unread())
+        self._own_record_bytes = 0.0
 
-    @contextmanager
-    def room_for(self, records: int) -> Iterator[None]:
-        """Waits, and raises TimeoutError if the deployment reads nothing for a long time."""
-        self._wait()
-        before = self._bytes_sent()
-        yield
-        self._record_bytes = max(self._record_bytes, (self._bytes_sent() - before) / records)
+    def note_round(self, records: int, size_bytes: int) -> None:
+        self._own_record_bytes = max(self._own_record_bytes, size_bytes / records)
 
-    def _wait(self) -> None:
+    def wait_for_room(self) -> None:
+        """Raises TimeoutError if the deployment reads nothing for a long time."""
         last, since, warned = None, time.monotonic(), False
-        while max((unread := self.unread()).values(), default=0) * self._record_bytes > UNREAD_BYTES:
+        while self._fullest_bytes(unread := self.unread()) > UNREAD_BYTES:
             if unread != last:
                 last, since = unread, time.monotonic()
             cause = f"The local broker has no room on {self._topic} until the service reads it"
@@ -71,8 +74,8 @@ class Throttle:
                 _log.warning("%s. Waiting.", cause)
             time.sleep(_POLL_SECONDS)
 
-    def unread(self) -> dict[Partition, int]:
-        """The records that wait in each partition. Raises OSError if some were dropped unread."""
+    def unread(self) -> dict[Partition, range]:
+        """The offsets that wait, in the partitions with any. Raises OSError if some were dropped unread."""
         extents = self._topics.extents([self._topic])
         commits = self._reader.committed(extents)
         unread = {}
@@ -81,5 +84,33 @@ class Throttle:
             if extent.start > position:
                 lost = extent.start - position
                 raise OSError(f"The local broker dropped {lost:,} records of {self._topic} unread.")
-            unread[at] = extent.end - position
+            if extent.end > position:
+                unread[at] = range(position, extent.end)
         return unread
+
+    def _fullest_bytes(self, unread: Mapping[Partition, range]) -> float:
+        sizes = [0.0]
+        for at, offsets in unread.items():
+            earlier = max(self._first_own.get(at, 0) - offsets.start, 0)
+            sizes.append(
+                earlier * self._earlier_record_bytes + (len(offsets) - earlier) * self._own_record_bytes
+            )
+        return max(sizes)
+
+
+def _mean_record_bytes(settings: Settings, unread: Mapping[Partition, range]) -> float:
+    """The broker does not tell what earlier senders have left on it, so that is fetched and weighed."""
+    if not unread:
+        return 0
+    traffic, waiting = Traffic("rx_bytes"), len(unread)
+    with closing(new_consumer(settings, **traffic.properties)) as consumer:
+        consumer.assign([TopicPartition(*at, offsets.start) for at, offsets in unread.items()])
+        deadline = time.monotonic() + _WEIGHING_SECONDS
+        while waiting > 0:
+            if time.monotonic() > deadline:
+                raise TimeoutError("The local broker has stopped answering.")
+            for error in filter(None, (each.error() for each in consumer.consume(10_000, _POLL_SECONDS))):
+                if error.code() != KafkaError._PARTITION_EOF:
+                    raise KafkaException(error)
+                waiting -= 1
+        return traffic.total(consumer) / sum(map(len, unread.values()))
