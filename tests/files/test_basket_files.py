@@ -119,6 +119,8 @@ def test_decimal_commas_do_not_hide_semicolons(read):
         "00123,abc\n00123,abc\n123,abc\n",
         "1,2,5\n2,4\n2,3\n1,2,4\n1,3\n1\n0,1\n",
         "whole milk\nwhole milk\nrye bread\n",
+        "a1,b1\n" * 3 + "a2,b2\n" * 3 + "a3,b3\n" * 3,
+        "".join(f"milk,rare{number}\n" for number in range(30)),
     ],
 )
 def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
@@ -132,6 +134,7 @@ def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
         ("Bon;Artikel\n1;Milch\n1;Brot\n2;Milch\n", {}, "--basket-column NAME --item-column NAME"),
         ("order_id,sku\nx,milk\nx,bread\ny,milk\n", {}, "--basket-column NAME --item-column NAME"),
         ("A1,milk\nA1,bread\nA2,milk\nA3,tea\n", {}, "column 1 looks like the ids of baskets"),
+        ("Bon,Ware\nA1,milk\nA1,bread\nA2,milk\nA3,tea\n", {}, "--basket-column NAME --item-column NAME"),
         (LINES, {"item_column": "item"}, "--basket-column NAME"),
         (LINES, {"basket_column": "order"}, "--item-column NAME"),
         (
@@ -172,6 +175,7 @@ def test_a_doubtful_or_broken_file_is_refused_with_its_cause(read, content, opti
         ("1,5\n2,5\n", {"layout": "rows"}, [{"1", "5"}, {"2", "5"}]),
         ("T100,milk\nT200,tea\n", {"layout": "numbered-rows"}, [{"milk"}, {"tea"}]),
         ('"a, b"\n"b"\n', {"item_separator": ","}, [{"a", "b"}, {"b"}]),
+        ('Items\n"a, b"\n"b"\n', {"item_separator": ","}, [{"a", "b"}, {"b"}]),
         ('"a, b"\n', {"item_separator": ""}, [{"a, b"}]),
         ('order,item\n1,"a; b"\n2,b\n1,c\n', COLUMNS | {"item_separator": ";"}, [{"a", "b", "c"}, {"b"}]),
         ('day,item\n1,"a; b"\n1,b\n', {"item_column": "item", "item_separator": ";"}, [{"a", "b"}, {"b"}]),

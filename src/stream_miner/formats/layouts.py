@@ -22,6 +22,7 @@ _COLUMN_NAME = re.compile(
     r"|article|item|product|sku|stock)s?(code|description|id|key|name|no|num|number)?"
     r"|t?id|date|description|price|qty|quantity|time|timestamp|ts"
 )
+_SOLE_COLUMN_NAME = re.compile(r"(basket|item|product|transaction)s?")
 _SLOT_NAME = re.compile(r"(column|item|product|v|)(\d+)")
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[-\d.,/: TZ+]*")
 _TITLE = re.compile(r"^#|^```|: | 20\d\d\b|\b(baskets|data|export|orders|report|sales|transactions)\b", re.I)
@@ -39,7 +40,9 @@ def find_shape(table: Delimited) -> Shape:
     if _is_fimi(table.head_lines):
         return Shape("fimi", 0)
     if all(len(row) <= 1 for row in head):
-        return Shape(_layout_without_separators(table), 0)
+        heading = table.find_header(any) or 0
+        is_heading = _SOLE_COLUMN_NAME.fullmatch(plain_name("".join(head[heading])))
+        return Shape(_layout_without_separators(table), heading + 1 if is_heading else 0)
     if (header := one_hot_header(head)) is not None:
         return Shape("one-hot", header)
     if shape := _below_slot_names(head):
@@ -187,18 +190,22 @@ def _refuse_ids(rows: list[Row]) -> None:
     counting = sum(b == a + 1 for a, b in pairwise(int(row[0]) for row in rows if row[0].isdecimal()))
     if len(rows) >= 5 and (lone >= 0.98 * len(rows) or counting >= 0.9 * len(rows)):
         raise _ids_or_items(rows)
+    if len(rows) > 1 and all(seen[cell] == 1 and not re.search(r"\d", cell) for cell in rows[0]):
+        rows = rows[1:]  # Perhaps a header, in words that are not known here.
     if not _is_regular(rows) or len(rows[0]) < 2:
         return
+    different_rows = len(set(map(tuple, rows)))
     for place in range(len(rows[0])):
         column = [row[place] for row in rows if len(row) > place]
         distinct = Counter(column)
         if not all(re.search(r"\d", cell) and seen[cell] == count for cell, count in distinct.items()):
             continue
         in_runs = 3 <= len(distinct) == len(list(groupby(column))) < len(column)
-        if in_runs or len(distinct) >= 20:
+        # The lines of one basket differ. Where a cell always has the same company, it is an item.
+        if (in_runs or len(distinct) >= 20) and different_rows > len(distinct):
             raise ValueError(
                 f"column {place + 1} looks like the ids of baskets. If the table has a line per item, "
-                f"add a header and give --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"
+                f"give it a header and --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"
             )
 
 
