@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from stream_miner.local.redis_server import LocalRedis
+from stream_miner.mining import compiled
 from stream_miner.service import miner, tenure
 from stream_miner.store import checkpoints
 from tests.oracle import Oracle
@@ -25,6 +26,8 @@ def simulator():
             patch.multiple(tenure, FIRST_SWEEP_SECONDS=1, LAST_SWEEP_SECONDS=2),
             patch.multiple(miner, CHECKPOINT_SECONDS=3),
             patch.multiple(checkpoints, CHUNK_BYTES=700),
+            # Mining reads shelved history from Redis, and the world takes one call at a time.
+            patch.multiple(compiled, THREADS=1),
         ):
             yield lambda seed: _simulate(World(seed, server.client))
     finally:

@@ -64,7 +64,7 @@ class Tenure:
 
     def sweep(self) -> None:
         if self._next_sweep.due:
-            self._sweeper.sweep(spared=self.miner.checkpoints.blobs)
+            self._sweeper.sweep(spared=self.miner.checkpoints.shelved_blobs)
             self._sweep_pause = min(2 * self._sweep_pause, LAST_SWEEP_SECONDS)
             self._next_sweep.restart(self._sweep_pause)
 
@@ -93,7 +93,8 @@ class MinerRole:
         if token and not self.tenure and (state := self._context.store.state()):
             try:
                 self.tenure = Tenure(self._context, token, self._backfill, state.last_version)
-            except (StaleError, LostError):
+            except (StaleError, LostError) as error:
+                log.warning("This copy cannot start mining: %s.", error)
                 self.lease.release(token)
             else:
                 log.info("This copy holds the lease, and mines.")

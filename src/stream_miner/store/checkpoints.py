@@ -73,10 +73,15 @@ class CheckpointWriter:
     """
 
     def __init__(self, store: Store, token: str, last: Manifest) -> None:
-        self.blobs: set[str] = set()  # All that it has written or taken over, and not deleted.
+        self._blobs: set[str] = set()  # All that it has written or taken over, and not deleted.
         self._store, self._token = store, token
         self._parts = dict(last.parts)
         self._shelved: WeakKeyDictionary[Callable[[], Arrays], StoredPart] = WeakKeyDictionary()
+
+    @property
+    def shelved_blobs(self) -> set[str]:
+        """The engine may still read these, whether a checkpoint names them or not."""
+        return {blob for part in self._shelved.values() for blob in part.blobs}
 
     def adopt(self, restored: Mapping[str, Part]) -> None:
         """Keep those of the last checkpoint's parts that the restored engine has unchanged."""
@@ -108,10 +113,10 @@ class CheckpointWriter:
                 break
             self._parts = {name: part for name, part in self._parts.items() if keys.all_exist(part.blobs)}
         seal, old_blobs = self._store.switch_checkpoint(self._token, seal, manifest)
-        self.blobs.update(old_blobs)
-        unused = self.blobs.difference(manifest.blobs, *(part.blobs for part in self._shelved.values()))
+        self._blobs.update(old_blobs)
+        unused = self._blobs.difference(manifest.blobs, self.shelved_blobs)
         keys.discard([*sorted(unused), *covered_bins], seal)
-        self.blobs -= unused
+        self._blobs -= unused
 
     def _write(self, name: str, part: Part) -> StoredPart:
         token = _token_of(part)
@@ -120,7 +125,7 @@ class CheckpointWriter:
             chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
             blobs = tuple(self._store.keys.put(kind, chunk) for chunk in chunks)
             self._parts[name] = StoredPart(token, blobs, len(data))
-        self.blobs.update(self._parts[name].blobs)
+        self._blobs.update(self._parts[name].blobs)
         return self._parts[name]
 
 
