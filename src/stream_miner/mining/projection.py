@@ -9,12 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_miner.mining.bits import popcount, set_bit, transpose_bits
-from stream_miner.mining.compiled import Array, in_threads, inner, kernel, load
+from stream_miner.mining.compiled import Array, in_threads, inner, kernel, load, prefetch
 from stream_miner.mining.ragged import Ragged
 
 LOST = 1 << 32  # a tally counts gained baskets in its lower half and lost ones in its upper half
 MOST_MASK_WORDS = 16
 
+_AHEAD = np.uint64(12)
 _THREADED_NODES = 60_000
 _BITS_WORTH_A_WORD = 0.6  # in the average basket
 
@@ -132,6 +133,15 @@ def masked_partners(projection: Projection, rank: int) -> int:
 
 
 @inner
+def _suffix(projection: Projection, offset: int, position: int) -> np.uint64:
+    """Where a suffix begins. A rare node's baskets lie far apart, so a later one is fetched meanwhile."""
+    baskets, suffixes = projection[0], projection[1]
+    later = suffixes[min(np.uint64(position + _AHEAD), np.uint64(len(suffixes) - 1))]
+    prefetch(np.intp(baskets.ctypes.data) + 4 * (offset + later))
+    return np.uint64(offset + suffixes[position])
+
+
+@inner
 def tally_partners(
     projection: Projection,
     rank: int,
@@ -144,14 +154,14 @@ def tally_partners(
 
     `masked` gets the bitmaps of the ranks in the masks, from the last rank on.
     """
-    (baskets, suffixes, firsts, chunks, _), (tallies, touched, block) = projection, scratch
+    (baskets, _, firsts, chunks, _), (tallies, touched, block) = projection, scratch
     mask_words, listed, seen = (len(masked) + 63) >> 6, np.uint64(found), 0
     for chunk in range(len(chunks)):
         if chunks[chunk, 1] != weight:
             continue
         offset = chunks[chunk, 0]
         for position in range(np.uint64(firsts[chunk, rank]), np.uint64(firsts[chunk, rank + 1])):
-            at = np.uint64(offset + suffixes[position])
+            at = _suffix(projection, offset, position)
             while baskets[at] >= 0:
                 partner = np.uint32(baskets[at])
                 tally = tallies[partner]
@@ -201,7 +211,7 @@ def fill_bitmaps(
 
     `partners` are the rank of each row of `bitmaps` but the first, which is spare, and zeros by rank.
     """
-    (baskets, suffixes, firsts, chunks, _), (rank_at, row_of) = projection, partners
+    (baskets, _, firsts, chunks, _), (rank_at, row_of) = projection, partners
     any_listed, bit = False, 0
     for row in range(1, len(rank_at)):
         source = len(row_of) - 1 - rank_at[row]
@@ -217,7 +227,7 @@ def fill_bitmaps(
             continue
         offset = chunks[chunk, 0]
         for position in range(np.uint64(firsts[chunk, rank]), np.uint64(firsts[chunk, rank + 1])):
-            at = np.uint64(offset + suffixes[position])
+            at = _suffix(projection, offset, position)
             while baskets[at] >= 0:
                 set_bit(bitmaps, row_of[np.uint32(baskets[at])], bit)
                 at += np.uint64(1)
