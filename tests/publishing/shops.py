@@ -8,6 +8,7 @@ from stream_miner.mining.catalogue import Catalogue
 from stream_miner.publishing.ledger import Ledger
 from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.model_topic import ModelLedger, catalogue_of, node_records
+from stream_miner.publishing.sent import SentRules
 from stream_miner.reader.held import HeldRules
 from tests.histories import apply, random_history
 
@@ -49,6 +50,7 @@ class Version:
     catalogue: Catalogue
     rule_records: list
     model_records: list
+    sent: SentRules
 
 
 class Publisher:
@@ -65,7 +67,7 @@ class Publisher:
         diff.commit()
         model_diff.commit()
         self.topic = {key: value for key, value in (self.topic | dict(records)).items() if value}
-        return Version(diff.marker(), model.catalogue, records, model_records)
+        return Version(diff.marker(), model.catalogue, records, model_records, diff.as_sent())
 
     def snapshot(self, model, version=None):
         """What a reader that has followed all along shows after this model is published."""

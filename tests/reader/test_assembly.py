@@ -10,6 +10,9 @@ import pytest
 
 from stream_miner import Miner
 from stream_miner.reader.assembly import PATIENCE_SECONDS, Assembly, Published
+from stream_miner.reader.snapshot import Snapshot
+from stream_miner.web.queries import Queries
+from stream_miner.web.schemas import NodeQuery
 from tests.histories import CORRECTED
 from tests.publishing.shops import Publisher, clothes_shop, key_of, models_of_history
 
@@ -144,3 +147,17 @@ def test_an_earlier_snapshot_outlasts_a_turnover_of_all_rules():
         f"b{n}" for n in range(6)
     ]
     assert len(snapshots[-1].rules.table) <= 4
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_miner_knows_without_reading_what_a_reader_holds(seed):
+    def told(snapshot):
+        order, history = snapshot.rules.order, snapshot.history
+        past = (column[order].astype(str).tolist() for column in history[:3])
+        codes = Queries(snapshot).nodes(NodeQuery(limit=1000))[1]
+        roots = sorted(snapshot.rules.catalogue.ids[code] for code in codes)
+        return list(snapshot.rules), *past, [each.version for each in history.departures], roots
+
+    miner, reader = Publisher(0.05), Publisher(0.05)
+    for model in models_of_history(seed, replace(CORRECTED, ignore=True)):
+        assert told(Snapshot.of(miner.publish(model).sent)) == told(reader.snapshot(model))

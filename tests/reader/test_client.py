@@ -148,3 +148,22 @@ def test_the_copy_in_redis_never_goes_back_and_is_written_whole_after_a_loss(red
     active.write(second.marker, second.catalogue)
     marker, catalogue = standby.newest()
     assert (marker, catalogue.name(catalogue.code("boots"))) == (second.marker, "Hiking boots")
+
+
+def test_the_miners_copy_needs_no_topic_and_turns_to_it_when_another_takes_over(local_broker, redis_server):
+    topics, copy = Topics(local_broker), ModelCopy(redis_server.client, "model")
+    miner, publisher = clothes_shop(), Publisher()
+    own = publisher.publish(miner.update()).sent
+
+    with topics.service_reader(copy, own=lambda: own) as reader:
+        assert offered(reader, "jacket") == ["boots", "footwear"]
+        own = publisher.publish(miner.update()).sent
+        wait_for_version(reader, 2)
+
+        miner.change({"op": "retire", "id": "boots"})
+        successors = Publisher().publish(miner.update(), version=3)
+        topics.send_rules(successors)
+        copy.write(successors.marker, successors.catalogue)
+        own = None
+        wait_for_version(reader, 3)
+        assert offered(reader, "jacket") == ["footwear"]

@@ -16,6 +16,13 @@ from stream_miner.mining.model import Model
 from stream_miner.mining.rules.view import Rules
 from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.records import RECORDED_COUNTS, SIDES, Indexes, read_rule, rule_keys, rule_values
+from stream_miner.publishing.sent import (
+    DEPARTURES_KEPT,
+    RECORDED_FIELDS,
+    SENT_FIELDS,
+    SentRules,
+    last_departed,
+)
 from stream_miner.publishing.topic import Diff, TopicLedger
 
 _MEASURES = ("support", "confidence", "lift")
@@ -28,8 +35,10 @@ class Ledger(TopicLedger):
     """What the rules topic holds. `measures` are added to each record beside the usual ones."""
 
     def __init__(self, tolerance: float, measures: Sequence[str] = ()) -> None:
-        numbers = [(name, np.float64) for name in _MEASURES + RECORDED_COUNTS]
-        super().__init__([("signature", np.uint64), *numbers, ("since", np.int64), ("exact", np.bool_)])
+        super().__init__(
+            [("signature", np.uint64), ("support", np.float64), ("lift", np.float64), *SENT_FIELDS]
+        )
+        self._departed: dict[bytes, int] = {}
         self._tolerance = tolerance
         self._measures = measures
         self.last_version = 0
@@ -55,12 +64,16 @@ class Ledger(TopicLedger):
             moved |= np.abs(now - sent) > allowed * sent
         return moved
 
-    def _since(self, keys: list[bytes], version: int) -> NDArray[np.int64]:
-        """The version in which each rule entered, which is this one for a rule that is new."""
+    def _past(self, keys: list[bytes], version: int) -> dict[str, NDArray[Any]]:
+        """The version in which each rule entered, which is this one if it is new, and its last confidence."""
         slots = np.array([self._slots.slot_of.get(key, -1) for key in keys], np.intp)
-        since = np.zeros(len(keys), np.int64)
+        since, confidence = np.zeros(len(keys), np.int64), np.zeros(len(keys))
         since[slots >= 0] = self._slots.rows["since"][slots[slots >= 0]]
-        return np.where(since > 0, since, version)
+        confidence[slots >= 0] = self._slots.rows["confidence"][slots[slots >= 0]]
+        return {
+            "since": np.where(since > 0, since, version),
+            "previous_confidence": np.where(since > 0, confidence, np.nan),
+        }
 
     def _describe(self, slot: int, key: bytes, value: bytes) -> bool:
         rule, row = read_rule(key, value), self._slots.rows[slot]
@@ -68,8 +81,9 @@ class Ledger(TopicLedger):
             return False
         hashes = (_node_hash(side, node, rule.names[node]) for side in SIDES for node in getattr(rule, side))
         row["signature"] = sum(hashes) % 2**64
-        for name in (*_MEASURES, *RECORDED_COUNTS, "since", "exact"):
+        for name in ("support", "lift", *dict(RECORDED_FIELDS)):
             row[name] = getattr(rule, name)
+        row["previous_confidence"] = np.nan
         self.last_version = max(self.last_version, rule.version)
         return True
 
@@ -85,11 +99,12 @@ class RulesDiff(Diff):
         columns: dict[str, NDArray[Any]],
     ) -> None:
         keys = list(rule_keys(model.rules, changed))
-        since = ledger._since(keys, version)
-        values = partial(rule_values, model.rules, changed, version, since, ledger._measures)
-        fields = {name: column[changed] for name, column in columns.items()} | {"since": since}
+        fields = {name: column[changed] for name, column in columns.items()} | ledger._past(keys, version)
+        fields["version"] = np.full(len(keys), version)
+        values = partial(rule_values, model.rules, changed, version, fields["since"], ledger._measures)
         super().__init__(ledger, unchanged, keys, values, fields)
         self._rules_ledger, self._model, self._version = ledger, model, version
+        self._unchanged, self._changed = unchanged, changed
 
     def marker(self) -> Marker:
         """Says that this version is finished. Known once `records()` has been read to its end."""
@@ -98,7 +113,21 @@ class RulesDiff(Diff):
 
     def commit(self) -> None:
         super().commit()
-        self._rules_ledger.last_version = max(self._rules_ledger.last_version, self._version)
+        ledger = self._rules_ledger
+        ledger.last_version = max(ledger.last_version, self._version)
+        departed = ledger._departed | dict.fromkeys(self._leaving[:DEPARTURES_KEPT], self._version)
+        ledger._departed = last_departed(
+            {key: version for key, version in departed.items() if key not in ledger._slots.slot_of}
+        )
+
+    def as_sent(self) -> SentRules:
+        """What a reader of the topic will hold. Ask right after `commit`; any thread may read the answer."""
+        rules, ledger = self._model.rules, self._rules_ledger
+        slots = np.full(len(rules), -1)
+        slots[self._changed] = self._written
+        slots[slots < 0] = self._unchanged
+        rows = ledger._slots.rows.take(slots)
+        return SentRules(self.marker(), rules.catalogue, rules.table, rules.splits, rows, ledger._departed)
 
 
 def _columns(rules: Rules) -> dict[str, NDArray[Any]]:

@@ -136,7 +136,7 @@ class Diff:
         if ledger._edits != self._edits:
             raise RuntimeError("The ledger changed between a diff and its commit.")
         ledger._slots.release(self._leaving)
-        slots = np.array(ledger._slots.take(self._keys), dtype=np.intp)
+        slots = self._written = np.array(ledger._slots.take(self._keys), dtype=np.intp)
         fields = {"intact": True, "offset": _NOT_READ_YET, "digest": self._digests, **self._fields}
         for field, values in fields.items():
             ledger._slots.rows[field][slots] = values

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from stream_miner.kafka.clients import new_consumer
 from stream_miner.mining.rules.recommend import Recommendation
 from stream_miner.mining.rules.settings import NodeKind
 from stream_miner.publishing.marker import VERSION_HEADER
+from stream_miner.publishing.sent import SentRules
 from stream_miner.reader.assembly import Assembly
 from stream_miner.reader.feed import STUCK_SECONDS, Feed, UnreadableError
 from stream_miner.reader.model_copy import ModelCopy
@@ -30,7 +31,13 @@ _RETRY_SECONDS = 1.0
 # Making snapshots takes about a fifth of a core at most, however often the miner publishes.
 _SECONDS_PER_SECOND_OF_WORK = 5
 _LONGEST_PAUSE_SECONDS = 5.0
-_SERVICE_IDLE_SECONDS = 300.0
+# A copy that nobody asks spends nothing on rules. Waking is quick for the miner's, and slow for any other.
+_MINER_IDLE_SECONDS = 300.0
+_SERVICE_IDLE_SECONDS = 24 * 3600.0
+
+
+class StillReadingError(TimeoutError):
+    """Nothing is known to be wrong: the first version is on its way."""
 
 
 class RuleReader:
@@ -54,6 +61,7 @@ class RuleReader:
         topics = {"model_topic": model_topic} if model_topic else {}
         self._settings = Settings.model_construct(kafka=KafkaSettings.model_validate(kafka | topics))
         self._model_copy: ModelCopy | None = None
+        self._own: Callable[[], SentRules | None] = lambda: None
         self._idle_seconds = math.inf
         self._lock = threading.Lock()
         self._known, self._closed = threading.Event(), threading.Event()
@@ -64,11 +72,19 @@ class RuleReader:
 
     @classmethod
     def for_service(
-        cls, settings: Settings, copy: ModelCopy, idle_seconds: float = _SERVICE_IDLE_SECONDS
+        cls,
+        settings: Settings,
+        copy: ModelCopy,
+        own: Callable[[], SentRules | None] = lambda: None,
+        idle_seconds: float = _SERVICE_IDLE_SECONDS,
     ) -> Self:
-        """A reader that needs no model topic, and lets go of everything when nobody has asked for a while."""
+        """A reader that needs no model topic, and lets go of everything when nobody has asked for a while.
+
+        While `own` gives what this process last published, it does not read the rules topic either.
+        """
         reader = cls(settings.kafka.bootstrap_servers or "")
-        reader._settings, reader._model_copy, reader._idle_seconds = settings, copy, idle_seconds
+        reader._settings, reader._model_copy = settings, copy
+        reader._own, reader._idle_seconds = own, idle_seconds
         return reader
 
     def __enter__(self) -> Self:
@@ -91,7 +107,8 @@ class RuleReader:
                 self._thread.start()
         if not self._known.wait(timeout):
             reason = self._obstacle or f"topic {self._settings.kafka.rules_topic} is still being read"
-            raise TimeoutError(f"No whole version of the rules yet: {reason}.")
+            error = TimeoutError if self._obstacle else StillReadingError
+            raise error(f"No whole version of the rules yet: {reason}.")
         return self._snapshot
 
     def recommend(
@@ -111,8 +128,11 @@ class RuleReader:
     def _run(self) -> None:
         while self._is_wanted():
             try:
-                with ExitStack() as consumers:
-                    self._follow(consumers)
+                if self._own():
+                    self._follow_own()
+                else:
+                    with ExitStack() as consumers:
+                        self._follow_topics(consumers)
             except Exception as error:  # Were this thread to die, old rules would be served for ever.
                 self._report(error)
                 self._closed.wait(_RETRY_SECONDS)
@@ -127,9 +147,17 @@ class RuleReader:
             return False
 
     def _is_idle(self) -> bool:
-        return self._closed.is_set() or time.monotonic() - self._asked_at > self._idle_seconds
+        limit = min(self._idle_seconds, _MINER_IDLE_SECONDS) if self._own() else self._idle_seconds
+        return self._closed.is_set() or time.monotonic() - self._asked_at > limit
 
-    def _follow(self, consumers: ExitStack) -> None:
+    def _follow_own(self) -> None:
+        while not self._is_idle() and (sent := self._own()):
+            started = time.thread_time()
+            if not self._snapshot or self._snapshot.version != sent.marker.version:
+                self._show(Snapshot.of(sent))
+            self._closed.wait(max(_pause_after(started), _POLL_SECONDS))
+
+    def _follow_topics(self, consumers: ExitStack) -> None:
         def feed(topic: str) -> Feed:
             return Feed(consumers.enter_context(closing(new_consumer(self._settings))), topic)
 
@@ -137,7 +165,7 @@ class RuleReader:
         rules, assembly = feed(kafka.rules_topic), Assembly()
         models = self._model_copy or ModelFeed(feed(kafka.model_topic))
         rest_until = 0.0
-        while not self._is_idle():
+        while not self._is_idle() and not self._own():
             for partition, key, record in rules.poll(_POLL_SECONDS):
                 assembly.add(partition, key, record.value(), _version_of(record))
             if (now := time.monotonic()) < rest_until:
@@ -153,12 +181,14 @@ class RuleReader:
             started = time.thread_time()
             if snapshot := assembly.advance(newest, rules.unfinished, now):
                 self._show(snapshot)
-                work = time.thread_time() - started
-                rest_until = now + min(_SECONDS_PER_SECOND_OF_WORK * work, _LONGEST_PAUSE_SECONDS)
+                rest_until = now + _pause_after(started)
             elif models.nothing_published and not (self._snapshot and len(assembly.held)):
                 self._show(None)
             if assembly.seconds_stuck(now) > STUCK_SECONDS:
-                raise UnreadableError(f"topic {kafka.rules_topic} lacks part of the last version")
+                raise UnreadableError(
+                    f"topic {kafka.rules_topic} lacks part of the last version; "
+                    "it must be compacted, and large enough for all the rules"
+                )
 
     def _show(self, snapshot: Snapshot | None) -> None:
         self._snapshot, self._obstacle = snapshot, ""
@@ -170,6 +200,11 @@ class RuleReader:
             expected = isinstance(error, (OSError, KafkaException, RedisError, *UNAVAILABLE))
             log.warning("Cannot follow the rules, and trying again: %s", obstacle, exc_info=not expected)
         self._obstacle = obstacle
+
+
+def _pause_after(thread_time_before: float) -> float:
+    work = time.thread_time() - thread_time_before
+    return min(_SECONDS_PER_SECOND_OF_WORK * work, _LONGEST_PAUSE_SECONDS)
 
 
 def _version_of(record: Message) -> int:

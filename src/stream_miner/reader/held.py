@@ -5,44 +5,22 @@ rules that changed and NumPy's for the rest.
 """
 
 from dataclasses import replace
-from heapq import nlargest
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
-from stream_miner.mining.rules.measures import Counts
-from stream_miner.mining.rules.recommend import Recommender
 from stream_miner.mining.rules.splits import Splits
-from stream_miner.mining.rules.view import Rules
 from stream_miner.publishing.marker import Marker
-from stream_miner.publishing.records import RECORDED_COUNTS, SIDES, read_key, read_rule
+from stream_miner.publishing.records import SIDES, read_rule
+from stream_miner.publishing.sent import RECORDED_FIELDS, SENT_FIELDS, SentRules, last_departed
 from stream_miner.publishing.slots import Slots
-from stream_miner.reader.snapshot import Departure, History, Snapshot
+from stream_miner.reader.snapshot import Snapshot
 from stream_miner.reader.tally import Tally
 
-DEPARTURES_KEPT = 100
 # So few that the decoded objects die before the garbage collector has to look at them.
 _RULES_AT_A_TIME = 128
-
-_COPIED_FIELDS = [
-    *((name, np.float64) for name in (*RECORDED_COUNTS, "confidence")),
-    ("version", np.int64),
-    ("since", np.int64),
-    ("exact", np.bool_),
-]
-
-
-class _PublishedRules(Rules):
-    """Under a tolerance, rules were sent at different times, so each has counts and an N of its own."""
-
-    def __init__(self, rows: NDArray[np.void], sides: ItemsetTable, catalogue: Catalogue) -> None:
-        antecedents, consequents = (rows[side].copy() for side in SIDES)
-        super().__init__(Splits(np.full(len(rows), -1, np.int32), antecedents, consequents), sides, catalogue)
-        self.counts = Counts(*(rows[name].copy() for name in RECORDED_COUNTS))
-        self.exact = rows["exact"].copy()
 
 
 class HeldRules:
@@ -51,7 +29,7 @@ class HeldRules:
         self._undecoded: dict[bytes, bytes] = {}
         self._departed: dict[bytes, int] = {}
         sides = [(side, np.int32) for side in SIDES]
-        self._slots = Slots([*sides, *_COPIED_FIELDS, ("previous_confidence", np.float64)])
+        self._slots = Slots([*sides, *SENT_FIELDS])
         self._sides: dict[tuple[str, ...], int] = {}
 
     def __len__(self) -> int:
@@ -70,32 +48,24 @@ class HeldRules:
         return self._tally.matches(marker.rules, marker.rules_checksum)
 
     def snapshot(self, marker: Marker, catalogue: Catalogue) -> Snapshot:
-        departures = self._remove_departed()
+        self._slots.release(self._departed)
+        self._departed = last_departed(self._departed)
         while self._undecoded:
             self._decode(
                 [self._undecoded.popitem() for _ in range(min(len(self._undecoded), _RULES_AT_A_TIME))]
             )
         self._drop_unused_sides()
         rows = self._slots.rows[self._slots.rows["held"]]
-        rules = _PublishedRules(rows, *self._side_table(catalogue, marker.baskets))
-        history = History(rows["version"], rows["since"], rows["previous_confidence"], departures)
-        snapshot = Snapshot(marker.version, marker.baskets, marker.exact, rules, history, Recommender(rules))
-        snapshot.recommend([])  # Compiles or loads the kernels here, where nobody waits on an event loop.
-        return snapshot
-
-    def _remove_departed(self) -> list[Departure]:
-        self._slots.release(self._departed)
-        self._departed = dict(nlargest(DEPARTURES_KEPT, self._departed.items(), key=itemgetter(1)))
-        return [
-            Departure(*sides, version) for key, version in self._departed.items() if (sides := read_key(key))
-        ]
+        table, catalogue = self._side_table(catalogue, marker.baskets)
+        splits = Splits(np.full(len(rows), -1, np.int32), *(rows[side].copy() for side in SIDES))
+        return Snapshot.of(SentRules(marker, catalogue, table, splits, rows, self._departed))
 
     def _decode(self, records: list[tuple[bytes, bytes]]) -> None:
         rules = {key: rule for key, value in records if (rule := read_rule(key, value))}
         slots = np.array(self._slots.take(list(rules)), np.intp)
         rows, sides = self._slots.rows, self._sides
         rows["previous_confidence"][slots] = np.where(rows["count"][slots], rows["confidence"][slots], np.nan)
-        for name, _ in _COPIED_FIELDS:
+        for name, _ in RECORDED_FIELDS:
             rows[name][slots] = list(map(attrgetter(name), rules.values()))
         for side in SIDES:
             id_lists = map(tuple, map(attrgetter(side), rules.values()))

@@ -11,25 +11,30 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
 from stream_miner.mining.rules.measures import MEASURES
 from stream_miner.publishing.records import Indexes, rule_values
+from stream_miner.reader.client import StillReadingError
 from stream_miner.reader.snapshot import Snapshot
 from stream_miner.web import schemas
 from stream_miner.web.queries import Queries
+from stream_miner.web.turns import shorten_turns
 
 SnapshotSource = Callable[[float], Snapshot | None]
 """As `RuleReader.snapshot`: takes seconds to wait, and raises TimeoutError while no version is at hand."""
 
+# How long a request waits for a first version: when something is in the way, and when nothing is.
 FIRST_READ_SECONDS = 25.0
+_LONGEST_READ_SECONDS = 300.0
 _RETRY_SECONDS = 0.02
 
 
 async def _wait_for_snapshot(source: SnapshotSource) -> Snapshot | None:
     """Waits on the event loop, which leaves the worker threads free for status and metrics."""
-    deadline = time.monotonic() + FIRST_READ_SECONDS
+    started = time.monotonic()
     while True:
         try:
             return source(0)
         except TimeoutError as error:
-            if time.monotonic() > deadline:
+            patience = _LONGEST_READ_SECONDS if isinstance(error, StillReadingError) else FIRST_READ_SECONDS
+            if time.monotonic() - started > patience:
                 raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
         await asyncio.sleep(_RETRY_SECONDS)
 
@@ -40,6 +45,7 @@ def rule_routes(source: SnapshotSource) -> APIRouter:
     )
 
     async def latest_snapshot() -> Snapshot | None:
+        shorten_turns()
         return await _wait_for_snapshot(source)
 
     latest = Depends(latest_snapshot)

@@ -48,7 +48,7 @@ class Queries:
             codes = catalogue.children.row(parent) if parent >= 0 else np.empty(0, np.intp)
         else:
             codes = np.flatnonzero((catalogue.parents.lengths == 0) | bool(query.search))
-        codes = codes[~catalogue.deleted[codes] | (catalogue.children.lengths[codes] > 0)]
+        codes = codes[self._listed[codes]]
         for word in query.search.casefold().split():
             codes = self._containing(word, codes)
         names = np.array([catalogue.name(code).casefold() for code in codes.tolist()], object)
@@ -71,6 +71,14 @@ class Queries:
         """For each node, the number of rules that name it."""
         nodes = np.concatenate([self._rules.table.nodes[getattr(self._rules.splits, side)] for side in SIDES])
         return np.bincount(nodes[nodes >= 0], minlength=self._catalogue.size)
+
+    @cached_property
+    def _listed(self) -> Mask:
+        """The same nodes on every copy, though the miner's catalogue also has each item ever seen."""
+        catalogue = self._catalogue
+        listed: Mask = self.rules_naming > 0
+        listed[catalogue.labels.known] = True
+        return listed & ((catalogue.ancestry.lengths > 0) | (catalogue.children.lengths > 0))
 
     def _order(self, sort: str, direction: str) -> Positions:
         """Ties keep the rules' own order, so that pages do not overlap."""
