@@ -152,6 +152,32 @@ def test_damaged_values_are_refused_or_read_but_never_raise(registry, value_form
     assert len(decoded.batch) + len(decoded.refused) + decoded.filtered == len(damaged)
 
 
+@pytest.mark.parametrize(
+    ("empty", "sample"),
+    [
+        ("null", None),
+        (avro_record("Empty"), {}),
+        (avro_record("Nulls", one={"type": "null"}), {"one": None}),
+    ],
+)
+def test_an_avro_array_of_values_that_take_no_bytes_is_read_up_to_a_limit(registry, empty, sample):
+    schema = avro_record("Basket", sku="string", tags={"type": "array", "items": empty})
+    few = avro_value(registry, schema, {"sku": "tea", "tags": [sample] * 3})
+    endless = few[:-2] + b"\xfe" + b"\xff" * 7 + b"\x01\x00"
+    decoded = reader_of(registry, {"format": "avro", "items": "sku"})([few, endless, few])
+    assert [items for _, _, items in baskets_of(decoded.batch)] == [["tea"]] * 2
+    assert "items that take no bytes" in dict(decoded.refused)[1]
+
+
+def test_an_avro_schema_may_refer_to_another(registry):
+    line = avro_record("Line", sku="string", note="null")
+    registry.register(line, subject="line")
+    order = avro_record("Order", lines={"type": "array", "items": "Line"})
+    framing = registry.register(order, references=[{"name": "Line", "subject": "line", "version": 1}])
+    decoded = reader_of(registry, {"format": "avro", "items": "lines[].sku"})([framing + b"\x02\x06tea\x00"])
+    assert (decoded.refused, baskets_of(decoded.batch)[0][2]) == ([], ["tea"])
+
+
 def test_debezium_in_avro_with_the_id_from_its_key(registry):
     row = avro_record("Row", id="int", parent_id=["null", "int"], name="string")
     envelope = avro_record("Envelope", before=["null", row], after=["null", "Row"], op="string")

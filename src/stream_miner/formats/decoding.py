@@ -1,5 +1,6 @@
 """Turns the records of the input topics into baskets, taxonomy changes and refusals."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -91,6 +92,8 @@ class Decoder:
             return bytes.decode
         if value_format == "json":
             return read_any
+        # fastavro reads this on import. Its own limit lets a few bytes take over a gigabyte.
+        os.environ.setdefault("FASTAVRO_MAX_ZERO_BYTE_ITEMS", "100000")
         try:
             from stream_miner.formats.registry import RegistryReader
         except ImportError as error:
