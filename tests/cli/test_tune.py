@@ -37,3 +37,13 @@ def test_it_stops_where_there_are_too_many_itemsets(run, file):
 
 def test_it_says_why_there_is_nothing_to_suggest(run, file):
     assert "No two nodes share" in run("tune", file("baskets.csv", "a\nb\n")).stderr
+
+
+def test_where_products_are_too_rare_it_goes_by_their_categories(run, file):
+    baskets = file("baskets.csv", "tea,cup\n" * 12 + "".join(f"a{n},b{n}\n" for n in range(100)))
+    edges = "".join(f"a{n},A\nb{n},B\n" for n in range(100))
+    result = run(
+        "tune", baskets, "--taxonomy", file("taxonomy.csv", "child,parent\n" + edges), "--layout", "rows"
+    )
+    assert "99% of the products sold, through their categories" in result.stdout
+    assert "min_support = 0.7\n" in result.stdout

@@ -28,6 +28,8 @@ LEAST_COUNT = 10
 # A higher threshold is preferred while it covers this share of what the best does.
 NEARLY = 0.9
 ENOUGH_COVERED = 0.5
+# Below this, products are too rare to choose by, and the rules about their categories decide.
+FEW_COVERED = 0.05
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,11 @@ class Tuner:
         if best is None:
             say(f"No setting to suggest. {trials[-1].why_none if trials else ''}", "yellow")
             return
+        share = f"{best.covered:.0%} of the products sold"
+        if best.covered < FEW_COVERED and best.reached > best.covered:
+            share = f"{best.reached:.0%} of the products sold, through their categories"
         console.print(
-            f"\n# Suggested: {best.rules:,} rules that cover {best.covered:.0%} of the products sold.\n"
+            f"\n# Suggested: {best.rules:,} rules that cover {share}.\n"
             f"[mining]\nmin_support = {best.settings.min_support:g}\n"
             f"min_confidence = {best.settings.min_confidence:g}",
             soft_wrap=True,
@@ -103,8 +108,10 @@ class Tuner:
             affordable.append(trial)
         fruitful = [trial for trial in sound if trial.rules]
         useful = [trial for trial in affordable if trial.rules] or fruitful[:1]
-        most = max((trial.covered for trial in useful), default=0)
-        return next((trial for trial in useful if trial.covered >= NEARLY * most), None)
+        shares = [trial.covered for trial in useful]
+        if max(shares, default=0) < FEW_COVERED:
+            shares = [trial.reached for trial in useful]
+        return next((useful[at] for at, share in enumerate(shares) if share >= NEARLY * max(shares)), None)
 
     def _try(self, support: float, **further: Any) -> Trial:
         started = time.perf_counter()
