@@ -38,10 +38,8 @@ def checked_batches(path: Path, flags: BasketFlags, changes: Changes, needs_time
                 check_times(batch, time.time_ns() // 1_000_000, needs_times)
             except ValueError as error:
                 place = f" counting on from basket {read:,}," if read else ""
-                remedy = " A table's times are in its --time-column." * (
-                    needs_times and not flags.time_column
-                )
-                raise ValueError(f"{path}:{place} {error}{remedy}") from None
+                remedy = " Name a table's times with --time-column." * (needs_times and not flags.time_column)
+                raise ValueError(f"{path}:{place} {error}.{remedy}") from None
             if changes and not read:
                 _warn_if_unrelated(batch.names.tolist(), changes)
             read += len(batch)

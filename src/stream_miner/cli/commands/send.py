@@ -41,27 +41,23 @@ def command(
         sender = Sender(settings)
         changes = taxonomy.read()
         if baskets:
-            basket_records.add_baskets(checked_batches(baskets, reading, [], needs_times=False))
+            basket_records.add_baskets(checked_batches(baskets, reading, changes, needs_times=False))
         if sync:
             changes = _difference(settings, changes)
         change_records.add_changes(changes)
         if dry_run:
             write_changes(changes)
-        parts = [
-            (taxonomy.taxonomy, settings.kafka.taxonomy_topic, change_records, _describe(changes)),
-            (
-                baskets,
-                settings.kafka.transactions_topic,
-                basket_records,
-                counted(basket_records.records, "basket"),
-            ),
-        ]
-        for file, topic, outbox, content in parts:
-            if file and not dry_run:
+
+        def send(topic: str, outbox: Outbox, content: str) -> None:
+            if not dry_run:
                 with progress(f"Sending to {topic}") as update:
                     sender.send(topic, outbox, update)
-            if file:
-                say(f"{'Would send' if dry_run else 'Sent'} {content} to {topic}.")
+            say(f"{'Would send' if dry_run else 'Sent'} {content} to {topic}.")
+
+        if taxonomy.taxonomy:
+            send(settings.kafka.taxonomy_topic, change_records, _describe(changes))
+        if baskets:
+            send(settings.kafka.transactions_topic, basket_records, counted(basket_records.records, "basket"))
 
 
 def _difference(settings: "Settings", wanted: list[dict[str, Any]]) -> list[dict[str, Any]]:
