@@ -49,6 +49,12 @@ def test_segment(reader_of):
     assert (decoded.batch.times.tolist(), decoded.filtered) == ([WHEN_MS, RECORD_MS], 2)
 
 
+def test_segment_events_in_a_batch(reader_of):
+    batch = [segment("Order Completed", "o1", ["tea"]), segment("Cart Viewed", "o2", ["jam"])]
+    decoded = reader_of("segment")([{"batch": batch, "sentAt": WHEN}])
+    assert (baskets_of(decoded.batch), decoded.filtered) == ([("put", "o1", ["tea"])], 1)
+
+
 def test_shopify(reader_of):
     edited = shopify(5, [1, 2])
     edited["line_items"][0]["current_quantity"] = 0
@@ -110,6 +116,11 @@ def test_ga4_keeps_categories_of_the_same_name_apart(reader_of):
     }
     names = {change["id"]: change["name"] for change in changes if change["op"] == "rename"}
     assert (names["sausage"], names["category:Frozen > Vegetables"]) == ("Sausage", "Vegetables")
+
+
+def test_ga4_takes_a_number_as_a_name(reader_of):
+    decoded = reader_of("ga4")([ga4(ga4_purchase("t", ga4_item("boot", 9.5, name=501)))])
+    assert [change["name"] for change in changes_of(decoded) if change["op"] == "rename"] == ["9.5", "501"]
 
 
 def test_ga4_changes_the_taxonomy_only_for_news_or_where_a_change_may_have_been_lost(reader_of):

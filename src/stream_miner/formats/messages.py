@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 
 from stream_miner.formats.json_values import JsonReader
 from stream_miner.formats.refusals import FirstRefusalRaises, Refusals
-from stream_miner.formats.times import parse_time, parse_times
+from stream_miner.formats.times import parse_times
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT, Batch
 from stream_miner.mining.limits import MAX_FUTURE_SECONDS, MAX_ITEMS_PER_BASKET
-
-__all__ = ["Message", "batch_of_lines", "batch_of_messages", "check_times", "parse_time"]
 
 
 class Message(msgspec.Struct, gc=False):

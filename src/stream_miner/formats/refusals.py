@@ -9,6 +9,10 @@ Result = TypeVar("Result")
 MAX_CAUSE_LENGTH = 500
 
 
+def sentence(cause: str) -> str:
+    return f"{cause[:1].upper()}{cause[1:].rstrip('.')}."
+
+
 class Refusals(dict[int, str]):
     """The first cause found for each refused position."""
 
@@ -17,10 +21,7 @@ class Refusals(dict[int, str]):
         self.setdefault(position, str(cause)[:MAX_CAUSE_LENGTH].encode(errors="backslashreplace").decode())
 
     def sentences(self) -> list[tuple[int, str]]:
-        return [
-            (position, f"{cause[:1].upper()}{cause[1:].rstrip('.')}.")
-            for position, cause in sorted(self.items())
-        ]
+        return [(position, sentence(cause)) for position, cause in sorted(self.items())]
 
     def map(
         self, function: Callable[[Value], Result], values: Iterable[Value], stand_in: Result

@@ -36,7 +36,7 @@ class HttpServer:
         ready: Callable[[], bool],
         healthy: Callable[[], bool],
         registry: CollectorRegistry,
-        rules: SnapshotSource | None = None,
+        rules: SnapshotSource,
     ) -> None:
         self._settings = settings
         self._app = FastAPI(
@@ -48,9 +48,8 @@ class HttpServer:
             exception_handlers={RequestValidationError: _explain_refusal},
         )
         self._app.include_router(operations_routes(status, ready, healthy, registry))
-        if rules:
-            self._app.include_router(rule_routes(rules))
-            self._app.include_router(page_routes())
+        self._app.include_router(rule_routes(rules))
+        self._app.include_router(page_routes())
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
         self.port = settings.port
 

@@ -15,8 +15,8 @@ class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, gc=Fals
     """An item, and the names of its categories from the broadest down."""
 
     item: str | int | None
-    path: tuple[str | int | None, ...]
-    name: str | int | None = None
+    path: tuple[str | int | float | None, ...]
+    name: str | int | float | None = None
 
 
 def placements_of(found: object) -> list[Placement]:
@@ -68,7 +68,7 @@ class CategoryTracker:
             yield _move(item, parent, _text(placement.name))
 
 
-def _text(value: str | int | None) -> str:
+def _text(value: str | float | None) -> str:
     return "" if value is None or str(value).isspace() else str(value)
 
 

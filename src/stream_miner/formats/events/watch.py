@@ -43,11 +43,15 @@ class Watch:
     def _findings(self) -> list[str]:
         if self._silent_records >= (LONG_SILENCE_RECORDS if self._has_matched else 1):
             return [
-                f"The mapping `{self._name}` matched nothing in the last {self._silent_records:,} records: "
+                f"The mapping `{self._name}` matched nothing in the last {_records(self._silent_records)}: "
                 "check its filter and paths."
             ]
         return [
-            f"The path `{self._name}.{path}` matched nothing in {self._records:,} records."
+            f"The path `{self._name}.{path}` matched nothing in {_records(self._records)}."
             for path in sorted(self.unmatched_paths)
             if self._has_matched
         ]
+
+
+def _records(count: int) -> str:
+    return f"{count:,} record{'' if count == 1 else 's'}"
