@@ -17,6 +17,8 @@ from stream_miner.local.watching import Rule, Version, Watcher
 TABLE_RULES = 8
 LISTED_RULES = 3
 READING_SECONDS = 0.5
+# Each step sends every rule again, so past this many the baskets arrive in fewer steps.
+MANY_RULES = 20_000
 
 
 def narrate(story: Story, deployment: LocalDeployment) -> None:
@@ -37,6 +39,8 @@ def narrate(story: Story, deployment: LocalDeployment) -> None:
     _list_rules("+", "green", watcher.rules.values())
 
     first_rules = dict(watcher.rules)
+    if len(first_rules) > MANY_RULES and len(steps) > 2:
+        steps = [steps[0], range(steps[1].start, steps[-1].stop)]
     if steps:
         _heading("More baskets arrive: estimates keep the rules moving until the next exact update")
     for step in steps:

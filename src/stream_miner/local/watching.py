@@ -8,7 +8,6 @@ import msgspec
 from stream_miner.kafka.topics import Partition, input_names
 from stream_miner.local.deployment import LocalDeployment
 from stream_miner.local.processes import wait_for
-from stream_miner.operations.servers import text_headers
 from stream_miner.publishing.marker import VERSION_HEADER
 from stream_miner.service.copy import lag_by_topic
 from stream_miner.store.records import Published, State
@@ -62,7 +61,7 @@ class Watcher:
     def _read(self, model: Published) -> Version:
         before, topic = dict(self.rules), self._servers.settings.kafka.rules_topic
         for record in self._servers.records(topic, dict(self._offsets)):
-            if int(text_headers(record)[VERSION_HEADER]) <= model.version:
+            if int(dict(record.headers() or ())[VERSION_HEADER] or 0) <= model.version:
                 self._offsets[topic, record.partition() or 0] = (record.offset() or 0) + 1
                 if value := record.value():
                     self.rules[record.key()] = msgspec.json.decode(value)
