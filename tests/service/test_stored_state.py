@@ -10,9 +10,9 @@ from tests.oracle import Oracle
 from tests.service.stored_state import FOLDER, NAME, load
 
 
-@pytest.mark.parametrize("cache", [True, False])
+@pytest.mark.parametrize("wave", [{}, {"bin_size": 7}], ids=["resumed", "mined again"])
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_the_state_of_every_format_opens_and_gives_the_oracles_model(redis_server, version, cache):
+def test_the_state_of_every_format_opens_and_gives_the_oracles_model(redis_server, version, wave):
     stored = json.loads((FOLDER / f"format-{version}.json").read_text())
     load(redis_server.client, stored["keys"])
     oracle = Oracle(**stored["mining"])
@@ -20,9 +20,8 @@ def test_the_state_of_every_format_opens_and_gives_the_oracles_model(redis_serve
     for change in stored["changes"]:
         oracle.change(change)
 
-    replica, snapshot = read_replica(
-        Store(redis_server.client, NAME), Settings(mining=stored["mining"]), cache
-    )
+    settings = Settings(mining=stored["mining"], wave=wave)
+    replica, snapshot = read_replica(Store(redis_server.client, NAME), settings)
     assert snapshot.journal
     assert "itemsets" in snapshot.manifest.parts
     model = replica.engine.update()

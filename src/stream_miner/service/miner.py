@@ -59,7 +59,10 @@ class JournalMiner:
                 self._backfill.is_done(state) and self._replica.position.sequence >= state.head.sequence
             )
         facts, wave = self._facts(), self._context.settings.wave
+        was_awaiting = self.awaiting
         self._await(awaited(facts, wave))
+        if was_awaiting and not self.awaiting:
+            return  # Status must stop saying so before a first update that may take long.
         action = decide(facts, wave)
         if action is not Action.WAIT:
             self._mine(action)

@@ -5,7 +5,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 
+from stream_miner.publishing.sent import SentRules
 from stream_miner.reader.client import RuleReader
 from stream_miner.service.context import Context
 from stream_miner.service.copy import Copy, Role
@@ -35,7 +37,7 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
     copy = Copy(context, role)
     copy.export_gauges()
     threads = _Threads(settings, stop)
-    with closing(RuleReader.for_service(settings, model_copy(context))) as reader:
+    with closing(RuleReader.for_service(settings, model_copy(context), partial(_own_rules, copy))) as reader:
         server = HttpServer(
             settings.http, copy.status, copy.ready, threads.healthy, context.metrics.registry, reader.snapshot
         )
@@ -45,6 +47,13 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         server.stop()
     log.info("Stopped.")
     return threads.healthy()
+
+
+def _own_rules(copy: Copy) -> SentRules | None:
+    """What this copy last published, for as long as it is the miner."""
+    miner = copy.miner
+    tenure = miner.tenure if miner else None
+    return tenure.publisher.rules if miner and tenure and tenure.token == miner.lease.token else None
 
 
 def _run(copy: Copy, threads: "_Threads", stop: threading.Event) -> None:

@@ -12,8 +12,8 @@ from stream_miner.kafka.topics import model_topic, rules_topic
 from stream_miner.kafka.writing import Transactions
 from stream_miner.mining.model import Model
 from stream_miner.publishing.ledger import Ledger
-from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.model_topic import ModelLedger
+from stream_miner.publishing.sent import SentRules
 from stream_miner.publishing.topic import TopicLedger
 from stream_miner.service.context import BlockedError, Context, Timer
 from stream_miner.service.following import Follower
@@ -58,7 +58,7 @@ class Publisher:
 
     def __init__(self, context: Context, token: str, last_version: int) -> None:
         self.published: Published | None = None
-        self.sent: tuple[Marker, Model] | None = None
+        self.rules: SentRules | None = None  # Any thread may read it.
         self._context, self._token, self._version = context, token, last_version
         self._outputs: _Outputs | None = None
         self._resources = ExitStack()
@@ -142,10 +142,11 @@ class Publisher:
             transactions.send(kafka.model_topic, side_diff.records())
         transactions.commit()
         diff.commit()
+        self.rules = diff.as_sent()
         if side_diff:
             side_diff.commit()
 
-        outputs.model, self.sent, now = model, (marker, model), context.clock.time()
+        outputs.model, now = model, context.clock.time()
         exact_at = self.published.exact_at if self.published and not marker.exact else now
         self.published = Published(version, marker.baskets, marker.exact, marker.rules, now, exact_at)
         context.metrics.publish_seconds.observe(context.clock.monotonic() - started)

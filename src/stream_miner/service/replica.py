@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from stream_miner.formats.folder_shelf import FolderShelf
+from stream_miner.formats.refusals import sentence
 from stream_miner.kafka.writing import DeadLetter
 from stream_miner.mining.changes import parse_changes
 from stream_miner.mining.counter import Workers
@@ -47,8 +48,10 @@ class Replica:
         """Take in the bin of the next entry, which leads to `position`."""
         refused = []
         for original, changes in sealed.changes:
-            if reasons := list(filter(None, map(self._change, changes))):
-                refused.append((original, reasons[0]))
+            reasons = list(filter(None, map(self._change, changes)))
+            # Beside baskets, changes are the categories that items carry, and the record counts without them.
+            if reasons and not len(sealed.batch):
+                refused.append((original, sentence(reasons[0])))
         if len(sealed.batch):
             self.engine.add(sealed.batch)
         self.position = position
@@ -63,18 +66,14 @@ class Replica:
         return None
 
 
-def read_replica(store: Store, settings: Settings, cache: bool = True) -> tuple[Replica, Snapshot] | None:
-    """All that is journalled, read without the lease and without writing. None if there is no state.
-
-    Without `cache`, the engine's next update mines the history from scratch.
-    """
+def read_replica(store: Store, settings: Settings) -> tuple[Replica, Snapshot] | None:
+    """All that is journalled, read without the lease and without writing. None if there is no state."""
     for attempts_left in reversed(range(_READ_ATTEMPTS)):
         try:
             snapshot = store.snapshot()
             if snapshot is None:
                 break
-            manifest = snapshot.manifest if cache else snapshot.manifest.history
-            replica = Replica(store, settings, manifest, FolderShelf())
+            replica = Replica(store, settings, snapshot.manifest, FolderShelf())
             for entry, position in snapshot.entries:
                 replica.apply(replica.fetch(entry), position)
             return replica, snapshot

@@ -50,9 +50,9 @@ class Tenure:
         miner, publisher = self.miner, self.publisher
         news = Report(miner.awaiting, miner.failure, publisher.warnings), publisher.published
         if news != self._announced or self._next_announcement.due:
-            if publisher.sent:
+            if (sent := publisher.rules) is not None:
                 self._store.check_lease(self.token)
-                self._copy.write(publisher.sent[0], publisher.sent[1].catalogue)
+                self._copy.write(sent.marker, sent.catalogue)
             self._store.tell(self.token, *news)
             self._announced = news
             self._next_announcement.restart(ANNOUNCE_SECONDS)
