@@ -9,6 +9,19 @@ def offered(copy, item):
     return [each["item"] for each in answer.get("recommendations", [])]
 
 
+def test_the_mining_copy_answers_its_first_question_without_the_rules_topic(local_deployment):
+    deployment = local_deployment
+    deployment.configure(mining={"min_support": 0.3, "min_confidence": 0.5})
+    deployment.send([["tea", "jam"], ["tea"]])
+    copy = deployment.start()
+    copy.wait_exact(2)
+    published = sorted(deployment.rules().values(), key=str)
+    deployment.broker.delete_topic(deployment.rules_topic)
+
+    rules = copy.wait_for(lambda: copy.get("/rules").json().get("rules"), "the rules")
+    assert sorted(rules, key=str) == published
+
+
 def test_every_copy_answers_without_the_model_topic_and_readers_do_once_it_exists(local_deployment):
     deployment = local_deployment
     deployment.configure(mining={"min_support": 0.3, "min_confidence": 0.6}, kafka={"model_topic": "late"})
