@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.datasets import is_present, load
 from benchmarks.deployed import deployed, exact_for, moment_when, sender
 from benchmarks.report import Table, duration, target
-from stream_miner.mining.changes import edge_changes
+from stream_miner.mining.taxonomy.changes import edge_changes
 
 LONGEVITY = 500
 SETTINGS = {

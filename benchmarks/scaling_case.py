@@ -18,9 +18,9 @@ from benchmarks.generator import Shape, Shop
 from benchmarks.timing import timed
 from stream_miner import Miner
 from stream_miner.formats.arrays import pack
+from stream_miner.mining.arrays.texts import Texts
 from stream_miner.mining.batch import NO_TIME, Batch
-from stream_miner.mining.segment import MAX_ROWS, Block
-from stream_miner.mining.texts import Texts
+from stream_miner.mining.history.segment import MAX_ROWS, Block
 from stream_miner.publishing.records import rule_records
 from tests.cluster.servers import DaskCluster, Relay
 

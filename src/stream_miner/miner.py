@@ -8,11 +8,11 @@ from typing import Any, Self
 from stream_miner.formats.folder_shelf import FolderShelf
 from stream_miner.formats.messages import batch_of_messages, check_times
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.changes import parse_changes
-from stream_miner.mining.counter import Workers
+from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.model import Model
 from stream_miner.mining.settings import split_settings
+from stream_miner.mining.taxonomy.changes import parse_changes
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 

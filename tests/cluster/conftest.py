@@ -1,6 +1,6 @@
 import pytest
 
-from stream_miner.mining import history
+from stream_miner.mining.history import history
 from tests.cluster.servers import DaskCluster
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from stream_miner import Miner
 from stream_miner.cluster import connect
 from stream_miner.formats.folder_shelf import FolderShelf
+from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.texts import Texts
 from stream_miner.mining.engine import Engine
-from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.segment import Baskets, Block, Segment
+from stream_miner.mining.history.segment import Baskets, Block, Segment
 from stream_miner.mining.settings import split_settings
-from stream_miner.mining.texts import Texts
 from tests.mining.checks import Twins
 
 

@@ -11,9 +11,9 @@ from distributed import Client
 from stream_miner import Miner
 from stream_miner.cluster import connect
 from stream_miner.local.processes import wait_for
-from stream_miner.mining.hierarchy import Hierarchy
-from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.segment import ShelvedBlock
+from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.history.segment import ShelvedBlock
+from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 from tests.cluster import probes
 from tests.cluster.servers import DaskCluster, Relay
 from tests.deployment import run_program

@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 
-from stream_miner.mining.projected_count import count_projected
-from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.segment import Baskets, Segment
-from stream_miner.mining.texts import Texts
+from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.texts import Texts
+from stream_miner.mining.counting.projected_count import count_projected
+from stream_miner.mining.history.segment import Baskets, Segment
 
 KNOWN, SIZE = 30, 40  # the taxonomy knows the first nodes; the last few are in no basket
 

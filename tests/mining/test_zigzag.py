@@ -3,12 +3,12 @@
 import pytest
 
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.corrections import Window
-from stream_miner.mining.exact import difference_since
-from stream_miner.mining.history import History
-from stream_miner.mining.taxonomy import Taxonomy
-from stream_miner.mining.vocabulary import Vocabulary
-from stream_miner.mining.zigzag import MAX_TURNOVER, ZigZag
+from stream_miner.mining.exact.updates import difference_since
+from stream_miner.mining.history.corrections import Window
+from stream_miner.mining.history.history import History
+from stream_miner.mining.maximal.zigzag import MAX_TURNOVER, ZigZag
+from stream_miner.mining.taxonomy.taxonomy import Taxonomy
+from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 from tests.histories import LARGE, random_history
 
 BASKETS = [message["items"] for message in random_history(0, LARGE).steps[0].messages]

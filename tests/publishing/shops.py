@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from stream_miner import Miner
-from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.ledger import Ledger
 from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.model_topic import ModelLedger, catalogue_of, node_records

@@ -7,12 +7,12 @@ from math import prod
 import numpy as np
 import pytest
 
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.comparisons import product_at_least
 from stream_miner.mining.rules.pruning import select_splits
 from stream_miner.mining.rules.settings import RuleSettings
 from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 
 
 @pytest.mark.parametrize("bits", [3, 20, 31, 45])

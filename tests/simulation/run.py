@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from stream_miner.local.redis_server import LocalRedis
-from stream_miner.mining import compiled
+from stream_miner.mining.arrays import compiled
 from stream_miner.service import miner, tenure
 from stream_miner.store import checkpoints
 from tests.oracle import Oracle

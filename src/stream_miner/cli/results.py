@@ -10,10 +10,10 @@ import numpy as np
 
 from stream_miner.cli.terminal import printable, rule_table, say, show, text_table
 from stream_miner.formats import exports
-from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.compiled import Array
+from stream_miner.mining.arrays.compiled import Array
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.records import RECORDED_MEASURES, rule_values
 
 TABLE_ROWS = 50

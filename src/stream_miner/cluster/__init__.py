@@ -10,9 +10,9 @@ from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Any
 from weakref import finalize
 
-from stream_miner.mining.compiled import Array
-from stream_miner.mining.counter import Workers
-from stream_miner.mining.segment import Segment
+from stream_miner.mining.arrays.compiled import Array
+from stream_miner.mining.counting.counter import Workers
+from stream_miner.mining.history.segment import Segment
 
 if TYPE_CHECKING:
     from stream_miner.cluster.counting import ClusterCounter

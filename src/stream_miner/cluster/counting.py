@@ -11,8 +11,8 @@ from distributed import KilledWorker
 from stream_miner.cluster.link import ClusterError, Link
 from stream_miner.cluster.placement import place
 from stream_miner.cluster.share import Share
-from stream_miner.mining.compiled import Array
-from stream_miner.mining.segment import Segment
+from stream_miner.mining.arrays.compiled import Array
+from stream_miner.mining.history.segment import Segment
 
 _ATTEMPTS = 6
 _RETRY_SECONDS = 0.2  # for the scheduler to notice the loss too

@@ -9,9 +9,9 @@ from typing import Any
 from distributed import Client, Future
 
 from stream_miner.cluster.tasks import BareBlock, Scan
-from stream_miner.mining.compiled import Array
-from stream_miner.mining.hierarchy import Hierarchy
-from stream_miner.mining.segment import Segment
+from stream_miner.mining.arrays.compiled import Array
+from stream_miner.mining.history.segment import Segment
+from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
 _BLOCKS_PER_MESSAGE = 4  # all that the miner reads from its shelf at once
 _BLOCKS_PER_TASK = 32  # all that a worker's thread needs in memory at once

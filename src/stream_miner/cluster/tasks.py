@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array
-from stream_miner.mining.counter import total_in_threads
-from stream_miner.mining.segment import Block, Segment, unpack_live
+from stream_miner.mining.arrays.compiled import Array
+from stream_miner.mining.counting.counter import total_in_threads
+from stream_miner.mining.history.segment import Block, Segment, unpack_live
 
 
 class BareBlock(Block):

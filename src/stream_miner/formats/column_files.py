@@ -15,8 +15,8 @@ from stream_miner.formats.file_options import FileOptions
 from stream_miner.formats.frames import Columns, batches_of_tables
 from stream_miner.formats.layouts import ABSENT, PRESENT, one_hot_header, refuse_packed_items
 from stream_miner.formats.sources import Source
+from stream_miner.mining.arrays.texts import Texts
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.texts import Texts
 
 _CELLS_AT_A_TIME = 2_000_000
 _MOST_ROWS_AT_A_TIME = 100_000

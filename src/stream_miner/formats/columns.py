@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from stream_miner.formats.layouts import ABSENT, PRESENT
 from stream_miner.formats.refusals import FirstRefusalRaises
 from stream_miner.formats.times import parse_time, parse_times
+from stream_miner.mining.arrays.compiled import Array
+from stream_miner.mining.arrays.texts import Texts
 from stream_miner.mining.batch import NO_TIME
-from stream_miner.mining.compiled import Array
-from stream_miner.mining.texts import Texts
 
 TEXT = pa.large_string()
 

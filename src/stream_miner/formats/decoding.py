@@ -13,11 +13,11 @@ from stream_miner.formats.json_values import read_any
 from stream_miner.formats.messages import build_batch, read_messages
 from stream_miner.formats.records import Decoded, DecoderUnavailableError, Deserializer, Record, record_times
 from stream_miner.formats.refusals import Refusals
+from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.text_table import TextTable
+from stream_miner.mining.arrays.texts import Texts
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.changes import parse_changes
-from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.text_table import TextTable
-from stream_miner.mining.texts import Texts
+from stream_miner.mining.taxonomy.changes import parse_changes
 
 if TYPE_CHECKING:
     from stream_miner.formats.registry import RegistryReader

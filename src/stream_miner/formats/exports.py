@@ -9,12 +9,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from stream_miner.mining.arrays.compiled import Array
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch
-from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.compiled import Array
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.ranking import node_ranks
 from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 
 _ROWS_AT_A_TIME = 50_000
 _LEAST_MILLISECONDS = 10**11

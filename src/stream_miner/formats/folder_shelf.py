@@ -9,7 +9,7 @@ from weakref import finalize
 
 import numpy as np
 
-from stream_miner.mining.parts import Arrays, Part
+from stream_miner.mining.history.parts import Arrays, Part
 
 
 class FolderShelf:

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from stream_miner.formats.columns import TEXT, as_texts, epoch_ms, flags, ids, is_list, split, whole
 from stream_miner.formats.delimited import find_column
+from stream_miner.mining.arrays.compiled import Array
+from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.texts import Texts
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch, as_text
-from stream_miner.mining.compiled import Array
-from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.texts import Texts
 
 _BASKETS_AT_A_TIME = 100_000
 _INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")

@@ -9,9 +9,9 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from stream_miner.formats.arrays import pack, unpack
-from stream_miner.mining.counter import Workers
+from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.engine import Engine
-from stream_miner.mining.parts import Arrays, Shelf
+from stream_miner.mining.history.parts import Arrays, Shelf
 from stream_miner.mining.settings import split_settings
 
 _SETTINGS = "settings.json"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from stream_miner.formats.taxonomy_files import is_outline
-from stream_miner.mining.catalogue import Node
+from stream_miner.mining.taxonomy.catalogue import Node
 
 
 def taxonomy_difference(current: Iterable[Node], wanted: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

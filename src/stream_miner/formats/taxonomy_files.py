@@ -12,7 +12,7 @@ from stream_miner.formats.delimited import Delimited, Row, excerpt, find_column,
 from stream_miner.formats.sources import Source, open_source
 from stream_miner.formats.taxonomy_levels import is_level_name, paths_of_levels
 from stream_miner.formats.taxonomy_paths import Outline, outline_of_paths, split_path
-from stream_miner.mining.changes import parse_changes
+from stream_miner.mining.taxonomy.changes import parse_changes
 
 _CHILD = (
     "child",

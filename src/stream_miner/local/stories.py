@@ -11,9 +11,9 @@ from stream_miner.local import shop
 from stream_miner.local.shop import Message, Revision
 from stream_miner.local.watching import Rule
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.changes import parse_changes
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.settings import split_settings
+from stream_miner.mining.taxonomy.changes import parse_changes
 
 SHOP_BASKETS = 40_000
 STEPS = 5

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array, owned
+from stream_miner.mining.arrays.compiled import Array, owned
+from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.text_table import TextTable
+from stream_miner.mining.arrays.texts import Texts
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
-from stream_miner.mining.ragged import Ragged
-from stream_miner.mining.text_table import TextTable
-from stream_miner.mining.texts import Texts
 
 PUT, APPEND, DELETE = 0, 1, 2
 NO_TIME = int(np.iinfo(np.int64).min)

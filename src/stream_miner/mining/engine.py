@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.mining.arrays.compiled import owned
+from stream_miner.mining.arrays.texts import Texts
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.bins import BinCounts
-from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.changes import Change, edge_changes, parse_changes, plain_pairs
-from stream_miner.mining.compiled import owned
-from stream_miner.mining.corrections import Window
-from stream_miner.mining.counter import Workers
-from stream_miner.mining.exact import ExactMiner, difference_since
-from stream_miner.mining.history import History, Mark
+from stream_miner.mining.counting.counter import Workers
+from stream_miner.mining.estimates.bins import BinCounts
+from stream_miner.mining.estimates.wave import Wave
+from stream_miner.mining.exact.updates import ExactMiner, difference_since
+from stream_miner.mining.history.corrections import Window
+from stream_miner.mining.history.history import History, Mark
+from stream_miner.mining.history.parts import Arrays, Part, Shelf, history_parts, load_history, shelve_oldest
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model
-from stream_miner.mining.parts import Arrays, Part, Shelf, history_parts, load_history, shelve_oldest
 from stream_miner.mining.settings import MiningSettings, WaveSettings
-from stream_miner.mining.taxonomy import Taxonomy
-from stream_miner.mining.texts import Texts
+from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.taxonomy.changes import Change, edge_changes, parse_changes, plain_pairs
+from stream_miner.mining.taxonomy.taxonomy import Taxonomy
+from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 from stream_miner.mining.thresholds import as_written
-from stream_miner.mining.vocabulary import Vocabulary
-from stream_miner.mining.wave import Wave
 
 # The itemset state is a cache of the history under these settings. Raise the version when its layout changes.
 _STATE_VERSION = 1

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array, in_threads, inner, kernel
+from stream_miner.mining.arrays.compiled import Array, in_threads, inner, kernel
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_PER_JOB = 1 << 15

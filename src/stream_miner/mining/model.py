@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.report import CaseCost, Report
 from stream_miner.mining.rules.pruning import select_splits
@@ -17,6 +16,7 @@ from stream_miner.mining.rules.settings import NodeKind
 from stream_miner.mining.rules.splits import Splits
 from stream_miner.mining.rules.view import Rules, frozensets
 from stream_miner.mining.settings import MiningSettings
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 
 if TYPE_CHECKING:
     import pandas as pd

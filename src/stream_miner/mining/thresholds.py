@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from stream_miner.mining.compiled import Array
+from stream_miner.mining.arrays.compiled import Array
 
 _MAX_COUNT = 2**31
 

@@ -11,7 +11,7 @@ from typing import IO
 import msgspec
 
 from stream_miner.formats.arrays import NewerFormatError, unpack
-from stream_miner.mining.parts import Arrays
+from stream_miner.mining.history.parts import Arrays
 from stream_miner.operations.dead_letters import resent_key
 from stream_miner.store.records import FORMAT_VERSION, LostError, Position, Snapshot
 from stream_miner.store.store import Store

@@ -6,10 +6,10 @@ from contextlib import suppress
 import msgspec
 
 from stream_miner.formats.decoding import Decoder, EventSettings
-from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.changes import parse_changes
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.settings import split_settings
+from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.taxonomy.changes import parse_changes
 from stream_miner.operations.servers import Servers
 from stream_miner.service.bins import Bin
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs

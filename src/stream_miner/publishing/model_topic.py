@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue, Node
+from stream_miner.mining.taxonomy.catalogue import Catalogue, Node
 from stream_miner.publishing.marker import Marker, checksum, digest
 from stream_miner.publishing.records import decode_or_none
 from stream_miner.publishing.topic import Diff, TopicLedger

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.splits import Splits
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.records import RECORDED_COUNTS
 

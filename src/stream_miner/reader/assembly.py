@@ -9,7 +9,7 @@ import math
 from collections import defaultdict, deque
 from typing import NamedTuple
 
-from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker
 from stream_miner.reader.held import HeldRules
 from stream_miner.reader.snapshot import Snapshot

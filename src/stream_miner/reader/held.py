@@ -9,9 +9,9 @@ from operator import attrgetter
 
 import numpy as np
 
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.splits import Splits
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.records import SIDES, read_rule
 from stream_miner.publishing.sent import RECORDED_FIELDS, SENT_FIELDS, SentRules, last_departed

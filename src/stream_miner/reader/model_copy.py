@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from stream_miner.formats.arrays import pack, unpack
-from stream_miner.mining.catalogue import Catalogue
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker, digest
 from stream_miner.publishing.model_topic import (
     NodeRecord,

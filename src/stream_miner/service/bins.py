@@ -8,7 +8,7 @@ import numpy as np
 from stream_miner.formats.arrays import pack
 from stream_miner.kafka.writing import Original
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.parts import Arrays
+from stream_miner.mining.history.parts import Arrays
 
 # Only the miner can tell whether a change is refused, so the record that it came from travels with it.
 RecordChanges = tuple[Original, list[bytes]]

@@ -10,7 +10,7 @@ from stream_miner import cluster
 from stream_miner.kafka.reading import GroupReader, Reader
 from stream_miner.kafka.topics import Topics
 from stream_miner.kafka.writing import DeadLetters, Transactions
-from stream_miner.mining.counter import Workers
+from stream_miner.mining.counting.counter import Workers
 from stream_miner.service.metrics import Metrics
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client

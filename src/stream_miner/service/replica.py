@@ -8,10 +8,10 @@ import msgspec
 from stream_miner.formats.folder_shelf import FolderShelf
 from stream_miner.formats.refusals import sentence
 from stream_miner.kafka.writing import DeadLetter
-from stream_miner.mining.changes import parse_changes
-from stream_miner.mining.counter import Workers
+from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.engine import Engine
-from stream_miner.mining.parts import Shelf
+from stream_miner.mining.history.parts import Shelf
+from stream_miner.mining.taxonomy.changes import parse_changes
 from stream_miner.service.bins import Bin
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs

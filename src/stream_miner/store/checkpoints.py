@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from redis.exceptions import RedisError
 
 from stream_miner.formats.arrays import DamagedError, NewerFormatError, pack, unpack
-from stream_miner.mining.parts import Arrays, Part
+from stream_miner.mining.history.parts import Arrays, Part
 from stream_miner.store.connection import UNAVAILABLE
 from stream_miner.store.keyspace import Keyspace
 from stream_miner.store.records import (

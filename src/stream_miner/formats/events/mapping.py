@@ -14,7 +14,7 @@ from stream_miner.formats.messages import Message, build_batch, message_of_json
 from stream_miner.formats.records import Decoded, Deserializer, Record, record_times
 from stream_miner.formats.refusals import Refusals
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.changes import parse_changes
+from stream_miner.mining.taxonomy.changes import parse_changes
 
 Fields = dict[str, Any]
 Basket = tuple[Message, list[Placement]]

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue, mask_of
-from stream_miner.mining.graph import codes_array
 from stream_miner.mining.rules.settings import NodeKind, SideConstraints
+from stream_miner.mining.taxonomy.catalogue import Catalogue, mask_of
+from stream_miner.mining.taxonomy.graph import codes_array
 
 
 def allowed_nodes(side: SideConstraints, catalogue: Catalogue) -> NDArray[np.bool_]:

@@ -6,13 +6,13 @@ from math import floor
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.pruning import verdicts
 from stream_miner.mining.rules.settings import RuleSettings, SideConstraints
 from stream_miner.mining.rules.splits import Splits, TooManyRulesError, derive_splits
 from stream_miner.mining.settings import MiningSettings
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.thresholds import as_written
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.compiled import inner, kernel
+from stream_miner.mining.arrays.compiled import inner, kernel
 
 _NEGLIGIBLE = 1e-13  # a term this small beside the sum ends a tail
 _ROUNDING = 1e-9  # lets a p-value that equals its bar, such as 1/20, meet it

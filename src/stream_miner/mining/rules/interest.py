@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.compiled import inner, kernel
+from stream_miner.mining.arrays.compiled import inner, kernel
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.comparisons import product_at_least
 from stream_miner.mining.rules.splits import Splits
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 
 Ints = NDArray[np.int64]
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.comparisons import product_at_least
 from stream_miner.mining.rules.fisher import holm
@@ -15,6 +14,7 @@ from stream_miner.mining.rules.ranking import best_per_antecedent
 from stream_miner.mining.rules.redundancy import redundant
 from stream_miner.mining.rules.settings import RuleSettings
 from stream_miner.mining.rules.splits import Splits, derive_splits
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.thresholds import as_written
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.splits import Splits
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 
 
 def best_first(splits: Splits, counts: Counts, table: ItemsetTable, catalogue: Catalogue) -> NDArray[np.intp]:

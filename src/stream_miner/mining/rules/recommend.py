@@ -7,8 +7,8 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.mining.arrays.compiled import inner, kernel
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.compiled import inner, kernel
 from stream_miner.mining.rules.constraints import nodes_of_kind
 from stream_miner.mining.rules.ranking import node_ranks
 from stream_miner.mining.rules.settings import NodeKind

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.compiled import inner, kernel
+from stream_miner.mining.arrays.compiled import inner, kernel
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.splits import Splits
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
-from stream_miner.mining.compiled import inner, kernel
+from stream_miner.mining.arrays.compiled import inner, kernel
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
 from stream_miner.mining.rules.constraints import allowed_nodes
 from stream_miner.mining.rules.settings import RuleSettings
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.thresholds import least_count
 
 

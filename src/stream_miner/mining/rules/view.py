@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.catalogue import Catalogue
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.measures import MEASURES, Counts
 from stream_miner.mining.rules.ranking import best_first
 from stream_miner.mining.rules.splits import Splits
+from stream_miner.mining.taxonomy.catalogue import Catalogue
 
 if TYPE_CHECKING:
     import pandas

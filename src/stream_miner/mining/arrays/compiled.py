@@ -1,0 +1,133 @@
+"""How kernels are compiled and spread over threads, and the machine instructions they share."""
+
+import os
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, is_jitted
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS
+
+_SHARED_FILES = __file__, str(Path(__file__).with_name("bits.py"))
+
+
+@cache
+def _checksum(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    # Numba's cache notices changes only in the kernel's own file, so the files it borrows from join its name.
+    borrowed = {value.__code__.co_filename for value in function.__globals__.values() if is_jitted(value)}
+    borrowed = {*_SHARED_FILES, *borrowed} - {function.__code__.co_filename}
+    function.__qualname__ += f"_{sum(map(_checksum, borrowed)):x}"
+    return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk and run without the GIL."""
+    return _compile(function, nogil=True)
+
+
+def object_kernel(function: Function) -> Function:
+    """A kernel that keeps the GIL, because it reads Python objects through the C API."""
+    return _compile(function)
+
+
+def inner(function: Function) -> Function:
+    """A step that only kernels call. It allocates nothing, so it need not count references to arrays."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+def once(compute: Callable[[], Result]) -> Callable[[], Result]:
+    """Like `functools.cache`, but quick to set up, and it lets go of `compute` once that has run."""
+    pending: list[Callable[[], Result]] = [compute]
+
+    def result() -> Result:
+        value = pending[0]()
+        pending[0] = lambda: value
+        return value
+
+    return result
+
+
+def owned(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Stores may return read-only arrays, for which every kernel would be compiled again."""
+    return {name: np.require(array, requirements=("C", "W")) for name, array in arrays.items()}
+
+
+@cache
+def _pool(name: str) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, thread_name_prefix=name)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool without its threads
+
+
+def in_threads(
+    function: Callable[[Job], Result], jobs: Sequence[Job], worthwhile: bool = True
+) -> list[Result]:
+    """Map over the jobs in order. Waking threads costs more than a small job, hence `worthwhile`."""
+    if worthwhile and len(jobs) > 1 and THREADS > 1:
+        return list(_pool("kernel").map(function, jobs))
+    return [function(job) for job in jobs]
+
+
+def in_background(compute: Callable[[], Result]) -> Callable[[], Result]:
+    """Start on a thread that no mining holds up. Calling what is returned waits for the result."""
+    return _pool("background").submit(compute).result if THREADS > 1 else compute
+
+
+def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for kernels that is written in LLVM's own terms."""
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+@instruction
+def load(context: Any, address: Any, dtype: Any) -> Any:
+    """The unsigned number of the given NumPy type at an address, aligned or not."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        pointer = builder.inttoptr(args[0], ir.IntType(dtype.instance_type.bitwidth).as_pointer())
+        return builder.zext(builder.load(pointer, align=1), ir.IntType(64))
+
+    return types.uint64(types.intp, dtype), generate
+
+
+@instruction
+def copy_bytes(context: Any, target: Any, source: Any, length: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        pointers = (builder.inttoptr(address, ir.IntType(8).as_pointer()) for address in args[:2])
+        cgutils.raw_memcpy(builder, *pointers, args[2], 1)
+
+    return types.void(types.intp, types.intp, types.intp), generate
+
+
+@instruction
+def prefetch(context: Any, address: Any) -> Any:
+    """Start loading an address into the cache. It need not be a valid one."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(args[0], pointer), number(0), number(3), number(1)])
+
+    return types.void(types.intp), generate

@@ -1,0 +1,1 @@
+"""Counts of nodes and itemsets in baskets, for exact updates and estimates alike."""

@@ -1,0 +1,1 @@
+"""Estimated models, by Wave."""

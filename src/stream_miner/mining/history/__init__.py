@@ -1,0 +1,1 @@
+"""The stored baskets, with their ids, windows and indexes."""

@@ -1,0 +1,1 @@
+"""Maximal itemsets, by ZigZag."""
