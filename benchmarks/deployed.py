@@ -41,6 +41,7 @@ def deployed(partitions: int, **tables):
 def sender(deployment: Deployment):
     """A connected function that sends messages or changes to a topic, in full batches, and waits for them."""
     settings = {"compression.type": "zstd", "linger.ms": 1_000, "queue.buffering.max.messages": 0}
+    settings["sticky.partitioning.linger.ms"] = 0  # or messages without a key would overfill one partition
     with Producer(settings | {"bootstrap.servers": deployment.broker.address}) as producer:
         producer.list_topics()
 

@@ -12,12 +12,13 @@ from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 Way = Literal["idte2", "idte", "remine"]
 
 # Measured costs of one basket, where its share of mining from scratch is 1.
-_COUNTED_INTO_STATE = 1.8
+_COUNTED_INTO_STATE = 2.2
 _MINED_AGAIN = 2.5  # out of the best order
-_SELECTED = 0.5
-# Rough nanoseconds: of an update's visit to an entry of the state, of mining's to a node of a basket, and of
-# any mining at all.
-_ENTRY_VISIT, _NODE_VISIT, _SETTING_UP = 20, 8, 200_000
+_SELECTED = 1.0
+# Rough nanoseconds: of mining's visit to a node of a basket, of any mining at all, and of gathering any Δ.
+_NODE_VISIT, _SETTING_UP, _GATHERING = 8, 200_000, 400_000
+# Of an update's visit to an entry of the state, while the state fits in the cache and once it does not.
+_CACHED_ENTRIES, _CACHED_VISIT, _UNCACHED_VISIT = 500_000, 16, 40
 # What is left to workers: an increment past both this share and this many nodes, and a Δ past this share.
 _LOCAL_INCREMENT, _LOCAL_NODES, _LOCAL_DELTA = 0.05, 4_000_000, 0.01
 
@@ -41,7 +42,10 @@ def cheapest(shares: Shares, state: StateSize, nodes: int, counter: Counter) -> 
     common = changed * _COUNTED_INTO_STATE + delta * _SELECTED
     if counter.in_memory and (changed or delta):
         # On dense data the state dwarfs the baskets, and going through it can cost more than mining.
-        common += state.entries * _ENTRY_VISIT / (state.search_effort + nodes * _NODE_VISIT + _SETTING_UP)
+        visits = state.entries * (_CACHED_VISIT if state.entries < _CACHED_ENTRIES else _UNCACHED_VISIT)
+        common += (visits + bool(delta) * _GATHERING) / (
+            state.search_effort + nodes * _NODE_VISIT + _SETTING_UP
+        )
     costs: dict[Way, float] = {
         "idte2": common + delta * 2 * _COUNTED_INTO_STATE,
         "idte": common + max(affected, delta) * _MINED_AGAIN,

@@ -16,6 +16,7 @@ from stream_miner.mining.exact.search import Situation, Supports
 from stream_miner.mining.exact.strategy import Shares, Way, cheapest, share_holding
 from stream_miner.mining.history.history import History, Mark
 from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.limits import MAX_LIVE_BASKETS
 from stream_miner.mining.model import Listing, Model
 from stream_miner.mining.report import Kind, Report, mean_error
 from stream_miner.mining.settings import MiningSettings
@@ -56,8 +57,10 @@ class ExactMiner:
 
     def update(self, catalogue: Catalogue, estimate: ItemsetTable | None) -> Model:
         """`estimate` is the last one made, whose error the report measures."""
-        last, self.baseline = self.baseline, None  # a failure leaves no state to build on
         history, limit = self._history.snapshot(), self._settings.memory_limit
+        if len(history) > MAX_LIVE_BASKETS:
+            raise ValueError(f"at most {MAX_LIVE_BASKETS:,} baskets may be live: set window_baskets")
+        last, self.baseline = self.baseline, None  # a failure leaves no state to build on
         counter = Counter(history, catalogue.hierarchy, catalogue.size, self._workers, limit)
         try:
             outcome = self._maintain(last, catalogue, counter) if last else None
