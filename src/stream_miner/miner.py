@@ -1,7 +1,7 @@
 """The Python interface: the mining engine behind plain lists, messages, data frames and files."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any, Self
 
@@ -67,7 +67,7 @@ class Miner:
 
     def change(self, changes: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:
         """Apply a taxonomy change or a list of them; if any is refused, raise ValueError and apply none."""
-        self.engine.change(parse_changes(changes if isinstance(changes, Mapping | str) else list(changes)))
+        self.engine.change(parse_changes(list(changes) if isinstance(changes, Iterator) else changes))
 
     def update(self) -> Model:
         """The exact model: what mining the live baskets from scratch would give."""
