@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_miner.mining.arrays.compiled import Array, once
 from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.exact import idte
 from stream_miner.mining.exact.idte import Evolution
 from stream_miner.mining.exact.search import Situation
@@ -80,15 +81,18 @@ class MaximalItemsets:
         self._zigzag = ZigZag(*self._limits)
 
     def mine(self, now: Situation, extended: list[Ragged] | None) -> Listing:
-        return self._listing(now, None)
+        return self._listing(now, None, extended)
 
     def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing:
-        return self._listing(now, evolution)
+        return self._listing(now, evolution.difference, None)
 
-    def _listing(self, now: Situation, evolution: Evolution | None) -> Listing:
-        difference = evolution.difference if evolution else None
+    def _listing(
+        self, now: Situation, difference: Difference | None, extended: list[Ragged] | None
+    ) -> Listing:
         threshold = int(now.search.thresholds[0])
-        nodes, counts = self._zigzag.update(now.counter.history, difference, now.catalogue, threshold)
+        nodes, counts = self._zigzag.update(
+            now.counter.history, difference, now.catalogue, threshold, extended
+        )
         maximal = ItemsetTable.of(nodes, counts, now.baskets)
         listed = Itemsets(now.catalogue, lambda: maximal)
         return Listing(listed, lambda: _rebuilt(maximal, now), cut_short=self._zigzag.cut_short)

@@ -53,18 +53,24 @@ class ZigZag:
         self._searched_rows = self._turnover = 0  # rows at the last fresh search, and changed since
 
     def update(
-        self, history: Snapshot, difference: Difference | None, catalogue: Catalogue, threshold: int
+        self,
+        history: Snapshot,
+        difference: Difference | None,
+        catalogue: Catalogue,
+        threshold: int,
+        extended: list[Ragged] | None = None,
     ) -> tuple[Array, Array]:
         """The nodes and counts of the maximal itemsets that `threshold` baskets or more hold.
 
-        `difference` is what changed since the last update, or None to search from scratch.
+        `difference` is what changed since the last update, or None to search from scratch. `extended` is
+        every basket, if the caller has them already.
         """
         rows, added = (difference.rows, difference.added) if difference else (Ragged.blank(), 0)
         changes = Tidlists.of(rows, added, catalogue.size)
         self._turnover += len(rows)
         if difference is None or self._turnover > MAX_TURNOVER * self._searched_rows:
             self._forget()
-        self._tidlists = self._current_tidlists(history, changes, catalogue)
+        self._tidlists = self._continued(changes) or _tidlists_of(history, catalogue, extended)
         try:
             found = self._search(self._tidlists, changes, catalogue.ancestry, threshold)
         except BaseException:
@@ -82,14 +88,11 @@ class ZigZag:
         zigzag._searched_rows, zigzag._turnover = arrays["rows"].tolist()
         return zigzag
 
-    def _current_tidlists(self, history: Snapshot, changes: Tidlists, catalogue: Catalogue) -> Tidlists:
-        if (last := self._tidlists) is not None:
-            removals = np.count_nonzero(last.removed) + np.count_nonzero(changes.removed)
-            if removals <= MAX_REMOVED_SHARE * len(last.removed):
-                return last.followed_by(changes)
-        starts, nodes = extend(history.rows(), catalogue.ancestry).arrays
-        rows = Ragged(starts, nodes.copy())  # lets go of the spare room behind them
-        return Tidlists.of(rows, len(rows), catalogue.size)
+    def _continued(self, changes: Tidlists) -> Tidlists | None:
+        if (last := self._tidlists) is None:
+            return None
+        removals = np.count_nonzero(last.removed) + np.count_nonzero(changes.removed)
+        return last.followed_by(changes) if removals <= MAX_REMOVED_SHARE * len(last.removed) else None
 
     def _search(self, tidlists: Tidlists, changes: Tidlists, ancestry: Ragged, threshold: int) -> Found:
         self._searched_rows = self._searched_rows or len(tidlists.removed)
@@ -110,6 +113,12 @@ class ZigZag:
         self.reused, self.recounted = int(search.at.reused), int(search.at.recounted)
         self.cut_short = bool(search.at.cut_short)
         return found
+
+
+def _tidlists_of(history: Snapshot, catalogue: Catalogue, extended: list[Ragged] | None) -> Tidlists:
+    starts, nodes = Ragged.join(extended or [extend(history.rows(), catalogue.ancestry)]).arrays
+    rows = Ragged(starts, nodes.copy())  # lets go of the spare room behind them
+    return Tidlists.of(rows, len(rows), catalogue.size)
 
 
 def _roots(kept: Record, tidlists: Tidlists, threshold: int) -> Record:
