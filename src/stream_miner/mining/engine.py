@@ -65,7 +65,6 @@ class Engine:
         spill = partial(shelve_oldest, shelf, mining.memory_limit) if shelf and mining.memory_limit else None
         self._history = History(self._vocabulary, window, spill)
         self._miner = ExactMiner(self._history, mining, workers)
-        self.model: Model | None = None
         self.pending_baskets = 0  # messages since the last exact update
         self._exact: Model | None = None
         self._revision = 0  # of the taxonomy at the last exact update
@@ -112,12 +111,12 @@ class Engine:
         catalogue = self.catalogue
         estimate = self._wave[0].last if self._wave and not self.taxonomy_changed else None
         self._exact = self._wave = None
-        self.model = self._exact = self._miner.update(catalogue, estimate)
+        model = self._exact = self._miner.update(catalogue, estimate)
         if self.pending_baskets or self.taxonomy_changed or self._bins is None:
             self._bins = BinCounts.of_latest(self._history, catalogue, self.wave.bin_size)
         self.pending_baskets, self._revision = 0, catalogue.revision
         self._updates += 1
-        return self.model
+        return model
 
     def estimate(self) -> Model:
         """Wave's model; exact if there is none yet, the taxonomy has changed or longevity is reached."""
@@ -136,9 +135,9 @@ class Engine:
         wave, mark = self._wave
         self._wave = None  # if the estimate is interrupted, the next starts from the exact model
         hierarchy = baseline.hierarchy
-        self.model = wave.estimate(difference_since(self._history, mark, hierarchy, hierarchy))
+        model = wave.estimate(difference_since(self._history, mark, hierarchy, hierarchy))
         self._wave = wave, self._history.mark()
-        return self.model
+        return model
 
     def checkpoint(self) -> dict[str, Part]:
         """The whole state. Read the parts before the engine is used again."""

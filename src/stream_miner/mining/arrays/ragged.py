@@ -8,6 +8,8 @@ import numpy as np
 
 from stream_miner.mining.arrays.compiled import Array, kernel
 
+Pair = tuple[Array, Array]  # as a kernel takes a Ragged, or any two arrays
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Ragged:

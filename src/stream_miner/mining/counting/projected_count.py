@@ -7,11 +7,9 @@ import numpy as np
 
 from stream_miner.mining.arrays.bits import common_bits, intersect, new_bitmaps, padded, set_bit
 from stream_miner.mining.arrays.compiled import Array, inner, kernel
-from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.ragged import Pair, Ragged
 from stream_miner.mining.counting.extension import extend
 from stream_miner.mining.history.segment import Segment
-
-Pair = tuple[Array, Array]
 
 # Rows of the matrix of bitmaps. Row 0 takes the nodes that a group does not ask about.
 _MATCHED, _FIRST_ASKED = 1, 2

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_miner.mining.arrays.bits import common_bits, intersect, new_bitmaps, padded
 from stream_miner.mining.arrays.compiled import THREADS, Array, in_threads, inner, kernel
-from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.ragged import Pair, Ragged
 from stream_miner.mining.counting.projection import (
     MOST_MASK_WORDS,
     Projection,
@@ -30,7 +30,6 @@ _THREADED_NODES = 8_000
 _ENTRY_NANOSECONDS = 15
 _FIRST_ROOM = 100_000
 
-Pair = tuple[Array, Array]
 Scope = tuple[Array, Array, Pair, int]  # nodes by rank, thresholds by tier, ancestry, the longest itemset
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_miner.mining.arrays.bits import common_bits, intersect, new_bitmaps, padded
 from stream_miner.mining.arrays.compiled import THREADS, Array, in_threads, inner, kernel
+from stream_miner.mining.arrays.ragged import Pair
 from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.counting.projection import (
     LOST,
@@ -21,7 +22,6 @@ from stream_miner.mining.taxonomy.hierarchy import related
 
 _THREADED_WORK = 60_000
 
-Pair = tuple[Array, Array]
 Scope = tuple[Array, Array, Array, Pair, int]  # nodes by rank, ranks by node, thresholds, ancestry, longest
 Scratch = tuple[Array, Array, Array, Array]  # tallies by rank, ranks touched, each bitmap's entry and rank
 

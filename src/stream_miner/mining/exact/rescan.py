@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_miner.mining.arrays.compiled import Array, inner, kernel
-from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.ragged import Pair, Ragged
 from stream_miner.mining.counting.counter import Counter
 from stream_miner.mining.exact.search import Search
 from stream_miner.mining.exact.trie import (
@@ -21,8 +21,6 @@ from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.taxonomy.hierarchy import related
 
 _CANDIDATES_PER_SCAN = 1 << 22
-
-Pair = tuple[Array, Array]
 
 
 def rescan(trie: Trie, undecided: Array, counter: Counter, search: Search) -> None:

@@ -33,7 +33,10 @@ class Situation:
     counter: Counter
     search: Search
     node_counts: Array
-    baskets: int
+
+    @property
+    def baskets(self) -> int:
+        return self.search.baskets
 
 
 class Supports:

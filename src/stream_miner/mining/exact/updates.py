@@ -77,14 +77,9 @@ class ExactMiner:
 
     def _mine(self, kind: Kind, catalogue: Catalogue, counter: Counter) -> Outcome:
         extended = counter.extended() if counter.in_memory else None
-        counts = counter.node_counts() if extended is None else count_nodes(extended, catalogue.size)
-        now = self._situation(catalogue, counter, *counts)
+        counts, baskets = counter.node_counts() if extended is None else count_nodes(extended, catalogue.size)
+        now = Situation(catalogue, counter, self.supports.search(catalogue, baskets), counts)
         return kind, now, self._method.mine(now, extended)
-
-    def _situation(
-        self, catalogue: Catalogue, counter: Counter, node_counts: Array, baskets: int
-    ) -> Situation:
-        return Situation(catalogue, counter, self.supports.search(catalogue, baskets), node_counts, baskets)
 
     def _maintain(self, last: Baseline, catalogue: Catalogue, counter: Counter) -> Outcome | None:
         """None if mining again is the better way."""
@@ -110,7 +105,7 @@ class ExactMiner:
                 baskets += delta.net
         bar = self.supports.shares_of(baskets - last.baskets)[0]
         evolution = Evolution(increment, delta, moved, affected, self.supports.thresholds(last.baskets), bar)
-        now = self._situation(catalogue, counter, node_counts, baskets)
+        now = Situation(catalogue, counter, self.supports.search(catalogue, baskets), node_counts)
         return way, now, self._method.update(now, evolution, refined=way == "idte2")
 
     def _choose(self, last: Baseline, counter: Counter, node_counts: Array, masks: Sequence[Array]) -> Way:

@@ -14,10 +14,9 @@ from stream_miner.mining.arrays.bits import (
     set_bit,
 )
 from stream_miner.mining.arrays.compiled import Array, inner, kernel
-from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.arrays.ragged import Pair, Ragged
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
-Pair = tuple[Array, Array]
 Columns = tuple[Array, Array, Array]  # which items are present, where each one's rows begin, the rows
 
 _MOST_CACHED = 2048
