@@ -13,32 +13,32 @@ from importlib import import_module, metadata
 import psutil
 from numba.core.event import install_recorder
 
-from benchmarks import ours, report, workloads
+from benchmarks.harness import ours, report, workloads
 
 # Name: the function, and its title. These are given workloads; the others, whether to be quick.
 ON_WORKLOADS = {
-    "mining": ("mining.run", "First mining"),
-    "updates": ("updates.run", "Exact updates"),
-    "history": ("updates.run_history", "The same increment on a longer history"),
-    "windows": ("updates.run_windows", "Sliding windows"),
-    "moves": ("moves.run", "Moved items"),
+    "mining": ("engine.mining.run", "First mining"),
+    "updates": ("engine.updates.run", "Exact updates"),
+    "history": ("engine.updates.run_history", "The same increment on a longer history"),
+    "windows": ("engine.updates.run_windows", "Sliding windows"),
+    "moves": ("engine.moves.run", "Moved items"),
 }
 SECTIONS = ON_WORKLOADS | {
-    "wave": ("wave.run", "Wave"),
-    "rules": ("rules.run", "Deriving, pruning and diffing rules"),
-    "features": ("features.run", "Each feature on a small and a large input"),
-    "backlog": ("backlog.run", "The service on a backlog, its restart and its stored history"),
-    "latency": ("latency.run", "From a change to its rules"),
-    "memory": ("memory.run", "History in the miner's memory"),
-    "commands": ("commands.run", "Commands as whole processes"),
-    "plots": ("plots.run", "The papers' experiments"),
-    "presets": ("presets.run", "Decoding other event formats"),
-    "recommend": ("recommend.run", "Recommendations"),
-    "churn": ("churn.run", "Traffic on the rules topic"),
-    "http": ("http_load.run", "HTTP under load"),
-    "large": ("large.run", "Ten million baskets"),
-    "scaling": ("scaling.run", "Past the memory limit, and on workers"),
-    "largest": ("scaling.run_largest", "Fifty million baskets"),
+    "wave": ("engine.wave.run", "Wave"),
+    "rules": ("engine.rules.run", "Deriving, pruning and diffing rules"),
+    "features": ("engine.features.run", "Each feature on a small and a large input"),
+    "backlog": ("service.backlog.run", "The service on a backlog, its restart and its stored history"),
+    "latency": ("service.latency.run", "From a change to its rules"),
+    "memory": ("engine.memory.run", "History in the miner's memory"),
+    "commands": ("service.commands.run", "Commands as whole processes"),
+    "plots": ("engine.plots.run", "The papers' experiments"),
+    "presets": ("service.presets.run", "Decoding other event formats"),
+    "recommend": ("engine.recommend.run", "Recommendations"),
+    "churn": ("service.churn.run", "Traffic on the rules topic"),
+    "http": ("service.http_load.run", "HTTP under load"),
+    "large": ("engine.large.run", "Ten million baskets"),
+    "scaling": ("engine.scaling.run", "Past the memory limit, and on workers"),
+    "largest": ("engine.scaling.run_largest", "Fifty million baskets"),
 }
 
 
@@ -72,7 +72,7 @@ def saved(name: str, title: str, work, *arguments) -> bool:
 
 
 def run_section(name: str, quick: bool, only: str | None):
-    module, function = SECTIONS[name][0].split(".")
+    module, function = SECTIONS[name][0].rsplit(".", 1)
     chosen = workloads.select(workloads.QUICK if quick else workloads.WORKLOADS, only)
     with install_recorder("numba:compile") as compilations:
         getattr(import_module(f"benchmarks.{module}"), function)(chosen if name in ON_WORKLOADS else quick)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.agreement import DisagreementError, digest_of_peer
-from benchmarks.baskets import Baskets
-from benchmarks.generator import Shape, generate
-from benchmarks.ours import check, mined
-from benchmarks.workloads import Workload
+from benchmarks.harness.agreement import DisagreementError, digest_of_peer
+from benchmarks.harness.baskets import Baskets
+from benchmarks.harness.generator import Shape, generate
+from benchmarks.harness.ours import check, mined
+from benchmarks.harness.workloads import Workload
 from tests.oracle import Oracle
 
 SHAPE = Shape(300, items=60, groups=3, fanout=2, mean_size=3, patterns=10)

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from confluent_kafka import KafkaError
 
-from stream_miner.kafka import throttle
+from stream_miner.local import throttle
 from stream_miner.kafka.reading import Commit, GroupReader
 from stream_miner.kafka.sending import MAX_RECORD_BYTES, Sender
 from stream_miner.local.broker import Request

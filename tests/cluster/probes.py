@@ -8,9 +8,9 @@ import numpy as np
 
 from stream_miner import Miner
 from stream_miner.cluster import connect
-from stream_miner.formats.folder_shelf import FolderShelf
-from stream_miner.mining.arrays.ragged import Ragged
-from stream_miner.mining.arrays.texts import Texts
+from stream_miner.serialization.spill_folder import FolderShelf
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.history.segment import Baskets, Block, Segment
 from stream_miner.mining.settings import split_settings

@@ -11,7 +11,7 @@ from distributed import Client
 from stream_miner import Miner
 from stream_miner.cluster import connect
 from stream_miner.local.processes import wait_for
-from stream_miner.mining.arrays.ragged import Ragged
+from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.history.segment import ShelvedBlock
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 from tests.cluster import probes

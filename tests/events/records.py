@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from stream_miner.formats.decoding import Decoder, EventSettings
+from stream_miner.messages.decoding import Decoder, EventSettings
 from stream_miner.mining.batch import APPEND, DELETE, PUT
 
 NOW_MS = 1_800_000_000_000

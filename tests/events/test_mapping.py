@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from stream_miner.formats.events import watch
-from stream_miner.formats.events.settings import EventSettings
+from stream_miner.messages.events import watch
+from stream_miner.messages.events.settings import EventSettings
 from tests.events.records import NOW_MS, baskets_of, changes_of, decode, decoder_of, records_of
 from tests.events.samples import ga4, ga4_item, ga4_purchase, segment
 

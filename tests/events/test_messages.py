@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from stream_miner.formats.messages import batch_of_lines, batch_of_messages, check_times
-from stream_miner.formats.times import parse_time
+from stream_miner.messages.baskets import batch_of_lines, batch_of_messages, check_times
+from stream_miner.messages.times import parse_time
 from stream_miner.mining.batch import NO_TIME
 from tests.events.records import NOW_MS, baskets_of
 

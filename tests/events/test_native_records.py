@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from stream_miner.formats.json_values import MAX_MESSAGE_BYTES, MAX_NESTING
+from stream_miner.messages.json_values import MAX_MESSAGE_BYTES, MAX_NESTING
 from stream_miner.mining.limits import MAX_FUTURE_SECONDS, MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
 from tests.events.records import NOW_MS, RECORD_MS, StoredRecord, baskets_of, decode, decoder_of
 
@@ -132,7 +132,7 @@ def test_a_taxonomy_record_is_checked_for_its_shape_and_kept_as_it_came():
 HOSTILE = """
 import resource
 import psutil
-from stream_miner.formats.json_values import MAX_MESSAGE_BYTES as SIZE
+from stream_miner.messages.json_values import MAX_MESSAGE_BYTES as SIZE
 from tests.events.records import decode
 
 good, fill = b'{"items":["a"]}', SIZE - 40

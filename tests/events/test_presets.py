@@ -2,8 +2,8 @@
 
 import pytest
 
-from stream_miner.formats.decoding import Decoder
-from stream_miner.formats.events.categories import REMEMBER_MS
+from stream_miner.messages.decoding import Decoder
+from stream_miner.messages.events.categories import REMEMBER_MS
 from stream_miner.settings import load_settings
 from tests.events.records import NOW_MS, RECORD_MS, baskets_of, changes_of, records_of
 from tests.events.samples import (

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_miner.formats.events.paths import RecordFunctions, compile_path
-from stream_miner.formats.json_values import MAX_NESTING, read_any
+from stream_miner.messages.events.paths import RecordFunctions, compile_path
+from stream_miner.messages.json_values import MAX_NESTING, read_any
 from tests.events.records import NOW_MS, RECORD_MS, baskets_of, decode
 from tests.events.samples import debezium, ga4, ga4_item, ga4_purchase, segment, shopify
 

@@ -12,7 +12,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.json_format import ParseDict
 from google.protobuf.message_factory import GetMessageClass
 
-from stream_miner.formats.decoding import Decoder, DecoderUnavailableError
+from stream_miner.messages.decoding import Decoder, DecoderUnavailableError
 from stream_miner.settings import load_settings
 from tests.events.records import NOW_MS, baskets_of, changes_of, decoder_of, records_of
 from tests.events.samples import WHEN, WHEN_MS
@@ -204,6 +204,6 @@ def test_the_example_config_reads_native_fields(registry, pytestconfig):
 
 
 def test_without_the_extra_the_start_says_what_to_install(registry, monkeypatch):
-    monkeypatch.setitem(sys.modules, "stream_miner.formats.registry", None)
+    monkeypatch.setitem(sys.modules, "stream_miner.messages.registry", None)
     with pytest.raises(ValueError, match=r"stream-miner\[registry\]"):
         reader_of(registry, {"format": "avro"})

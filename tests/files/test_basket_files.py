@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from stream_miner.formats.basket_files import read_baskets
+from stream_miner.files.basket_files import read_baskets
 from stream_miner.mining.batch import NO_TIME
 from tests.data import baskets, data_path
 

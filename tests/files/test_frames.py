@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from stream_miner.formats.frames import batch_of_frame
+from stream_miner.files.frames import batch_of_frame
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT
 
 MAY_FIRST_MS = 1_777_593_600_000

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from stream_miner.formats.taxonomy_difference import taxonomy_difference
-from stream_miner.formats.taxonomy_files import read_taxonomy
+from stream_miner.files.taxonomy_difference import taxonomy_difference
+from stream_miner.files.taxonomy_files import read_taxonomy
 from stream_miner.miner import Miner
 from tests.data import data_path, edges
 from tests.oracle import Taxonomy

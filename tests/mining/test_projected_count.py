@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from stream_miner.mining.arrays.ragged import Ragged
-from stream_miner.mining.arrays.texts import Texts
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.counting.projected_count import count_projected
 from stream_miner.mining.history.segment import Baskets, Segment
 

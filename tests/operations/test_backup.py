@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from stream_miner.formats.arrays import pack
+from stream_miner.serialization.arrays import pack
 from stream_miner.operations.backup import export_state, open_backup
 from stream_miner.operations.dead_letters import resent_key
 from stream_miner.store.records import Cursor, LostError, Manifest, StoredPart

@@ -1,4 +1,4 @@
-from benchmarks.recommend import RECIPE, hit_rates, recipe
+from benchmarks.engine.recommend import RECIPE, hit_rates, recipe
 from stream_miner.settings import load_settings
 from tests import data
 

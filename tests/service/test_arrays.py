@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from stream_miner.formats.arrays import DamagedError, NewerFormatError, pack, unpack
+from stream_miner.serialization.arrays import DamagedError, NewerFormatError, pack, unpack
 
 DTYPES = st.sampled_from(["?", "i1", "u1", "i2", "i4", "u4", "i8", "u8", "f4", "f8"])
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stream_miner.formats.arrays import DamagedError, NewerFormatError
+from stream_miner.serialization.arrays import DamagedError, NewerFormatError
 from tests.service.stepping import BASKETS, rules_of
 
 

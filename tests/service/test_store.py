@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stream_miner.formats.arrays import DamagedError
+from stream_miner.serialization.arrays import DamagedError
 from stream_miner.mining.history.parts import Part
 from stream_miner.store.checkpoints import CHUNK_BYTES, CheckpointWriter, StoredParts
 from stream_miner.store.lease import Lease

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from stream_miner.local.redis_server import LocalRedis
-from stream_miner.mining.arrays import compiled
+from stream_miner.mining.compiler import kernels
 from stream_miner.service import miner, tenure
 from stream_miner.store import checkpoints
 from tests.oracle import Oracle
@@ -27,7 +27,7 @@ def simulator():
             patch.multiple(miner, CHECKPOINT_SECONDS=3),
             patch.multiple(checkpoints, CHUNK_BYTES=700),
             # Mining reads shelved history from Redis, and the world takes one call at a time.
-            patch.multiple(compiled, THREADS=1),
+            patch.multiple(kernels, THREADS=1),
         ):
             yield lambda seed: _simulate(World(seed, server.client))
     finally:

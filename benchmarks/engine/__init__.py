@@ -1,0 +1,1 @@
+"""Benchmarks of the mining engine, with no servers."""

@@ -1,0 +1,107 @@
+"""The service on a backlog, beside a loop that only consumes and decodes; its restart and its storage."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+import msgspec
+from confluent_kafka import Consumer, TopicPartition
+
+from benchmarks.harness.datasets import load
+from benchmarks.service.deployed import deployed, exact_for, moment_when, sender
+from benchmarks.harness.report import Table, duration, target
+from benchmarks.harness.timing import timed
+
+PARTITIONS = 32  # the local broker keeps 5 MiB of each
+SETTINGS = {"mining": {"min_support": 0.0005, "min_confidence": 0.3}, "publish": {"tolerance": 0.01}}
+
+
+class Message(msgspec.Struct):
+    items: list[str]
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Measured:
+    bare_seconds: float
+    starting_seconds: float  # from launch until the first basket is stored
+    service_seconds: float  # from launch until the exact rules are published
+    restart_seconds: float
+    redis_bytes: int
+
+
+def consume_and_decode(consumer: Consumer, topic: str, messages: int):
+    consumer.assign([TopicPartition(topic, number, 0) for number in range(PARTITIONS)])
+    decode = msgspec.json.Decoder(Message).decode
+    while messages:
+        records = consumer.consume(min(1_000, messages), 30)
+        if not records:
+            raise RuntimeError("The broker has dropped a part of the backlog")
+        for record in records:
+            decode(record.value())
+        messages -= len(records)
+
+
+def bare_loop_seconds(deployment, messages: int) -> float:
+    """Connecting is not timed."""
+    settings = {
+        "bootstrap.servers": deployment.broker.address,
+        "group.id": "bare",
+        "enable.auto.commit": False,
+    }
+    with closing(Consumer(settings | {"fetch.queue.backoff.ms": 10, "fetch.wait.max.ms": 10})) as consumer:
+        consumer.list_topics(deployment.transactions_topic)
+        return timed(consume_and_decode, consumer, deployment.transactions_topic, messages)[0].seconds
+
+
+def measure(messages: list[dict]) -> Measured:
+    with deployed(PARTITIONS, **SETTINGS) as (deployment, redis):
+        with sender(deployment) as send:
+            send(deployment.transactions_topic, messages)
+        bare = min(bare_loop_seconds(deployment, len(messages)) for _ in range(2))
+
+        launched, copy = time.perf_counter(), deployment.start()
+        ingesting = moment_when(copy, lambda status: status["baskets_ingested"]) - launched
+        published = moment_when(copy, exact_for(len(messages))) - launched
+        copy.stop()
+        stored = sum(redis.memory_usage(key, samples=0) or 0 for key in redis.scan_iter())
+
+        launched, copy = time.perf_counter(), deployment.start()
+        ready = moment_when(copy, lambda _: copy.get("/readyz").is_success) - launched
+        return Measured(bare, ingesting, published, ready, stored)
+
+
+def run(quick: bool):
+    baskets = load("synthetic_100k" if quick else "synthetic_1m")
+    print(f"{len(baskets):,} generated baskets wait on {PARTITIONS} partitions. Ids are serial numbers.")
+    columns = (
+        "Bare loop",
+        "Service, from launch",
+        "Of that, starting",
+        "Baskets a second",
+        "Restart",
+        "In Redis",
+    )
+    table = Table("Messages", *columns)
+
+    def row(name: str, messages: list[dict]) -> Measured:
+        seen = measure(messages)
+        spans = map(duration, (seen.bare_seconds, seen.service_seconds, seen.starting_seconds))
+        rate = round(len(baskets) / seen.service_seconds)
+        table.row(name, *spans, rate, duration(seen.restart_seconds), f"{seen.redis_bytes / 2**20:.1f} MiB")
+        return seen
+
+    measure(baskets[:30_000].messages())  # compiles what only the service runs
+    with_ids = row("With ids", baskets.messages())
+    plain = row("Without", [{"items": items} for items in baskets.lists()])
+
+    share = with_ids.bare_seconds / with_ids.service_seconds
+    started = with_ids.bare_seconds / (with_ids.service_seconds - with_ids.starting_seconds)
+    figure = f"{share:.2f} from launch, {started:.2f} once started"
+    target("The service's share of the bare loop's rate (at least 0.25)", figure, share >= 0.25)
+    restart = with_ids.restart_seconds / with_ids.service_seconds
+    target("A restart's share of the time of ingesting (at most a third)", f"{restart:.2f}", restart <= 1 / 3)
+    per_item = plain.redis_bytes / baskets.matrix.nnz
+    per_id = (with_ids.redis_bytes - plain.redis_bytes) / len(baskets)
+    figure = f"{per_item:.2f}, and {per_id:.1f} per id"
+    target("Bytes per item in Redis, checkpoint included (at most 3)", figure, per_item <= 3)

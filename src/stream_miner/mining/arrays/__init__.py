@@ -1,1 +1,0 @@
-"""Kernels' tools, and the arrays that stand in for Python's lists and strings."""

@@ -1,0 +1,77 @@
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
+from stream_miner.cli.options import ConfigOption, with_option_groups
+
+if TYPE_CHECKING:
+    from stream_miner.settings import Settings
+
+
+@with_option_groups
+def command(
+    baskets: Annotated[Path | None, typer.Argument(metavar="[BASKETS]", help=BASKETS_HELP)] = None,
+    *,
+    config: ConfigOption = None,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="Make the deployment's taxonomy equal to the file's.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the taxonomy changes, and send nothing.")
+    ] = False,
+    taxonomy: TaxonomyFlags,
+    reading: BasketFlags,
+) -> None:
+    """Produce files to the input topics: the taxonomy first, then the baskets."""
+    from stream_miner.cli.offline import checked_batches
+    from stream_miner.cli.results import write_changes
+    from stream_miner.cli.terminal import counted, progress, say, user_errors
+    from stream_miner.kafka.sending import Outbox, Sender
+    from stream_miner.settings import load_settings
+
+    with user_errors(), Outbox() as change_records, Outbox() as basket_records:
+        if taxonomy.taxonomy is None and (sync or baskets is None):
+            raise ValueError("--sync needs --taxonomy FILE." if sync else "Give BASKETS or --taxonomy FILE.")
+        if baskets is None and reading != BasketFlags():
+            raise ValueError("The options for reading baskets need a file of BASKETS.")
+        settings = load_settings(config)
+        sender = Sender(settings)
+        changes = taxonomy.read()
+        if baskets:
+            basket_records.add_baskets(checked_batches(baskets, reading, changes, needs_times=False))
+        if sync:
+            changes = _difference(settings, changes)
+        change_records.add_changes(changes)
+        if dry_run:
+            write_changes(changes)
+
+        def send(topic: str, outbox: Outbox, content: str) -> None:
+            if not dry_run:
+                with progress(f"Sending to {topic}") as update:
+                    sender.send(topic, outbox, update)
+            say(f"{'Would send' if dry_run else 'Sent'} {content} to {topic}.")
+
+        if taxonomy.taxonomy:
+            send(settings.kafka.taxonomy_topic, change_records, _describe(changes))
+        if baskets:
+            send(settings.kafka.transactions_topic, basket_records, counted(basket_records.records, "basket"))
+
+
+def _difference(settings: "Settings", wanted: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    from stream_miner.files.taxonomy_difference import taxonomy_difference
+    from stream_miner.operations.servers import Servers
+    from stream_miner.operations.taxonomy import deployed_taxonomy
+
+    servers = Servers(settings)
+    with servers.errors():
+        return taxonomy_difference(deployed_taxonomy(servers).nodes(), wanted)
+
+
+def _describe(changes: list[dict[str, Any]]) -> str:
+    from stream_miner.cli.terminal import counted
+
+    kinds = ", ".join(f"{count:,} {op}" for op, count in Counter(change["op"] for change in changes).items())
+    return counted(len(changes), "taxonomy change") + (f" ({kinds})" if changes else "")

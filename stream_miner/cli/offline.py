@@ -1,0 +1,52 @@
+"""Reading and mining a file in this process, with progress shown."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from stream_miner.cli.file_flags import BasketFlags
+from stream_miner.cli.terminal import progress, say
+from stream_miner.files.basket_files import read_baskets
+from stream_miner.messages.baskets import check_times
+from stream_miner.files.taxonomy_files import is_outline
+from stream_miner.miner import Miner
+from stream_miner.mining.batch import Batch
+
+Changes = Sequence[dict[str, Any]]
+
+
+def new_miner(settings: dict[str, Any], changes: Changes) -> Miner:
+    """A miner with a file's taxonomy. Edges load many times faster than changes, so those go first."""
+    miner = Miner(**settings)
+    if is_outline(changes):
+        miner.engine.add_edges(
+            [(each["id"], parent) for each in changes for parent in each.get("parent", ())]
+        )
+        changes = [each for each in changes if "name" in each or not each.get("parent")]
+    miner.change(changes)
+    return miner
+
+
+def checked_batches(path: Path, flags: BasketFlags, changes: Changes, needs_times: bool) -> Iterator[Batch]:
+    """The file's baskets. Refuses the times that the service would, and warns if `changes` fit none."""
+    read = 0
+    with progress(f"Reading {path.name}") as update:
+        for batch in read_baskets(path, update, **asdict(flags)):
+            try:
+                check_times(batch, time.time_ns() // 1_000_000, needs_times)
+            except ValueError as error:
+                place = f" counting on from basket {read:,}," if read else ""
+                remedy = " Name a table's times with --time-column." * (needs_times and not flags.time_column)
+                raise ValueError(f"{path}:{place} {error}.{remedy}") from None
+            if changes and not read:
+                _warn_if_unrelated(batch.names.tolist(), changes)
+            read += len(batch)
+            yield batch
+
+
+def _warn_if_unrelated(items: Sequence[str], changes: Iterable[dict[str, Any]]) -> None:
+    nodes = {str(node) for change in changes for node in (change["id"], *(change.get("children") or ()))}
+    if items and nodes.isdisjoint(items):
+        say(f"The taxonomy file names no item of the first baskets, such as {items[0]!r}.", "yellow")

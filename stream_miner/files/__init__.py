@@ -1,0 +1,1 @@
+"""Reads users' files and data frames, and writes results to files."""

@@ -1,0 +1,224 @@
+"""Reads a taxonomy given as edges, as paths, as a column per level, or as changes."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stream_miner.files.delimited import Delimited, Row, excerpt, find_column, plain_name
+from stream_miner.files.sources import Source, open_source
+from stream_miner.files.taxonomy_levels import is_level_name, paths_of_levels
+from stream_miner.files.taxonomy_paths import Outline, outline_of_paths, split_path
+from stream_miner.mining.taxonomy.changes import parse_changes
+
+_CHILD = (
+    "child",
+    "childid",
+    "id",
+    "node",
+    "nodeid",
+    "sku",
+    "productid",
+    "item",
+    "product",
+    "categoryid",
+    "category",
+)
+_PARENT = ("parent", "parentid", "parentcategory", "parentcategoryid")
+_NAME = ("name", "displayname", "productname", "itemname", "title", "description")
+_PATH = ("path", "fullpath", "categorypath", "breadcrumb", "breadcrumbs")
+_NO_PARENT = ("NULL", "null", "\\N")  # As databases export a root.
+_NUMBERED_PATH = re.compile(r"(\w+) - (.+)")
+
+
+def read_taxonomy(
+    path: Path | str, levels: Sequence[str] | None = None, encoding: str | None = None
+) -> list[dict[str, Any]]:
+    """Changes that build the file's taxonomy: one insert per node, with parents before their children.
+
+    `levels` names the columns that are levels, from the top down. A file of changes is returned as it is.
+    Raises ValueError naming the file and the cause.
+    """
+    with open_source(path, encoding) as source:
+        if source.is_parquet:
+            raise ValueError("a taxonomy cannot be read from Parquet. Save it as CSV.")
+        if source.is_json and not levels:
+            return _read_changes(source)
+        changes = _inserts(_outline(source, levels))
+        parse_changes(changes)
+        return changes
+
+
+def is_outline(changes: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether they are as a table gives them: one plain insert per node, parents first."""
+    placed: set[str] = set()
+    for change in changes:
+        node, parents = change["id"], change.get("parent", [])
+        plain = isinstance(node, str) and isinstance(parents, list) and "children" not in change
+        if change["op"] != "insert" or not plain or node in placed or not placed.issuperset(parents):
+            return False
+        placed.add(node)
+    return True
+
+
+def _outline(source: Source, levels: Sequence[str] | None) -> Outline:
+    if not levels and _is_list_of_paths(source):
+        return _read_path_lines(source)
+    table = Delimited(source)
+    if not any(table.head):
+        raise ValueError("the file is empty.")
+    if levels:
+        start = table.header_with(levels)
+        return _read_levels(table, start, [find_column(table.head[start], name) for name in levels])
+    if (
+        found := table.find_header(lambda row: None not in (_find(row, _CHILD), _find(row, _PARENT)))
+    ) is not None:
+        return _read_edges(table, found)
+    if (found := _path_header(table)) is not None:
+        return _read_paths(table, found)
+    if (found := table.find_header(lambda row: _names_levels(table, row))) is not None:
+        return _read_levels(table, found, None)
+    raise ValueError(
+        f"the first row, {excerpt(next(filter(None, table.head)))}, is not a taxonomy's header. Give edges "
+        "under 'child,parent', paths under 'path', or name a column per level with --levels TOP,...,ITEM."
+    )
+
+
+def _find(header: Row, names: Sequence[str]) -> int | None:
+    plain = list(map(plain_name, header))
+    return next((plain.index(name) for name in names if name in plain), None)
+
+
+def _rows(table: Delimited, start: int) -> Iterator[tuple[int, Row]]:
+    for first, rows in table.records(start):
+        for number, row in enumerate(rows, first):
+            cells = list(map(str.strip, row))
+            if any(cells):
+                yield number, cells
+
+
+def _read_edges(table: Delimited, start: int) -> Outline:
+    child, parent, name = (_find(table.head[start], names) for names in (_CHILD, _PARENT, _NAME))
+    assert child is not None
+    assert parent is not None
+    outline = Outline()
+    for number, row in _rows(table, start):
+        if not row[child]:
+            raise ValueError(f"row {number} has no {table.head[start][child]!r}.")
+        above = "" if row[parent] in _NO_PARENT else row[parent]
+        outline.add(row[child], above, "" if name is None else row[name])
+    return outline
+
+
+def _path_header(table: Delimited) -> int | None:
+    named = table.find_header(lambda row: _find(row, _PATH) is not None)
+    if named is None and any(" > " in cell for row in table.head for cell in row):
+        return table.find_header(lambda row: _find(row, _CHILD) is not None)
+    return named
+
+
+def _read_paths(table: Delimited, start: int) -> Outline:
+    header, rows = table.head[start], [row for _, row in _rows(table, start)]
+    path = _find(header, _PATH)
+    if path is None:
+        path = max(range(len(header)), key=lambda place: sum(" > " in row[place] for row in rows))
+    others = [cell * (place != path) for place, cell in enumerate(header)]
+    key, name = _find(others, _CHILD), _find(others, _NAME)
+    paths = [split_path(row[path]) for row in rows]
+    if key is None and name is None:
+        return outline_of_paths(paths)
+    key = name if key is None else key
+    assert key is not None
+    # Beside "id", a path that no other row has ends in the node itself. Otherwise it is a product's place.
+    if plain_name(header[key]) in ("id", "categoryid", "nodeid") and len(set(paths)) == len(paths):
+        own_names = name is None or all(
+            path[-1:] == (row[name],) for path, row in zip(paths, rows, strict=True)
+        )
+        if own_names:
+            return outline_of_paths(paths, [row[key] for row in rows])
+    names = [""] * len(rows) if name is None else [row[name] for row in rows]
+    return _outline_of_products([(*path, row[key]) for path, row in zip(paths, rows, strict=True)], names)
+
+
+def _names_levels(table: Delimited, row: Row) -> bool:
+    return 2 * sum(map(is_level_name, row)) >= len(row) >= max(2, len(next(filter(None, table.head[::-1]))))
+
+
+def _read_levels(table: Delimited, start: int, places: list[int] | None) -> Outline:
+    header, rows = table.head[start], [row for _, row in _rows(table, start)]
+    name = _find(header, _NAME)
+    if name in (places or ()) or (places is None and _find(header, _CHILD[:-2]) is None):
+        name = None  # Then it is the only thing that names a product.
+    names = [""] * len(rows) if name is None else [row[name] for row in rows]
+    if places is None:
+        return _outline_of_products(paths_of_levels(header, rows, name), names)
+    return _outline_of_products([tuple(row[place] for place in places) for row in rows], names)
+
+
+def _outline_of_products(paths: Sequence[tuple[str, ...]], names: Sequence[str]) -> Outline:
+    """Each path ends in a product, or in an empty cell if it has none. Empty levels are skipped."""
+    filled = [tuple(filter(None, path)) for path in paths]
+    outline = outline_of_paths(
+        filled, products={own for own, path in zip(filled, paths, strict=True) if path[-1]}
+    )
+    if all(len(path) == 1 for path in paths):
+        outline.parents.clear()  # A list of names does not say that its products have no category.
+    outline.names |= {path[-1]: name for path, name in zip(paths, names, strict=True) if path[-1] and name}
+    return outline
+
+
+def _is_list_of_paths(source: Source) -> bool:
+    """Whether the file is bare paths, one on a line, where a comma is part of a name."""
+    with source.text() as text:
+        lines = [line for line in text.readlines(100_000) if line.strip() and not line.startswith("#")]
+    header = [
+        plain_name(cell) for line in lines[:5] if " > " not in line for cell in re.split("[,;\t|]", line)
+    ]
+    # A separator on every line means columns. The commas in a name have a space after them.
+    pathless_or_table = all(re.search(r"[;\t|]|,\S", line) for line in lines if " > " in line)
+    return not pathless_or_table and {*_PATH, *_CHILD, *_PARENT}.isdisjoint(header)
+
+
+def _read_path_lines(source: Source) -> Outline:
+    with source.text() as text:
+        lines = [line.strip() for line in text if line.strip() and not line.startswith("#")]
+    numbered = list(filter(None, map(_NUMBERED_PATH.fullmatch, lines)))
+    if len(numbered) == len(lines):  # As Google publishes its taxonomy: "3 - Animals > Pet Supplies".
+        return outline_of_paths([split_path(line[2]) for line in numbered], [line[1] for line in numbered])
+    unquoted = (line[1:-1].replace('""', '"') if line[0] == line[-1] == '"' else line for line in lines)
+    return outline_of_paths(list(map(split_path, unquoted)))
+
+
+def _read_changes(source: Source) -> list[dict[str, Any]]:
+    """JSON Lines of the taxonomy topic's records, or one array of changes."""
+    with source.text() as text:
+        content = text.read()
+    try:
+        records = [msgspec.json.decode(content)]
+    except msgspec.DecodeError:
+        records = msgspec.json.Decoder().decode_lines(content)
+    changes = [change for record in records for change in (record if isinstance(record, list) else [record])]
+    parse_changes(changes)
+    return changes
+
+
+def _inserts(outline: Outline) -> list[dict[str, Any]]:
+    """In this order any prefix is valid, even where the nodes exist and some of them are deleted."""
+    try:
+        order = list(TopologicalSorter(dict.fromkeys(outline.names, ()) | outline.parents).static_order())
+    except CycleError as error:
+        raise ValueError(
+            f"the edges make a cycle: {' > '.join(error.args[1][:10])}. If different nodes share a name, "
+            "give the taxonomy as paths or as a column per level."
+        ) from None
+    changes: list[dict[str, Any]] = []
+    for node in order:
+        changes.append({"op": "insert", "id": node})
+        if node in outline.parents:
+            changes[-1]["parent"] = list(outline.parents[node])
+        if node in outline.names:
+            changes[-1]["name"] = outline.names[node]
+    return changes

@@ -1,0 +1,163 @@
+"""Produces baskets and taxonomy changes to a deployment's input topics, as `send` and the demo do."""
+
+import marshal
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, Self
+
+import msgspec
+from confluent_kafka import KafkaError, KafkaException
+
+from stream_miner.files.exports import basket_records
+from stream_miner.kafka.clients import REQUEST_SECONDS, new_producer
+from stream_miner.kafka.reading import Reader
+from stream_miner.local.throttle import Throttle, Traffic
+from stream_miner.kafka.topics import Topics, input_topics
+from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
+from stream_miner.mining.batch import Batch
+from stream_miner.settings import Settings
+
+Record = tuple[bytes | None, bytes]
+
+# Kafka's default limit is 1 MB for a batch of records, with its framing.
+MAX_RECORD_BYTES = 990_000
+ROUND_BYTES = 500_000
+
+
+class Outbox:
+    """Records in a temporary file, so that a fault anywhere in the input is found before any is sent."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on leaving the context)
+        self._rounds = 0
+        self.records = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add_baskets(self, batches: Iterable[Batch]) -> None:
+        """Each is keyed by its id, so that messages about one basket stay in order."""
+        for batch in batches:
+            records = basket_records(batch)
+            for run in _runs([len(key or b"") + len(value) for key, value in records]):
+                self._add(records[run])
+
+    def add_changes(self, changes: Sequence[Mapping[str, Any]]) -> None:
+        """As one record if they fit, so that they apply together. If not, their order is kept."""
+        texts = list(map(msgspec.json.encode, changes))
+        for run in _runs([len(text) + 1 for text in texts], MAX_RECORD_BYTES - 1):
+            self._add([(None, b"[" + b",".join(texts[run]) + b"]")])
+
+    def rounds(self) -> Iterator[list[Record]]:
+        self._file.seek(0)
+        for _ in range(self._rounds):
+            yield marshal.loads(self._file.read(int.from_bytes(self._file.read(4))))
+
+    def _add(self, records: list[Record]) -> None:
+        key, value = records[0]  # A record that is too large is alone in its round.
+        if len(key or b"") + len(value) > MAX_RECORD_BYTES:
+            start = value[:60].decode(errors="ignore")
+            raise ValueError(f"The message {start}... is over Kafka's limit of {MAX_RECORD_BYTES:,} bytes.")
+        packed = marshal.dumps(records)
+        self._file.write(len(packed).to_bytes(4) + packed)
+        self._rounds += 1
+        self.records += len(records)
+
+
+class Sender:
+    """Each call returns once the broker has every record, or raises OSError saying how many it has."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        with broker_errors(settings):
+            self._topics = Topics(settings)
+            cluster = self._topics.admin.list_topics(timeout=2 * REQUEST_SECONDS)
+        self._traffic = Traffic("tx_bytes") if (cluster.cluster_id or "").startswith("mockCluster") else None
+        measuring = self._traffic.properties if self._traffic else {}
+        self._producer = new_producer(
+            settings, message_timeout_ms=3 * DELIVERY_SECONDS * 1000, linger_ms=50, **measuring
+        )
+
+    def send_baskets(self, batches: Iterable[Batch]) -> int:
+        with Outbox() as outbox:
+            outbox.add_baskets(batches)
+            self.send(self._settings.kafka.transactions_topic, outbox)
+            return outbox.records
+
+    def send_changes(self, changes: Sequence[Mapping[str, Any]]) -> None:
+        with Outbox() as outbox:
+            outbox.add_changes(changes)
+            self.send(self._settings.kafka.taxonomy_topic, outbox)
+
+    def send(self, topic: str, outbox: Outbox, progress: Callable[[int, int], None] | None = None) -> None:
+        sent = 0
+        try:
+            with broker_errors(self._settings), closing(Reader(self._settings)) as reader:
+                self._prepare(topic)
+                throttle = self._traffic and Throttle(self._settings, self._topics, reader, topic)
+                for records in outbox.rounds():
+                    if throttle:
+                        throttle.wait_for_room()
+                    before = self._bytes_sent()
+                    self._deliver(topic, records)
+                    if throttle:
+                        throttle.note_round(len(records), self._bytes_sent() - before)
+                    sent += len(records)
+                    if progress:
+                        progress(sent, outbox.records)
+                if throttle:
+                    throttle.unread()
+        except OSError as error:
+            raise OSError(
+                f"{error} At least the first {sent:,} of {outbox.records:,} records are sent."
+            ) from None
+
+    def _bytes_sent(self) -> int:
+        return self._traffic.total(self._producer) if self._traffic else 0
+
+    def _prepare(self, topic: str) -> None:
+        kafka = self._settings.kafka
+        self._settings.events.require_native(topic, kafka.transactions_topic, kafka.taxonomy_topic)
+        wanted = [each for each in input_topics(self._settings) if each.name == topic]
+        for missing in self._topics.ensure(wanted):
+            raise OSError(missing.remedy)
+        found = self._topics.describe([topic]).get(topic)
+        if found and found.partitions > 1 and topic == kafka.taxonomy_topic:
+            raise ValueError(f"Topic {topic} has {found.partitions} partitions, but changes need one order.")
+
+    def _deliver(self, topic: str, records: list[Record]) -> None:
+        outcomes: list[KafkaError | None] = []
+
+        def note(error: KafkaError | None, _: object) -> None:
+            outcomes.append(error)
+
+        for key, value in records:
+            produce(self._producer, topic, key=key, value=value, on_delivery=note)
+        self._producer.flush()
+        for failure in filter(None, outcomes):
+            raise KafkaException(failure)
+
+
+@contextmanager
+def broker_errors(settings: Settings) -> Iterator[None]:
+    """Turn a KafkaException into an OSError that names the broker."""
+    try:
+        yield
+    except KafkaException as error:
+        raise OSError(f"Kafka at {settings.kafka.bootstrap_servers}: {error.args[0].str()}.") from None
+
+
+def _runs(sizes: Sequence[int], limit: int = ROUND_BYTES) -> Iterator[slice]:
+    """Successive slices whose sizes add up to at most `limit`, or that hold one thing alone."""
+    first = total = 0
+    for index, size in enumerate(sizes):
+        if total + size > limit and index > first:
+            yield slice(first, index)
+            first, total = index, 0
+        total += size
+    if sizes:
+        yield slice(first, len(sizes))

@@ -1,0 +1,78 @@
+"""Builds the taxonomy from the categories that the items of an event carry."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from stream_miner.messages.records import Record
+
+PREFIX = "category:"
+# Another copy of the service may have moved a node since. This also bounds the memory.
+REMEMBER_MS = 10 * 60_000
+
+
+class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, gc=False):
+    """An item, and the names of its categories from the broadest down."""
+
+    item: str | int | None
+    path: tuple[str | int | float | None, ...]
+    name: str | int | float | None = None
+
+
+def placements_of(found: object) -> list[Placement]:
+    try:
+        return msgspec.convert(found or [], list[Placement])
+    except msgspec.ValidationError as error:
+        raise ValueError(f"`categories` must give a list of {{item, name, path}}: {error}") from None
+
+
+class CategoryTracker:
+    """Remembers where it last put each node, so that only news becomes a taxonomy change."""
+
+    def __init__(self) -> None:
+        self._paths: dict[str, tuple[object, ...]] = {}
+        self._categories: set[str] = set()
+        self._last_offsets: dict[object, int] = {}
+        self._since_ms = 0
+
+    def begin(self, records: Sequence[Record], now_ms: int) -> None:
+        """Call before `changes`. Where records come again, earlier changes may not have been stored."""
+        in_order = True
+        for record in records:
+            partition, offset = (record.topic(), record.partition()), record.offset() or 0
+            in_order &= offset > self._last_offsets.get(partition, offset)
+            self._last_offsets[partition] = offset
+        if not in_order or now_ms - self._since_ms > REMEMBER_MS:
+            self._paths.clear()
+            self._categories.clear()
+            self._since_ms = now_ms
+
+    def changes(self, placements: list[Placement]) -> Iterator[bytes]:
+        """One array for each node, so that a node that is refused takes no other with it."""
+        for placement in placements:
+            item = _text(placement.item)
+            if item and self._paths.get(item) != placement.path:
+                yield from self._place(item, placement)
+
+    def _place(self, item: str, placement: Placement) -> Iterator[bytes]:
+        parent = None
+        for name in filter(None, (_text(level).strip() for level in placement.path)):
+            # The id is the whole path, which keeps categories of the same name apart.
+            category: str = (f"{parent} > " if parent else PREFIX) + name.replace(">", ">>")
+            if category not in self._categories:
+                self._categories.add(category)
+                yield _move(category, parent, name)
+            parent = category
+        if parent is not None:
+            self._paths[item] = placement.path
+            yield _move(item, parent, _text(placement.name))
+
+
+def _text(value: str | float | None) -> str:
+    return "" if value is None or str(value).isspace() else str(value)
+
+
+def _move(node: str, parent: str | None, name: str) -> bytes:
+    """Not an insert, which would let a late purchase bring back a node that was retired or deleted."""
+    renames = [{"op": "rename", "id": node, "name": name}] if name else []
+    return msgspec.json.encode([{"op": "move", "id": node, "parent": parent}, *renames])

@@ -1,0 +1,158 @@
+"""Applies a source's paths to records: from a record come events, and from an event a message's fields."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from stream_miner.messages.events.categories import CategoryTracker, Placement, placements_of
+from stream_miner.messages.events.paths import RecordFunctions, compile_path, is_true
+from stream_miner.messages.events.settings import Source
+from stream_miner.messages.events.watch import Watch
+from stream_miner.messages.baskets import Message, build_batch, message_of_json
+from stream_miner.messages.records import Decoded, Deserializer, Record, record_times
+from stream_miner.messages.refusals import Refusals
+from stream_miner.mining.batch import Batch
+from stream_miner.mining.taxonomy.changes import parse_changes
+
+Fields = dict[str, Any]
+Basket = tuple[Message, list[Placement]]
+
+
+class Mapping:
+    """What reading baskets and reading changes share."""
+
+    main_path: str
+    """Without this path an event is a native message, and the other paths replace its fields."""
+
+    def __init__(self, name: str, source: Source, read_value: Deserializer, read_key: Deserializer) -> None:
+        self._name = name
+        self._read_value = read_value
+        self._read_key = read_key
+        self._functions = RecordFunctions()
+        expressions = source.expressions()
+        self._paths = {field: compile_path(text, self._functions) for field, text in expressions.items()}
+        self._each = self._paths.pop("each", None)
+        self._filter = self._paths.pop("filter", None)
+        self._is_native = self.main_path not in self._paths
+        self._filtered = 0
+        # A preset's time and categories are optional. Those that the user asked for are not.
+        watched = {"id", "parent"} | (source.model_fields_set & {"ts", "categories"})
+        self.watch = Watch(name, watched & self._paths.keys())
+
+    def _fields_of_events(self, record: Record, value: bytes) -> list[Fields]:
+        document = self._functions.value = self._read_value(value)
+        self._functions.read_key = partial(self._key_of, record)
+        setting = "each"
+        try:
+            found = document if self._each is None else self._each(document)
+            events = found if type(found) is list else [found]
+            setting = "filter"
+            kept = (
+                events if self._filter is None else [each for each in events if is_true(self._filter(each))]
+            )
+            mapped = []
+            for event in kept:
+                fields = dict(event) if self._is_native and type(event) is dict else {}
+                for setting, path in self._paths.items():
+                    fields[setting] = path(event)
+                mapped.append(fields)
+        except (ValueError, TypeError, ArithmeticError) as error:
+            raise ValueError(f"`{self._name}.{setting}` failed on the event: {error}") from None
+        self._filtered += len(events) - len(kept) if events else 1
+        if self.watch.unmatched_paths:
+            for fields in mapped:
+                self.watch.saw(fields)
+        return mapped
+
+    def _key_of(self, record: Record) -> Any:
+        key = record.key()
+        return None if key is None else self._read_key(key)
+
+    def _found_nothing(self) -> ValueError:
+        return ValueError(f"`{self._name}.{self.main_path}` found nothing in the event")
+
+
+class BasketMapping(Mapping):
+    main_path = "items"
+
+    def __init__(self, name: str, source: Source, read_value: Deserializer, read_key: Deserializer) -> None:
+        super().__init__(name, source, read_value, read_key)
+        self._tracker = CategoryTracker() if "categories" in self._paths else None
+
+    def read(self, records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
+        self._filtered = 0
+        refusals = Refusals()
+        pairs = zip(records, values, strict=True)
+        per_record: list[list[Basket]] = refusals.map(self._baskets_of, pairs, [])
+        batch = _batch_of_whole_records(records, per_record, refusals, now_ms)
+        changes = []
+        if self._tracker is not None:
+            self._tracker.begin(records, now_ms)
+            changes = [
+                (index, change)
+                for index, baskets in enumerate(per_record)
+                if index not in refusals
+                for _, placements in baskets
+                for change in self._tracker.changes(placements)
+            ]
+        self.watch.counted(len(records), matched=len(batch.items) > 0)
+        return Decoded(batch, changes, refusals.sentences(), filtered=self._filtered)
+
+    def _baskets_of(self, record_and_value: tuple[Record, bytes]) -> list[Basket]:
+        return [self._basket_of(fields) for fields in self._fields_of_events(*record_and_value)]
+
+    def _basket_of(self, fields: Fields) -> Basket:
+        if fields.get("deleted") is True:
+            return message_of_json({"id": fields.get("id"), "ts": fields.get("ts"), "deleted": True}), []
+        if not self._is_native and type(items := fields["items"]) is not list:
+            if items is None:
+                raise self._found_nothing()
+            fields["items"] = [items]
+        return message_of_json(fields), placements_of(fields["categories"]) if self._tracker else []
+
+
+class ChangeMapping(Mapping):
+    main_path = "id"
+
+    def read(self, records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
+        self._filtered = 0
+        refusals = Refusals()
+        pairs = zip(records, values, strict=True)
+        per_record: list[list[Fields]] = refusals.map(self._changes_of, pairs, [])
+        changes = [(index, msgspec.json.encode(found)) for index, found in enumerate(per_record) if found]
+        self.watch.counted(len(records), matched=bool(changes))
+        return Decoded(Batch.of([]), changes, refusals.sentences(), filtered=self._filtered)
+
+    def _changes_of(self, record_and_value: tuple[Record, bytes]) -> list[Fields]:
+        changes = self._fields_of_events(*record_and_value)
+        if not self._is_native:
+            if any(change["id"] is None for change in changes):
+                raise self._found_nothing()
+            changes = [{"op": "insert"} | change for change in changes]
+        parse_changes(changes)
+        return changes
+
+
+def _batch_of_whole_records(
+    records: Sequence[Record],
+    per_record: list[list[Basket]],
+    refusals: Refusals,
+    now_ms: int,
+) -> Batch:
+    """One bad event refuses its whole record, so that sending the dead letter again counts nothing twice."""
+    owners = [index for index, baskets in enumerate(per_record) for _ in baskets]
+    messages = [message for baskets in per_record for message, _ in baskets]
+    faults = Refusals()
+
+    def default_times(positions: list[int]) -> list[int]:
+        return record_times(records, [owners[position] for position in positions], now_ms)
+
+    batch = build_batch(messages, faults, now_ms, default_times)
+    for position, cause in sorted(faults.items()):
+        refusals.add(owners[position], cause)
+    siblings = {position: "" for position, owner in enumerate(owners) if owner in refusals} if faults else {}
+    if len(siblings) > len(faults):
+        return build_batch(messages, Refusals(siblings), now_ms, default_times)
+    return batch

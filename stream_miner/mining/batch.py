@@ -1,0 +1,189 @@
+"""Basket messages in arrays, over a dictionary of their own: the one form in which baskets enter."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.text_table import TextTable
+from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
+
+PUT, APPEND, DELETE = 0, 1, 2
+NO_TIME = int(np.iinfo(np.int64).min)
+
+Numbers = Sequence[int] | Array | None
+
+# The first UTF-8 byte of every character that `str.isspace` accepts.
+_MAY_BEGIN_SPACE = np.isin(np.arange(256), [*range(9, 14), *range(28, 33), 0xC2, 0xE1, 0xE2, 0xE3])
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Batch:
+    names: Texts
+    items: Array  # indexes into names
+    starts: Array
+    ids: Texts  # empty where a message has none
+    times: Array  # epoch milliseconds, or NO_TIME
+    actions: Array
+
+    @classmethod
+    def of(
+        cls,
+        item_lists: Sequence[Any],
+        ids: Sequence[str | int | None] | Texts | None = None,
+        times: Numbers = None,
+        actions: Numbers = None,
+    ) -> Self:
+        """Raises ValueError for an item that is neither text, an integer nor null, and past a limit."""
+        lists = item_lists if isinstance(item_lists, list) else list(item_lists)
+        table = TextTable(min(len(lists) * 4, 16_384))
+        try:
+            rows = table.codes_of_lists(lists)
+        except TypeError:
+            rows = table.codes_of_lists([_as_texts(items) for items in lists])
+        return cls._checked(table.texts(), rows, ids, times, actions)
+
+    @classmethod
+    def over(cls, table: TextTable, item_lists: list[Any]) -> Self | None:
+        """Lists of valid ids, coded by a table of valid ids. For anything else, None and no change to it."""
+        known, batch = len(table), None
+        try:
+            rows, names = table.codes_of_lists(item_lists), table.texts()
+            fresh = names.slice(known, len(names))
+            batch = None if _blank(fresh).any() else cls._within_limits(names, fresh, rows)
+        except (TypeError, ValueError):
+            pass
+        finally:
+            if batch is None:
+                table.truncate(known)
+        return batch
+
+    @classmethod
+    def from_columns(
+        cls,
+        items: Texts,
+        starts: Array,
+        ids: Sequence[str | int | None] | Texts | None = None,
+        times: Numbers = None,
+        actions: Numbers = None,
+    ) -> Self:
+        """The same from one text per item, with basket `i` at `starts[i]:starts[i + 1]`."""
+        table = TextTable()
+        rows = Ragged(np.array(starts, np.int64), table.codes(items)).slice(0, len(starts) - 1)
+        return cls._checked(table.texts(), rows, ids, times, actions)
+
+    @classmethod
+    def _checked(cls, names: Texts, rows: Ragged, ids: Any, times: Numbers, actions: Numbers) -> Self:
+        blank = _blank(names)
+        if blank.any():
+            rows = rows.where(~blank[rows.values])
+            rows = Ragged(rows.starts, (np.cumsum(~blank, dtype=np.int32) - 1)[rows.values])
+            names = names.take(np.flatnonzero(~blank))
+        return cls._within_limits(names, names, rows, ids, times, actions)
+
+    @classmethod
+    def _within_limits(
+        cls,
+        names: Texts,
+        unchecked: Texts,
+        rows: Ragged,
+        ids: Any = None,
+        times: Numbers = None,
+        actions: Numbers = None,
+    ) -> Self:
+        if len(rows.values) > MAX_ITEMS_PER_BASKET and (most := rows.lengths.max()) > MAX_ITEMS_PER_BASKET:
+            raise ValueError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
+        ids = _id_column(ids, len(rows))
+        for kind, texts in (("an item", unchecked), ("a basket's id", ids)):
+            if len(texts.data) > MAX_ID_BYTES and (most := texts.bytes.lengths.max()) > MAX_ID_BYTES:
+                raise ValueError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
+        return cls(
+            names,
+            rows.values,
+            rows.starts,
+            ids,
+            np.full(len(rows), NO_TIME) if times is None else np.array(times, np.int64),
+            np.zeros(len(rows), np.uint8) if actions is None else np.array(actions, np.uint8),
+        )
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def rows(self) -> Ragged:
+        return Ragged(self.starts, self.items)
+
+    def slice(self, first: int, end: int) -> "Batch":
+        rows, ids = self.rows.slice(first, end), self.ids.slice(first, end)
+        return Batch(
+            self.names, rows.values, rows.starts, ids, self.times[first:end], self.actions[first:end]
+        )
+
+    def item_lists(self) -> list[list[str]]:
+        items = np.array(self.names.tolist(), object)[self.items].tolist()
+        return [items[first:end] for first, end in pairwise(self.starts.tolist())]
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {
+            "name_data": self.names.data,
+            "name_offsets": self.names.offsets,
+            "items": self.items,
+            "starts": self.starts,
+            "id_data": self.ids.data,
+            "id_offsets": self.ids.offsets,
+            "times": self.times,
+            "actions": self.actions,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        own = owned(arrays)
+        names, ids = Texts(own["name_data"], own["name_offsets"]), Texts(own["id_data"], own["id_offsets"])
+        return cls(names, own["items"], own["starts"], ids, own["times"], own["actions"])
+
+
+def as_text(value: object) -> str | None:
+    """An id as it is compared: text as given, an integer as its decimal text."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise ValueError(f"{value[:40]!r} is not valid Unicode text") from None
+        return value
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return str(int(value))
+    raise ValueError(f"an id is text or an integer, not the {type(value).__name__} {value!r:.40}")
+
+
+def _as_texts(items: object) -> list[str | None]:
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise ValueError(f"a basket is a list of items, not the {type(items).__name__} {items!r:.40}")
+    return list(map(as_text, items))
+
+
+def _id_column(ids: Any, length: int) -> Texts:
+    if ids is None:
+        return Texts.blank(length)
+    if isinstance(ids, Texts):
+        return Texts(np.array(ids.data), np.array(ids.offsets, np.int64))
+    try:
+        return Texts.of(ids)
+    except TypeError:
+        return Texts.of(_as_texts(ids))
+
+
+def _blank(names: Texts) -> Array:
+    blank: Array = names.offsets[1:] == names.offsets[:-1]
+    if len(names.data):
+        doubtful = np.flatnonzero(_MAY_BEGIN_SPACE[names.data.take(names.offsets[:-1], mode="clip")])
+        if len(doubtful):
+            blank[doubtful] = [not name.strip() for name in names.take(doubtful).tolist()]
+    return blank

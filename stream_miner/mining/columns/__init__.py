@@ -1,0 +1,1 @@
+"""Column types: ragged arrays, and texts and their dictionaries in arrays."""

@@ -1,0 +1,1 @@
+"""Helpers for the kernels, the functions that Numba compiles."""

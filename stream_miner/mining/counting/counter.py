@@ -1,0 +1,142 @@
+"""Reads old baskets. Counts add up over segments, so each question is one function summed over them."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from math import inf
+from typing import Any, Protocol
+
+import numpy as np
+
+from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.counting.extension import extend, tally
+from stream_miner.mining.counting.projected_count import count_projected, pays
+from stream_miner.mining.history.history import Snapshot
+from stream_miner.mining.history.segment import MAX_ROWS, Segment, ShelvedBlock
+from stream_miner.mining.taxonomy.hierarchy import Hierarchy
+
+WORKING_BYTES_PER_NODE = 16  # of a basket that is being searched
+_LEAST_ROOM_BYTES = 64 << 20
+_THREADED_NODES = 60_000
+_CHUNK_ROWS = 1 << 15
+_THREADED_WORDS = 1_000_000
+
+
+class Workers(Protocol):
+    """Somewhere other than this process to count."""
+
+    def total(self, function: Callable[..., Array], segments: Sequence[Segment], *arguments: Any) -> Array:
+        """The sum of `function(segment, *arguments)` over the segments, of which there is at least one."""
+
+
+class Counter:
+    def __init__(
+        self,
+        history: Snapshot,
+        hierarchy: Hierarchy,
+        size: int,
+        workers: Workers | None,
+        memory_limit: int | None,
+    ) -> None:
+        self.history = history
+        self._hierarchy = hierarchy
+        self._size = size
+        self.workers = workers
+        self.baskets_read = 0
+        self._nodes = (
+            sum(segment.stored.items for segment in history.segments) * hierarchy.ancestry.mean_length
+        )
+        shelved = any(isinstance(segment.stored, ShelvedBlock) for segment in history.segments)
+        self.room_bytes = max(memory_limit, _LEAST_ROOM_BYTES) if memory_limit else inf  # to work in
+        fits = self._nodes * WORKING_BYTES_PER_NODE <= self.room_bytes
+        self.in_memory = fits and not shelved and workers is None  # all baskets may be held extended at once
+
+    def extended(self) -> list[Ragged]:
+        """Every live basket, extended, in chunks."""
+        segments, ancestry = self.history.segments, self._hierarchy.ancestry
+        self.baskets_read += len(self.history)
+        threaded = self._nodes > _THREADED_NODES
+        # Small chunks keep every thread busy, and their scratch memory is used again while still cached.
+        step = min(len(self.history) // (THREADS * 2) + 1, _CHUNK_ROWS) if threaded else MAX_ROWS
+        spans = [(segment, at) for segment in segments for at in range(segment.first, segment.end, step)]
+        return in_threads(lambda span: extend(span[0].rows(span[1], step), ancestry), spans, threaded)
+
+    def node_counts(self) -> tuple[Array, int]:
+        """The count of each node, and the number of baskets, one segment at a time."""
+        self.baskets_read += len(self.history)
+        counts = self._total(_count_nodes, self._size + 1, True)
+        return counts[:-1].astype(np.int64), int(counts[-1])
+
+    def naming(self, items: Array, before_place: int = 1 << 62) -> Ragged:
+        """The live baskets that name any of the items, as they were stored."""
+
+        def select(segment: Segment) -> Ragged:
+            named = segment.block.index.naming(items) & segment.live
+            return segment.block.take_rows(np.flatnonzero(named[: before_place - segment.first]))
+
+        segments = [segment for segment in self.history.segments if segment.first < before_place]
+        rows = Ragged.join(in_threads(select, segments, len(segments) > 8))
+        self.baskets_read += len(rows)
+        return rows
+
+    def holding(self, nodes: Array) -> Ragged:
+        """The live baskets that hold any of the nodes, extended."""
+        return extend(self.naming(self._hierarchy.beneath(nodes)), self._hierarchy.ancestry)
+
+    def count(self, prefixes: Ragged, extensions: Ragged) -> tuple[Array, Array]:
+        """The count of each prefix, and of its union with each node in its row of `extensions`."""
+        tasks = len(prefixes)
+        threaded = tasks * len(self.history) // 64 > _THREADED_WORDS or not self.in_memory
+        function = _count if self.in_memory else _count_in_passing
+        counts = self._total(function, tasks + len(extensions.values), threaded, prefixes, extensions)
+        self.baskets_read += int(counts[:tasks].sum())
+        return counts[:tasks], counts[tasks:]
+
+    def _total(self, function: Callable[..., Array], length: int, threaded: bool, *question: Ragged) -> Array:
+        segments, arguments = self.history.segments, (self._hierarchy, self._size, *question)
+        if not (segments and length):
+            return np.zeros(length, np.int32)
+        if self.workers:
+            return self.workers.total(function, segments, *arguments)
+        return total_in_threads(function, segments, arguments, THREADS if threaded else 1)
+
+
+def total_in_threads(
+    function: Callable[..., Array], segments: Sequence[Segment], arguments: Sequence[Any], threads: int
+) -> Array:
+    """Each thread keeps one running sum, so memory does not grow with the number of segments."""
+    waiting = iter(sorted(segments, key=len, reverse=True))
+
+    def running_sum(first: Segment) -> Array:
+        total = function(first, *arguments)
+        for segment in waiting:
+            total += function(segment, *arguments)
+        return total
+
+    total, *others = in_threads(running_sum, list(islice(waiting, threads)))
+    return sum(others, total)
+
+
+def count_nodes(extended: Sequence[Ragged], size: int) -> tuple[Array, int]:
+    """The count of each node, and the number of baskets."""
+    counts = np.zeros(size, np.int64)
+    for chunk in extended:
+        tally(chunk, counts)
+    return counts, sum(map(len, extended))
+
+
+def _count_nodes(segment: Segment, hierarchy: Hierarchy, size: int) -> Array:
+    return np.append(*count_nodes([extend(segment.rows(), hierarchy.ancestry)], size))
+
+
+def _count_in_passing(
+    segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged
+) -> Array:
+    """Where baskets cannot be searched all at once, a whole level of the search comes as one question."""
+    if pays(segment, hierarchy.ancestry, prefixes, extensions):
+        return count_projected(segment, hierarchy.ancestry, size, prefixes, extensions)
+    return _count(segment, hierarchy, size, prefixes, extensions)
+
+
+def _count(segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged) -> Array:
+    return segment.block.index.count(segment.live_bits, hierarchy, size, prefixes, extensions)

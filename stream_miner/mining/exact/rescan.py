@@ -1,0 +1,126 @@
+"""Settles the itemsets that counts and bounds leave undecided, by counting them in the old baskets."""
+
+import numpy as np
+
+from stream_miner.mining.compiler.kernels import Array, inner, kernel
+from stream_miner.mining.columns.ragged import Pair, Ragged
+from stream_miner.mining.counting.counter import Counter
+from stream_miner.mining.exact.search import Search
+from stream_miner.mining.exact.trie import (
+    BOUND,
+    COUNTED,
+    DROPPED,
+    ENTRY,
+    MEMBER,
+    RECOUNTED,
+    Trie,
+    first_floor,
+    write,
+)
+from stream_miner.mining.itemsets import TooManyItemsetsError
+from stream_miner.mining.taxonomy.hierarchy import related
+
+_CANDIDATES_PER_SCAN = 1 << 22
+
+
+def rescan(trie: Trie, undecided: Array, counter: Counter, search: Search) -> None:
+    """A bound is counted, a count that meets its threshold joins its group, and a new member's candidates
+    are counted, round by round until nothing new is frequent."""
+    if not len(undecided):
+        return
+    root_nodes, rank_of = trie.ranking(search.size)
+    found = 0
+    while len(undecided):
+        task_of, prefixes, extensions = _plan(
+            trie.entries, undecided, root_nodes, rank_of, search.ancestry.arrays
+        )
+        batch, undecided = undecided[: len(task_of)], undecided[len(task_of) :]
+        counts = counter.count(Ragged(*prefixes), Ragged(*extensions))
+        fresh = trie.extend([_absorb(trie.entries, batch, task_of, extensions, counts, search.thresholds)])
+        entries = trie.entries[len(trie.entries) - len(fresh) :]
+        found += int(np.count_nonzero(entries["frequent"]))
+        if found > search.max_itemsets:
+            raise TooManyItemsetsError.past(search.max_itemsets)
+        waiting = (entries["state"] == MEMBER) & (entries["size"] < search.longest)
+        undecided = np.concatenate([undecided, fresh[waiting]])
+
+
+@inner
+def _list_candidates(
+    entries: Array, position: int, roots: Pair, ancestry: Pair, nodes: Array, filled: int
+) -> int:
+    """Append the nodes of the older members of an entry's group."""
+    entry, (root_nodes, rank_of) = entries[position], roots
+    if entry.parent < 0:
+        for node in root_nodes[rank_of[entry.node] + 1 :]:
+            nodes[filled] = node
+            filled += not related(ancestry, entry.node, node)
+        return filled
+    older = entry.sibling
+    while older >= 0:
+        if entries[older].state == MEMBER:
+            nodes[filled] = entries[older].node
+            filled += not related(ancestry, entry.node, entries[older].node)
+        older = entries[older].sibling
+    return filled
+
+
+@kernel
+def _plan(
+    entries: Array, undecided: Array, root_nodes: Array, rank_of: Array, ancestry: Pair
+) -> tuple[Array, Pair, Pair]:
+    """One scan's questions: the task of each entry taken (-1 if it needs none), prefixes and extensions."""
+    path_nodes = 0
+    for position in undecided:
+        path_nodes += entries[position].size
+    room = min(len(undecided) * len(root_nodes), _CANDIDATES_PER_SCAN) + len(root_nodes)
+    prefix_starts, prefixes = np.zeros(len(undecided) + 1, np.int64), np.empty(path_nodes, np.int32)
+    starts, nodes = np.zeros(len(undecided) + 1, np.int64), np.empty(room, np.int32)
+    task_of, tasks, taken = np.full(len(undecided), -1, np.int32), 0, 0
+    while taken < len(undecided) and starts[tasks] <= _CANDIDATES_PER_SCAN:
+        position, end = undecided[taken], starts[tasks]
+        if entries[position].state == MEMBER:
+            end = _list_candidates(entries, position, (root_nodes, rank_of), ancestry, nodes, end)
+        if entries[position].state == BOUND or end > starts[tasks]:
+            filled = prefix_starts[tasks]
+            while position >= 0:
+                prefixes[filled], position = entries[position].node, entries[position].parent
+                filled += 1
+            task_of[taken] = tasks
+            tasks += 1
+            prefix_starts[tasks], starts[tasks] = filled, end
+        taken += 1
+    asked = prefix_starts[: tasks + 1], prefixes[: prefix_starts[tasks]]
+    return task_of[:taken], asked, (starts[: tasks + 1], nodes[: starts[tasks]])
+
+
+@kernel
+def _absorb(
+    entries: Array, batch: Array, task_of: Array, extensions: Pair, counts: Pair, thresholds: Array
+) -> Array:
+    """Write a scan's answers into the entries, and return the new ones."""
+    (starts, nodes), (own_counts, union_counts) = extensions, counts
+    fresh, filled = np.empty(len(batch) + len(nodes), ENTRY), 0
+    for index in range(len(batch)):
+        entry, task = entries[batch[index]], task_of[index]
+        threshold = thresholds[entry.tier]
+        if task >= 0:
+            entry.case |= RECOUNTED
+        if entry.state == MEMBER:
+            entry.floor = 0
+            for at in range(starts[task + 1] - 1, starts[task] - 1, -1) if task >= 0 else range(0):
+                if union_counts[at] > first_floor(threshold):
+                    state = MEMBER if union_counts[at] >= threshold else COUNTED
+                    write(fresh[filled], batch[index], nodes[at], union_counts[at], state)
+                    filled += 1
+                else:
+                    entry.floor = max(entry.floor, union_counts[at])
+            continue
+        if entry.state == BOUND:
+            entry.state, entry.count = COUNTED, own_counts[task]
+        if entry.count >= threshold:  # a fresh entry makes it the newest member
+            entry.state = DROPPED
+            write(fresh[filled], entry.parent, entry.node, entry.count, MEMBER)
+            fresh[filled].case = entry.case
+            filled += 1
+    return fresh[:filled]

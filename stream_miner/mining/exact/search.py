@@ -1,0 +1,87 @@
+"""What a search for frequent itemsets looks for: the thresholds and limits of one exact update."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_miner.mining.compiler.kernels import Array
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.counting.counter import Counter
+from stream_miner.mining.settings import MiningSettings
+from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.thresholds import as_written
+
+_NO_LENGTH_LIMIT = 40  # the subsets of a longer itemset pass any `max_itemsets`
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    size: int  # the number of nodes
+    baskets: int
+    ancestry: Ragged
+    tiers: Array  # of each node, an index into `thresholds`
+    thresholds: Array  # ascending; an itemset needs that of the lowest tier among its nodes
+    longest: int
+    max_itemsets: int
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """The live baskets as one exact update finds them."""
+
+    catalogue: Catalogue
+    counter: Counter
+    search: Search
+    node_counts: Array
+
+    @property
+    def baskets(self) -> int:
+        return self.search.baskets
+
+
+class Supports:
+    """The minimum support of each node: its own, else the lowest among its parents', else `min_support`."""
+
+    def __init__(self, settings: MiningSettings) -> None:
+        self._settings = settings
+        self._values = sorted({settings.min_support, *settings.node_support.values()})
+        self._default = self._values.index(settings.min_support)
+        self._known = "", np.empty(0, np.int32)
+
+    def thresholds(self, baskets: int) -> Array:
+        return np.array([max(count, self._settings.min_count) for count in self.shares_of(baskets)])
+
+    def shares_of(self, baskets: int) -> list[int]:
+        return [-(-baskets * share.numerator // share.denominator) for share in map(as_written, self._values)]
+
+    def search(self, catalogue: Catalogue, baskets: int) -> Search:
+        settings = self._settings
+        longest = min(settings.max_length or _NO_LENGTH_LIMIT, _NO_LENGTH_LIMIT)
+        ancestry, tiers = catalogue.hierarchy.ancestry, self.tiers(catalogue)
+        return Search(
+            catalogue.size, baskets, ancestry, tiers, self.thresholds(baskets), longest, settings.max_itemsets
+        )
+
+    def tiers(self, catalogue: Catalogue) -> Array:
+        if not self._settings.node_support:
+            return np.zeros(catalogue.size, np.int32)
+        key, known = self._known
+        if key != catalogue.hierarchy.key:
+            known = self._inherited(catalogue)
+            self._known = catalogue.hierarchy.key, known
+        return np.append(known, np.full(max(catalogue.size - len(known), 0), self._default, np.int32))
+
+    def _inherited(self, catalogue: Catalogue) -> Array:
+        """The engine has given a code to every node with a support of its own."""
+        tier_of = {support: tier for tier, support in enumerate(self._values)}
+        own = catalogue.vocabulary.encode(list(self._settings.node_support))
+        tiers = np.full(catalogue.size, self._default, np.int32)
+        tiers[own] = [tier_of[support] for support in self._settings.node_support.values()]
+        heirs = np.setdiff1d(np.flatnonzero(catalogue.parents.lengths), own)
+        parents = catalogue.parents.take(heirs)
+        while len(heirs):  # once for each level
+            inherited = np.minimum.reduceat(tiers[parents.values], parents.starts[:-1])
+            if (inherited == tiers[heirs]).all():
+                break
+            tiers[heirs] = inherited
+        return tiers

@@ -1,0 +1,132 @@
+"""Exact updates: works out what has changed since the last one, picks a strategy and makes the model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from stream_miner.mining.compiler.kernels import Array
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.counting.counter import Counter, Workers, count_nodes
+from stream_miner.mining.counting.extension import Difference, extend
+from stream_miner.mining.exact.idte import Evolution
+from stream_miner.mining.exact.listings import FrequentItemsets, MaximalItemsets, Method
+from stream_miner.mining.exact.search import Situation, Supports
+from stream_miner.mining.exact.strategy import Shares, Way, cheapest, share_holding
+from stream_miner.mining.history.history import History, Mark
+from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.limits import MAX_LIVE_BASKETS
+from stream_miner.mining.model import Listing, Model
+from stream_miner.mining.report import Kind, Report, mean_error
+from stream_miner.mining.settings import MiningSettings
+from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.taxonomy.hierarchy import Hierarchy, compare
+
+_NO_DIFFERENCE = Difference(Ragged.blank(), Ragged.blank())
+
+Outcome = tuple[Kind, Situation, Listing]
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The moment that the itemset state describes."""
+
+    mark: Mark
+    hierarchy: Hierarchy
+    node_counts: Array
+    baskets: int
+
+
+def difference_since(history: History, mark: Mark, old: Hierarchy, new: Hierarchy) -> Difference:
+    gained, lost = history.snapshot().rows(mark.place), history.removed_since(mark)
+    return Difference(extend(gained, new.ancestry), extend(lost, old.ancestry))
+
+
+class ExactMiner:
+    def __init__(self, history: History, settings: MiningSettings, workers: Workers | None) -> None:
+        self._history, self._settings, self._workers = history, settings, workers
+        self.supports = Supports(settings)
+        self.baseline: Baseline | None = None
+        self._method = self._new_method()
+
+    def _new_method(self) -> Method:
+        if self._settings.itemsets == "maximal":
+            return MaximalItemsets(self._settings)
+        return FrequentItemsets(self._settings)
+
+    def update(self, catalogue: Catalogue, estimate: ItemsetTable | None) -> Model:
+        """`estimate` is the last one made, whose error the report measures."""
+        history, limit = self._history.snapshot(), self._settings.memory_limit
+        if len(history) > MAX_LIVE_BASKETS:
+            raise ValueError(f"at most {MAX_LIVE_BASKETS:,} baskets may be live: set window_baskets")
+        last, self.baseline = self.baseline, None  # a failure leaves no state to build on
+        counter = Counter(history, catalogue.hierarchy, catalogue.size, self._workers, limit)
+        try:
+            outcome = self._maintain(last, catalogue, counter) if last else None
+            kind, now, listing = outcome or self._mine("remine" if last else "first", catalogue, counter)
+        except BaseException:
+            self._method = self._new_method()
+            raise
+        finally:
+            self._history.restart_marks()
+        self.baseline = Baseline(self._history.mark(), catalogue.hierarchy, now.node_counts, now.baskets)
+        error = partial(mean_error, estimate, listing.table)
+        report = Report(kind, listing.cases, counter.baskets_read, measure_error=error)
+        return Model(now.baskets, listing, self._settings, report)
+
+    def _mine(self, kind: Kind, catalogue: Catalogue, counter: Counter) -> Outcome:
+        extended = counter.extended() if counter.in_memory else None
+        counts, baskets = counter.node_counts() if extended is None else count_nodes(extended, catalogue.size)
+        now = Situation(catalogue, counter, self.supports.search(catalogue, baskets), counts)
+        return kind, now, self._method.mine(now, extended)
+
+    def _maintain(self, last: Baseline, catalogue: Catalogue, counter: Counter) -> Outcome | None:
+        """None if mining again is the better way."""
+        old, new = last.hierarchy, catalogue.hierarchy
+        node_counts = np.zeros(catalogue.size, np.int64)
+        node_counts[: len(last.node_counts)] = last.node_counts
+        moved, affected, named = compare(old, new, node_counts)
+        way = self._choose(last, counter, node_counts, (moved, affected) if len(named) else ())
+        if way == "remine":
+            return None
+
+        increment = difference_since(self._history, last.mark, old, new)
+        delta: Difference | None = _NO_DIFFERENCE
+        if len(named) and way == "idte" and not counter.in_memory:
+            delta, (node_counts, baskets) = None, counter.node_counts()
+        else:
+            increment.apply_to(node_counts)
+            baskets = last.baskets + increment.net
+            if len(named):
+                rows = counter.naming(named, last.mark.place)
+                delta = Difference(extend(rows, new.ancestry), extend(rows, old.ancestry))
+                delta.apply_to(node_counts)
+                baskets += delta.net
+        bar = self.supports.shares_of(baskets - last.baskets)[0]
+        evolution = Evolution(increment, delta, moved, affected, self.supports.thresholds(last.baskets), bar)
+        now = Situation(catalogue, counter, self.supports.search(catalogue, baskets), node_counts)
+        return way, now, self._method.update(now, evolution, refined=way == "idte2")
+
+    def _choose(self, last: Baseline, counter: Counter, node_counts: Array, masks: Sequence[Array]) -> Way:
+        """`masks` are the moved and the affected nodes, if the old baskets hold any."""
+        if self._settings.strategy != "auto":
+            return self._settings.strategy
+        changed = self._history.next_place - last.mark.place + self._history.removals_since(last.mark)
+        holding = (share_holding(mask, last.hierarchy, node_counts, last.baskets) for mask in masks)
+        shares = Shares(changed / max(len(counter.history), 1), *holding)
+        return cheapest(shares, self._method.size, int(node_counts.sum()), counter)
+
+    def to_arrays(self, hierarchy: Hierarchy) -> dict[str, Array] | None:
+        """The state, unless it has been overtaken by more than new baskets."""
+        last = self.baseline
+        if last is None or last.hierarchy is not hierarchy or self._history.removals_since(last.mark):
+            return None
+        at = np.array([last.mark.place, last.baskets])
+        return self._method.to_arrays() | {"node_counts": last.node_counts, "at": at}
+
+    def load(self, arrays: Mapping[str, Array], hierarchy: Hierarchy) -> None:
+        place, baskets = arrays["at"].tolist()
+        self._method.load(arrays)
+        mark = Mark(place, self._history.mark().removals)
+        self.baseline = Baseline(mark, hierarchy, arrays["node_counts"], baskets)

@@ -1,0 +1,189 @@
+"""A run of stored baskets: an immutable block of what they named, and a mask of those still live."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from secrets import token_hex
+from typing import Any, Self
+
+import numpy as np
+
+from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.batch import NO_TIME
+from stream_miner.mining.history.segment_index import SegmentIndex
+
+MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
+_INDEX_BYTES_PER_ITEM = 4
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Baskets:
+    """Baskets over the vocabulary's codes."""
+
+    rows: Ragged
+    ids: Texts
+    times: Array
+
+    @classmethod
+    def blank(cls, places: int) -> Self:
+        return cls(Ragged.blank(places), Texts.blank(places), np.full(places, NO_TIME))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        rows, ids = Ragged.join([part.rows for part in parts]), Texts.join([part.ids for part in parts])
+        return cls(rows, ids, np.concatenate([part.times for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def slice(self, first: int, end: int) -> Self:
+        return type(self)(self.rows.slice(first, end), self.ids.slice(first, end), self.times[first:end])
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.rows.take(rows), self.ids.take(rows), self.times[rows])
+
+    def emptied(self, live: Array) -> Self:
+        """The same places, with nothing left of the baskets that are not live."""
+        rows, ids = (part.where(np.repeat(live, part.lengths)) for part in (self.rows, self.ids.bytes))
+        return type(self)(rows, Texts.from_bytes(ids), np.where(live, self.times, self.times.max()))
+
+
+class Block:
+    """Baskets in their smallest form. Ids and times that none of them has take no room."""
+
+    def __init__(self, arrays: Mapping[str, Array], key: str = "") -> None:
+        self.arrays = arrays
+        self.key = key or token_hex(16)  # names this content, on workers too
+        self.size = len(arrays["starts"]) - 1
+        self.items = len(arrays["items"])
+        self.nbytes = sum(array.nbytes for array in arrays.values()) + self.items * _INDEX_BYTES_PER_ITEM
+        self._index: SegmentIndex | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self.arrays), self.key)  # the index stays behind
+
+    @classmethod
+    def of(cls, baskets: Baskets) -> Self:
+        items = baskets.rows.values
+        arrays = {
+            "starts": baskets.rows.starts.astype(np.int32),
+            "items": items.astype(np.uint16 if items.max(initial=0) < 1 << 16 else np.int32),
+        }
+        if len(baskets.ids.data):
+            arrays |= {"id_data": baskets.ids.data.copy(), "id_offsets": baskets.ids.offsets.astype(np.int32)}
+        if baskets.times.max() != NO_TIME:
+            arrays["times"] = baskets.times.copy()
+        return cls(arrays)
+
+    def rows(self, first: int = 0, end: int = MAX_ROWS) -> Ragged:
+        starts = self.arrays["starts"][first : end + 1]
+        items = self.arrays["items"][starts[0] : starts[-1]]
+        return Ragged(np.subtract(starts, starts[0], dtype=np.int64), items.astype(np.int32))
+
+    def take_rows(self, rows: Array) -> Ragged:
+        taken = Ragged(self.arrays["starts"], self.arrays["items"]).take(rows)
+        return Ragged(taken.starts, taken.values.astype(np.int32))
+
+    def ids(self) -> Texts:
+        if "id_data" not in self.arrays:
+            return Texts.blank(self.size)
+        return Texts(self.arrays["id_data"], self.arrays["id_offsets"].astype(np.int64))
+
+    def times(self) -> Array:
+        return self.arrays["times"] if "times" in self.arrays else np.full(self.size, NO_TIME)
+
+    def baskets(self) -> Baskets:
+        return Baskets(self.rows(), self.ids(), self.times())
+
+    @property
+    def index(self) -> SegmentIndex:
+        # Not a cached_property, whose one lock for all instances would build indexes one thread at a time.
+        self._index = self._index or SegmentIndex(self.arrays["starts"], self.arrays["items"])
+        return self._index
+
+
+def unpack_live(bits: Array, size: int) -> Array:
+    """The mask that `Segment.live_bits` packs."""
+    return np.unpackbits(bits.view(np.uint8), count=size, bitorder="little").view(np.bool_)
+
+
+@dataclass(frozen=True)
+class ShelvedBlock:
+    """A block that has left memory, and is read again each time it is needed."""
+
+    key: str
+    items: int
+    read: Callable[[], Mapping[str, Array]]
+    nbytes: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Baskets take places 0, 1, 2, … as they are stored; a segment holds the places from `first`."""
+
+    first: int
+    stored: Block | ShelvedBlock
+    live: Array
+    live_when_built: int
+
+    @classmethod
+    def of(cls, first: int, baskets: Baskets, live: Array) -> Self:
+        count = int(np.count_nonzero(live))
+        return cls(
+            first, Block.of(baskets if count == len(live) else baskets.emptied(live)), live.copy(), count
+        )
+
+    @classmethod
+    def merged(cls, neighbours: Sequence[Self]) -> Self:
+        """One segment for the places of all. Those of dead segments that lay between them stay blank."""
+        parts, masks, end = [], [], neighbours[0].first
+        for segment in neighbours:
+            if gap := segment.first - end:
+                parts.append(Baskets.blank(gap))
+                masks.append(np.zeros(gap, np.bool_))
+            parts.append(segment.block.baskets())
+            masks.append(segment.live)
+            end = segment.end
+        baskets, live = Baskets.join(parts), np.concatenate(masks)
+        dead = int(live.argmax())
+        return cls.of(neighbours[0].first + dead, baskets.slice(dead, len(live)), live[dead:])
+
+    def __len__(self) -> int:
+        return len(self.live)
+
+    @property
+    def block(self) -> Block:
+        stored = self.stored
+        return stored if isinstance(stored, Block) else Block(owned(stored.read()), stored.key)
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.live)
+
+    @cached_property
+    def live_count(self) -> int:
+        return int(np.count_nonzero(self.live))
+
+    @cached_property
+    def live_bits(self) -> Array:
+        bits = np.zeros(-(-len(self.live) // 64), np.uint64)
+        bits.view(np.uint8)[: -(-len(self.live) // 8)] = np.packbits(self.live, bitorder="little")
+        return bits
+
+    @cached_property
+    def oldest(self) -> int:
+        return int(self.block.times()[self.live].min())
+
+    def without(self, rows: Array) -> Self:
+        live = self.live.copy()
+        live[rows] = False
+        return replace(self, live=live)
+
+    def rows(self, from_place: int = 0, places: int = MAX_ROWS) -> Ragged:
+        """The items of the live baskets, in so many places from the given one."""
+        first = max(from_place - self.first, 0)
+        if self.live_count == len(self):
+            return self.block.rows(first, first + places)
+        return self.block.take_rows(np.flatnonzero(self.live[first : first + places]) + first)

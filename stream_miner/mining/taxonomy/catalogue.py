@@ -1,0 +1,127 @@
+"""A frozen view of the taxonomy and of every node seen, by code: what a model's numbers refer to."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_miner.mining.compiler.kernels import Array
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.taxonomy.graph import Graph, codes_array
+from stream_miner.mining.taxonomy.hierarchy import Hierarchy, with_roots
+from stream_miner.mining.taxonomy.vocabulary import Vocabulary
+
+
+class Node(NamedTuple):
+    id: str
+    name: str
+    parents: tuple[str, ...] = ()
+    deleted: bool = False
+    retired: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What changes have said of nodes, apart from their parents."""
+
+    known: Array
+    names: dict[int, str]
+    deleted: Array
+    retired: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    vocabulary: Vocabulary
+    texts: Texts
+    hierarchy: Hierarchy
+    labels: Labels
+    revision: int
+
+    @classmethod
+    def of(cls, nodes: Iterable[Node], other_ids: Iterable[str] = ()) -> "Catalogue":
+        listed = list(nodes)
+        named = chain.from_iterable((node.id, *node.parents) for node in listed)
+        ids = list(dict.fromkeys(chain(named, other_ids)))
+        vocabulary = Vocabulary()
+        code = dict(zip(ids, vocabulary.encode(ids), strict=True))
+        graph = Graph(Ragged.blank())
+        for node in listed:
+            graph.link(code[node.id], tuple(code[parent] for parent in node.parents))
+        labels = Labels(
+            codes_array(code[node.id] for node in listed),
+            {code[node.id]: node.name for node in listed if node.name and node.name != node.id},
+            codes_array(code[node.id] for node in listed if node.deleted),
+            codes_array(code[node.id] for node in listed if node.retired),
+        )
+        return cls(
+            vocabulary, vocabulary.table.texts(), hierarchy_of(graph.rows(), labels.deleted), labels, 0
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def _decoded(self) -> tuple[list[str], dict[str, int]]:
+        return self.vocabulary.decoded(self.texts)
+
+    @property
+    def ids(self) -> list[str]:
+        """Ids by code. The list is shared with later catalogues, so it may be longer than `size`."""
+        return self._decoded[0]
+
+    def code(self, node_id: str) -> int:
+        code = self._decoded[1].get(node_id, -1)
+        return code if code < self.size else -1
+
+    @property
+    def names(self) -> dict[int, str]:
+        return self.labels.names
+
+    def name(self, code: int) -> str:
+        return self.labels.names.get(code) or self.ids[code]
+
+    @cached_property
+    def parents(self) -> Ragged:
+        known = self.hierarchy.parents
+        return Ragged.join([known, Ragged.blank(self.size - len(known))])
+
+    @cached_property
+    def children(self) -> Ragged:
+        return self.parents.transposed(self.size)
+
+    @cached_property
+    def ancestry(self) -> Ragged:
+        return with_roots(self.hierarchy.ancestry, self.size)
+
+    @cached_property
+    def deleted(self) -> Array:
+        return mask_of(self.labels.deleted, self.size)
+
+    @cached_property
+    def retired(self) -> Array:
+        return mask_of(self.labels.retired, self.size)
+
+    def nodes(self) -> Iterator[Node]:
+        """The nodes that changes have named."""
+        ids, starts, parents = self.ids, self.parents.starts.tolist(), self.parents.values.tolist()
+        deleted, retired = self.deleted.tolist(), self.retired.tolist()
+        for code in self.labels.known.tolist():
+            above = tuple(sorted(ids[parent] for parent in parents[starts[code] : starts[code + 1]]))
+            yield Node(ids[code], self.name(code), above, deleted[code], retired[code])
+
+
+def mask_of(codes: Array, size: int) -> Array:
+    mask = np.zeros(size, np.bool_)
+    mask[codes] = True
+    return mask
+
+
+def hierarchy_of(parents: Ragged, dropped: Array) -> Hierarchy:
+    size = max(len(parents), dropped.max(initial=-1) + 1)
+    return Hierarchy.of(Ragged.join([parents, Ragged.blank(size - len(parents))]), mask_of(dropped, size))

@@ -1,0 +1,73 @@
+"""A deployment's taxonomy, read without its history."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import msgspec
+
+from stream_miner.messages.decoding import Decoder, EventSettings
+from stream_miner.mining.engine import Engine
+from stream_miner.mining.settings import split_settings
+from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.taxonomy.changes import parse_changes
+from stream_miner.operations.servers import Servers
+from stream_miner.service.bins import Bin
+from stream_miner.store.checkpoints import StoredParts, unpack_blobs
+from stream_miner.store.records import Cursor, LostError, Snapshot
+from stream_miner.store.store import Store
+
+
+def deployed_taxonomy(servers: Servers) -> Catalogue:
+    """The taxonomy that the deployment will have once it has read all that is on the taxonomy topic now.
+
+    The model topic would not do: it lags behind the changes, and is empty until the first model.
+    """
+    settings = servers.settings
+    if settings.redis.url is None and settings.events != EventSettings():
+        raise ValueError("--sync needs redis.url here: with [events], changes can come from other topics.")
+    engine, cursor = Engine(*split_settings()), None
+    snapshot = servers.store.snapshot() if settings.redis.url else None
+    while snapshot:
+        try:
+            engine = _stored_taxonomy(servers.store, snapshot)
+            cursor = dict(snapshot.cursors).get((settings.kafka.taxonomy_topic, 0))
+            break
+        except LostError:
+            failed, snapshot = snapshot, servers.store.snapshot()
+            if snapshot and snapshot.manifest == failed.manifest:  # Or a checkpoint has just replaced it.
+                raise
+    _apply(engine, _unread_changes(servers, cursor))
+    return engine.catalogue
+
+
+def _stored_taxonomy(store: Store, snapshot: Snapshot) -> Engine:
+    """An engine with no baskets."""
+    parts = {name: part.arrays() for name, part in Engine(*split_settings()).checkpoint().items()}
+    if snapshot.manifest.parts:
+        stored = StoredParts(store.keys, snapshot.manifest.history)
+        parts |= {name: dict(stored[name]) for name in ("vocabulary", "taxonomy")}
+    engine = Engine.restore(parts, *split_settings())
+    for entry, _ in snapshot.entries:
+        for _, changes in Bin.from_arrays(unpack_blobs(store.keys, [entry.bin])).changes:
+            _apply(engine, changes)
+    return engine
+
+
+def _unread_changes(servers: Servers, cursor: Cursor | None) -> Iterator[bytes]:
+    settings, topic = servers.settings, servers.settings.kafka.taxonomy_topic
+    extent = servers.topics.extents([topic]).get((topic, 0))
+    if extent is None:
+        return
+    if settings.redis.url is None and extent.start:
+        raise ValueError(f"--sync needs redis.url here: topic {topic} no longer holds its first changes.")
+    if cursor and (cursor.offset < extent.start or cursor.topic_id not in ("", extent.topic_id)):
+        raise ValueError(f"Topic {topic} has lost changes that were never read. See `stream-miner status`.")
+    decoder = Decoder(settings.events, settings.kafka.transactions_topic, topic)
+    for record in servers.records(topic, {(topic, 0): cursor.offset if cursor else 0}):
+        yield from (change for _, change in decoder.decode([record], 0).changes)
+
+
+def _apply(engine: Engine, changes: Iterable[bytes]) -> None:
+    for change in changes:
+        with suppress(ValueError):  # The miner refuses it too.
+            engine.change(parse_changes(msgspec.json.decode(change)))

@@ -1,0 +1,58 @@
+"""A saved `Miner`: a zip archive of its settings and the packed parts of its state."""
+
+import json
+from collections.abc import Iterator, Mapping
+from os import PathLike, fsync
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from stream_miner.serialization.arrays import pack, unpack
+from stream_miner.mining.counting.counter import Workers
+from stream_miner.mining.engine import Engine
+from stream_miner.mining.history.parts import Arrays, Shelf
+from stream_miner.mining.settings import split_settings
+
+_SETTINGS = "settings.json"
+
+
+def write_engine(engine: Engine, path: str | PathLike[str]) -> None:
+    settings = engine.mining.model_dump(exclude_unset=True) | engine.wave.model_dump(exclude_unset=True)
+    with TemporaryDirectory(dir=Path(path).parent) as folder:
+        draft = Path(folder) / "miner"
+        with draft.open("wb") as file:
+            with ZipFile(file, "w") as archive:
+                archive.writestr(_SETTINGS, json.dumps(settings))
+                for name, part in engine.checkpoint().items():
+                    archive.writestr(name, pack(part.arrays()))
+            file.flush()
+            fsync(file.fileno())
+        draft.replace(path)
+
+
+def read_engine(
+    path: str | PathLike[str], overrides: Mapping[str, Any], shelf: Shelf, workers: Workers | None
+) -> Engine:
+    try:
+        with ZipFile(path) as archive:
+            settings = json.loads(archive.read(_SETTINGS)) | overrides
+            return Engine.restore(_Parts(archive), *split_settings(**settings), shelf, workers)
+    except (BadZipFile, KeyError) as error:
+        raise ValueError(f"{path} is not a saved miner, or is damaged: {error}") from None
+
+
+class _Parts(Mapping[str, Arrays]):
+    """Unpacked one at a time, as they are asked for."""
+
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+
+    def __getitem__(self, name: str) -> Arrays:
+        return unpack(self._archive.read(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._archive.namelist())
+
+    def __len__(self) -> int:
+        return len(self._archive.namelist())

@@ -1,0 +1,59 @@
+"""Steps that are taken again and again, and what happens when one fails."""
+
+import logging
+from collections.abc import Callable
+
+from confluent_kafka import KafkaException
+from redis.exceptions import RedisError
+
+from stream_miner.messages.decoding import DecoderUnavailableError
+from stream_miner.service.context import BlockedError, Context, Timer
+from stream_miner.settings import Settings
+from stream_miner.store.connection import UNAVAILABLE, describe
+
+# Failures that may pass. Any other exception stops the service.
+PASSING = (KafkaException, RedisError, *UNAVAILABLE, BlockedError, DecoderUnavailableError, ConnectionError)
+
+FIRST_RETRY_SECONDS = 0.1
+LAST_RETRY_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+def explain(error: Exception, settings: Settings) -> str:
+    """A sentence for a passing failure, with the server's address."""
+    if isinstance(error, KafkaException):
+        return f"Kafka at {settings.kafka.bootstrap_servers} is unreachable or refuses: {error.args[0].str()}"
+    if isinstance(error, (RedisError, *UNAVAILABLE)):
+        return f"Redis at {describe(settings.redis)} is unreachable or refuses: {error}"
+    return str(error)
+
+
+class Duty:
+    def __init__(
+        self, name: str, step: Callable[[], object], context: Context, every_seconds: float = 0
+    ) -> None:
+        self.name = name
+        self.problem: str | None = None  # Why the last attempt failed, if it did.
+        self._step, self._context, self._every_seconds = step, context, every_seconds
+        self._next_attempt = Timer(context.clock)
+        self._retry_seconds = FIRST_RETRY_SECONDS
+
+    def attempt(self) -> bool:
+        """Take the step if it is due. True if the step asks to be taken again without a pause."""
+        if not self._next_attempt.due:
+            return False
+        try:
+            eager = self._step()
+        except PASSING as error:
+            self.problem = explain(error, self._context.settings)
+            log.error(self.problem)
+            self._context.metrics.errors.labels(self.name).inc()
+            self._next_attempt.restart(self._retry_seconds)
+            self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
+            return False
+        if self.problem:
+            log.info("The %s duty works again.", self.name)
+        self.problem, self._retry_seconds = None, FIRST_RETRY_SECONDS
+        self._next_attempt.restart(self._every_seconds)
+        return eager is True

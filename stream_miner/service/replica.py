@@ -1,0 +1,83 @@
+"""An engine that stands at a known place in the journal. It is a pure function of the journal up to there."""
+
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+
+from stream_miner.serialization.spill_folder import FolderShelf
+from stream_miner.messages.refusals import sentence
+from stream_miner.kafka.writing import DeadLetter
+from stream_miner.mining.counting.counter import Workers
+from stream_miner.mining.engine import Engine
+from stream_miner.mining.history.parts import Shelf
+from stream_miner.mining.taxonomy.changes import parse_changes
+from stream_miner.service.bins import Bin
+from stream_miner.settings import Settings
+from stream_miner.store.checkpoints import StoredParts, unpack_blobs
+from stream_miner.store.records import Entry, LostError, Manifest, Position, Snapshot
+from stream_miner.store.store import Store
+
+_READ_ATTEMPTS = 10
+
+
+class Applied(NamedTuple):
+    changes: int
+    refused: list[DeadLetter]
+
+
+class Replica:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        manifest: Manifest,
+        shelf: Shelf,
+        workers: Workers | None = None,
+    ) -> None:
+        """Restore a checkpoint. Raises LostError, DamagedError or NewerFormatError."""
+        self._keys = store.keys
+        self.position = manifest.position
+        make = partial(Engine.restore, StoredParts(store.keys, manifest)) if manifest.parts else Engine
+        self.engine: Engine = make(settings.mining, settings.wave, shelf, workers)
+
+    def fetch(self, entry: Entry) -> Bin:
+        return Bin.from_arrays(unpack_blobs(self._keys, [entry.bin]))
+
+    def apply(self, sealed: Bin, position: Position) -> Applied:
+        """Take in the bin of the next entry, which leads to `position`."""
+        refused = []
+        for original, changes in sealed.changes:
+            reasons = list(filter(None, map(self._change, changes)))
+            # Beside baskets, changes are the categories that items carry, and the record counts without them.
+            if reasons and not len(sealed.batch):
+                refused.append((original, sentence(reasons[0])))
+        if len(sealed.batch):
+            self.engine.add(sealed.batch)
+        self.position = position
+        return Applied(len(sealed.changes) - len(refused), refused)
+
+    def _change(self, change: bytes) -> str | None:
+        """Why the change is refused, if it is."""
+        try:
+            self.engine.change(parse_changes(msgspec.json.decode(change)))
+        except ValueError as error:
+            return str(error)
+        return None
+
+
+def read_replica(store: Store, settings: Settings) -> tuple[Replica, Snapshot] | None:
+    """All that is journalled, read without the lease and without writing. None if there is no state."""
+    for attempts_left in reversed(range(_READ_ATTEMPTS)):
+        try:
+            snapshot = store.snapshot()
+            if snapshot is None:
+                break
+            replica = Replica(store, settings, snapshot.manifest, FolderShelf())
+            for entry, position in snapshot.entries:
+                replica.apply(replica.fetch(entry), position)
+            return replica, snapshot
+        except LostError:  # The miner has written a checkpoint meanwhile.
+            if not attempts_left:
+                raise
+    return None

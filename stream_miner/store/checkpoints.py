@@ -1,0 +1,142 @@
+"""Checkpoints: the miner's state as named parts, each in blobs of bounded size."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
+from redis.exceptions import RedisError
+
+from stream_miner.serialization.arrays import DamagedError, NewerFormatError, pack, unpack
+from stream_miner.mining.history.parts import Arrays, Part
+from stream_miner.store.connection import UNAVAILABLE
+from stream_miner.store.keyspace import Keyspace
+from stream_miner.store.records import (
+    CACHE_PARTS,
+    LostError,
+    Manifest,
+    Position,
+    StaleError,
+    StoredPart,
+    damaged,
+    digest_of,
+)
+from stream_miner.store.store import Store
+
+CHUNK_BYTES = 2**20
+
+log = logging.getLogger(__name__)
+
+
+def unpack_blobs(keys: Keyspace, blobs: Sequence[str]) -> Arrays:
+    """The arrays in these blobs. Errors name the keys."""
+    data = b"".join(map(keys.get, blobs))
+    where = keys.prefix + blobs[0] + " and the blobs after it" * (len(blobs) > 1)
+    try:
+        return unpack(data)
+    except NewerFormatError as error:
+        raise NewerFormatError(f"{where} was left as it is: {error}. Upgrade Stream Miner.") from None
+    except DamagedError as error:
+        raise damaged(where, error) from None
+
+
+class StoredParts(Mapping[str, Arrays]):
+    """A checkpoint's parts, read from Redis when asked for. A cache that cannot be read is left out."""
+
+    def __init__(self, keys: Keyspace, manifest: Manifest) -> None:
+        self._keys, self._parts = keys, dict(manifest.parts)
+        self._fetched: dict[str, Arrays] = {}
+        for name in sorted(self._parts.keys() & CACHE_PARTS):
+            try:
+                self._fetched[name] = self[name]
+            except (DamagedError, LostError):
+                log.warning("The checkpoint's %s are damaged: they will be rebuilt from history.", name)
+                del self._parts[name]
+
+    def __getitem__(self, name: str) -> Arrays:
+        return self._fetched.pop(name, None) or unpack_blobs(self._keys, self._parts[name].blobs)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._parts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parts)
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+
+class CheckpointWriter:
+    """Writes the checkpoints of one engine, and of each only the parts that changed.
+
+    It is also the engine's shelf: history that leaves memory is written as the next checkpoint needs it.
+    """
+
+    def __init__(self, store: Store, token: str, last: Manifest) -> None:
+        self._blobs: set[str] = set()  # All that it has written or taken over, and not deleted.
+        self._store, self._token = store, token
+        self._parts = dict(last.parts)
+        self._shelved: WeakKeyDictionary[Callable[[], Arrays], StoredPart] = WeakKeyDictionary()
+
+    @property
+    def shelved_blobs(self) -> set[str]:
+        """The engine may still read these, whether a checkpoint names them or not."""
+        return {blob for part in self._shelved.values() for blob in part.blobs}
+
+    def adopt(self, restored: Mapping[str, Part]) -> None:
+        """Keep those of the last checkpoint's parts that the restored engine has unchanged."""
+        tokens = {name: _token_of(part) for name, part in restored.items()}
+        self._parts = {name: part for name, part in self._parts.items() if tokens.get(name) == part.token}
+
+    def put(self, name: str, part: Part) -> Callable[[], Arrays]:
+        """Shelve a part. It stays in Redis while the engine keeps the function that reads it."""
+        with _engine_is_lost_in_an_outage():
+            stored, keys = self._write(name, part), self._store.keys
+
+        def read() -> Arrays:
+            with _engine_is_lost_in_an_outage():
+                return unpack_blobs(keys, stored.blobs)
+
+        self._shelved[read] = stored
+        return read
+
+    def save(self, parts: Mapping[str, Part], position: Position, covered_bins: Sequence[str]) -> None:
+        """The last checkpoint stands until this one is whole. Then it is deleted, with the bins covered."""
+        keys = self._store.keys
+        while True:
+            self._parts = {name: self._write(name, part) for name, part in parts.items()}
+            manifest = Manifest(position, self._parts)
+            keys.await_replicas([keys.prefix + blob for blob in manifest.blobs])
+            # What exists after the seal was set still exists if the seal does when the switch is made.
+            seal = self._store.seal(self._token)
+            if keys.all_exist(manifest.blobs):
+                break
+            self._parts = {name: part for name, part in self._parts.items() if keys.all_exist(part.blobs)}
+        seal, old_blobs = self._store.switch_checkpoint(self._token, seal, manifest)
+        self._blobs.update(old_blobs)
+        unused = self._blobs.difference(manifest.blobs, self.shelved_blobs)
+        keys.discard([*sorted(unused), *covered_bins], seal)
+        self._blobs -= unused
+
+    def _write(self, name: str, part: Part) -> StoredPart:
+        token = _token_of(part)
+        if name not in self._parts or self._parts[name].token != token:
+            data, kind = memoryview(pack(part.arrays())), "checkpoint" if name in CACHE_PARTS else "history"
+            chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
+            blobs = tuple(self._store.keys.put(kind, chunk) for chunk in chunks)
+            self._parts[name] = StoredPart(token, blobs, len(data))
+        self._blobs.update(self._parts[name].blobs)
+        return self._parts[name]
+
+
+def _token_of(part: Part) -> str:
+    return digest_of(repr(part.token))
+
+
+@contextmanager
+def _engine_is_lost_in_an_outage() -> Iterator[None]:
+    """The engine is in the middle of a change when it uses its shelf, so the step cannot just be repeated."""
+    try:
+        yield
+    except (RedisError, *UNAVAILABLE) as error:
+        raise StaleError(f"Redis failed while history was moved to or from memory: {error}") from error
