@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from typing import Any, Self
 
-from stream_miner.serialization.spill_folder import FolderShelf
+from stream_miner.errors import InputError
 from stream_miner.messages.baskets import batch_of_messages, check_times
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.counting.counter import Workers
@@ -13,6 +13,7 @@ from stream_miner.mining.engine import Engine
 from stream_miner.mining.model import Model
 from stream_miner.mining.settings import split_settings
 from stream_miner.mining.taxonomy.changes import parse_changes
+from stream_miner.serialization.spill_folder import SpillFolder
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 
@@ -32,7 +33,7 @@ class Miner:
         scheduler: str | None = None,
         **settings: Any,
     ) -> None:
-        self.engine = Engine(*split_settings(**settings), FolderShelf(), _workers(scheduler))
+        self.engine = Engine(*split_settings(**settings), SpillFolder(), _workers(scheduler))
         if taxonomy is not None:
             self.engine.add_edges(list(taxonomy.items() if isinstance(taxonomy, Mapping) else taxonomy))
 
@@ -59,7 +60,7 @@ class Miner:
 
             batch = batch_of_frame(baskets, *columns)
         elif any(columns):
-            raise ValueError("basket_column, item_column and time_column apply only to a table")
+            raise InputError("basket_column, item_column and time_column apply only to a table")
         else:
             batch = batch_of_messages(baskets)
         check_times(batch, time.time_ns() // 1_000_000, required=timed)
@@ -89,7 +90,7 @@ class Miner:
         from stream_miner.serialization.miner_file import read_engine
 
         miner = cls.__new__(cls)
-        miner.engine = read_engine(path, settings, FolderShelf(), _workers(scheduler))
+        miner.engine = read_engine(path, settings, SpillFolder(), _workers(scheduler))
         return miner
 
 

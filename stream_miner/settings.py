@@ -21,9 +21,10 @@ from pydantic_settings import (
     EnvSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
-    SettingsError,
 )
+from pydantic_settings import SettingsError as VariableError
 
+from stream_miner.errors import SettingsError
 from stream_miner.messages.events.settings import EventSettings
 from stream_miner.mining.settings import MiningSettings, WaveSettings, describe
 
@@ -86,7 +87,7 @@ class KafkaSettings(Section):
             return table
         properties = dict(_client_properties(table))
         if reserved := sorted(properties.keys() & RESERVED_CLIENT_PROPERTIES):
-            raise ValueError(f"{', '.join(reserved)} cannot be set: counting exactly once depends on it")
+            raise SettingsError(f"{', '.join(reserved)} cannot be set: counting exactly once depends on it")
         return properties
 
 
@@ -100,7 +101,7 @@ class RedisSettings(Section):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if self.cluster and self.sentinels:
-            raise ValueError("cluster and sentinels exclude each other")
+            raise SettingsError("cluster and sentinels exclude each other")
         return self
 
 
@@ -122,7 +123,7 @@ class PublishSettings(Section):
         from stream_miner.mining.rules.measures import MEASURES  # It loads Numba, which takes a while.
 
         if unknown := sorted(set(names) - set(MEASURES)):
-            raise ValueError(f"{', '.join(unknown)} is not among {', '.join(MEASURES)}")
+            raise SettingsError(f"{', '.join(unknown)} is not among {', '.join(MEASURES)}")
         return names
 
 
@@ -173,7 +174,7 @@ class Settings(BaseSettings):
     @model_validator(mode="after")
     def _countable_on_a_cluster(self) -> Self:
         if self.cluster.scheduler and self.mining.itemsets == "maximal":
-            raise ValueError('cluster.scheduler cannot be combined with mining.itemsets = "maximal"')
+            raise SettingsError('cluster.scheduler cannot be combined with mining.itemsets = "maximal"')
         return self
 
     @model_validator(mode="after")
@@ -187,7 +188,7 @@ class Settings(BaseSettings):
         seen = dict.fromkeys(mapped - {kafka.transactions_topic, kafka.taxonomy_topic}, "events")
         for setting, topic in named.items():
             if seen.setdefault(topic, setting) != setting:
-                raise ValueError(f"{seen[topic]} and {setting} name the same topic")
+                raise SettingsError(f"{seen[topic]} and {setting} name the same topic")
         return self
 
 
@@ -202,7 +203,7 @@ def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
     try:
         return Settings(**values)
     except ValidationError as error:
-        raise ValueError(describe(error)) from None
+        raise SettingsError(describe(error)) from None
 
 
 def read_toml(path: Path | str | None) -> dict[str, Any]:
@@ -211,7 +212,7 @@ def read_toml(path: Path | str | None) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except ValueError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+        raise SettingsError(f"{path} is not valid TOML: {error}") from None
 
 
 def _secret_files() -> dict[str, str]:
@@ -229,15 +230,15 @@ def _read_variables(variables: Mapping[str, str]) -> dict[str, Any]:
         setting = name[len(ENV_PREFIX) :]
         known = setting.partition("__")[0] in Settings.model_fields
         if not known and not _OTHER_VARIABLES.fullmatch(setting.upper()):
-            raise ValueError(f"{name.upper()}: unknown setting; write {ENV_PREFIX}TABLE__SETTING")
+            raise SettingsError(f"{name.upper()}: unknown setting; write {ENV_PREFIX}TABLE__SETTING")
         if setting.startswith("mining__node_support__"):
-            raise ValueError(f"{name.upper()}: ids are case-sensitive, so give the whole table as JSON")
+            raise SettingsError(f"{name.upper()}: ids are case-sensitive, so give the whole table as JSON")
     source = EnvSettingsSource(Settings, env_prefix=ENV_PREFIX, env_nested_delimiter="__")
     source.env_vars = ours
     try:
         return source()
-    except SettingsError as error:
-        raise ValueError(f"{error}: a list or table must be written as JSON") from None
+    except VariableError as error:
+        raise SettingsError(f"{error}: a list or table must be written as JSON") from None
 
 
 def merge_tables(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,33 +1,46 @@
-"""Apache Kafka for the tests: at the address in KAFKA_TEST_ADDRESS, or else in a container."""
+"""Apache Kafka for the tests: a Java process, a container, or the cluster at KAFKA_TEST_ADDRESS."""
 
 import os
 from contextlib import contextmanager
 
-import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from stream_miner.local.apache_kafka import ApacheKafka
+from stream_miner.local.processes import wait_for
 
-class ApacheKafka:
-    def __init__(self, address):
+# Tests wait for compaction and retention, which by default look for work every 15 and 300 seconds.
+EAGER_CLEANING = {
+    "log.cleaner.backoff.ms": 200,
+    "log.retention.check.interval.ms": 500,
+    "log.initial.task.delay.ms": 0,
+}
+
+
+class KafkaCluster:
+    """A running cluster. `client` has the librdkafka properties that a login needs."""
+
+    def __init__(self, address, client=None):
         self.address = address
-        self.admin = AdminClient({"bootstrap.servers": address})
+        self.admin = AdminClient({"bootstrap.servers": address} | (client or {}))
 
-    def create_topic(self, name, partitions=1, config=None):
-        self.admin.create_topics([NewTopic(name, partitions, config=config or {})])[name].result()
+    def create_topic(self, name, partitions=1, config=None, replicas=-1):
+        topic = NewTopic(name, partitions, replicas, config=config or {})
+        self.admin.create_topics([topic])[name].result()
+        wait_for(lambda: name in self.admin.list_topics(timeout=30).topics, f"topic {name} to appear")
 
 
 @contextmanager
 def running_apache_kafka():
     if address := os.environ.get("KAFKA_TEST_ADDRESS"):
-        yield ApacheKafka(address)
-        return
-    import docker
+        yield KafkaCluster(address)
+    elif os.environ.get("KAFKA_TEST_DOCKER"):
+        from testcontainers.community.kafka import KafkaContainer
 
-    try:
-        docker.from_env(timeout=5).ping()
-    except (docker.errors.DockerException, OSError):
-        pytest.skip("Apache Kafka needs Docker, or an address in KAFKA_TEST_ADDRESS")
-    from testcontainers.community.kafka import KafkaContainer
-
-    with KafkaContainer().with_kraft() as container:
-        yield ApacheKafka(container.get_bootstrap_server())
+        container = KafkaContainer().with_kraft()
+        for name, value in EAGER_CLEANING.items():
+            container.with_env("KAFKA_" + name.upper().replace(".", "_"), str(value))
+        with container:
+            yield KafkaCluster(container.get_bootstrap_server())
+    else:
+        with ApacheKafka(EAGER_CLEANING) as kafka:
+            yield KafkaCluster(kafka.address)

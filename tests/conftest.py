@@ -17,7 +17,7 @@ def local_broker():
 
 @pytest.fixture(scope="session")
 def apache_kafka():
-    """Apache Kafka, for what the local broker lacks. Skips the test where there is none."""
+    """Apache Kafka, one for each test process. Tests keep apart by their names."""
     with running_apache_kafka() as broker:
         yield broker
 

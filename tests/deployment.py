@@ -31,7 +31,7 @@ def run_program(*arguments, input="", env=None):
     return subprocess.run(command, input=input, env=environment(**env or {}), capture_output=True, text=True)
 
 
-class Copy:
+class Instance:
     """One `stream-miner run` process."""
 
     def __init__(self, process, port, log_path):
@@ -98,7 +98,7 @@ class Deployment:
         self.model_topic = f"{self.name}-rules-model"
         self.dead_letter_topic = f"{self.name}-dead-letters"
         self.partitions = 2  # Of the transactions topic. Set it before the first send or start.
-        self.copies = []
+        self.instances = []
         self.settings = {"name": self.name}
         self._topics_exist = False
         self._stack = ExitStack()
@@ -115,8 +115,10 @@ class Deployment:
 
     def __exit__(self, *_):
         self._stack.close()
-        for copy in self.copies:
-            print(f"--- {copy.log_path.name}\n{copy.log()[-8000:]}")  # Pytest shows this on a failure.
+        for instance in self.instances:
+            print(
+                f"--- {instance.log_path.name}\n{instance.log()[-8000:]}"
+            )  # Pytest shows this on a failure.
 
     def configure(self, **tables):
         """Merge settings into the config file, as in `configure(mining={"min_support": 0.1})`."""
@@ -137,15 +139,15 @@ class Deployment:
             self.broker.create_topic(self.dead_letter_topic, 1)
 
     def start(self, *arguments, env=None):
-        """Start a copy of the service, without waiting for it. It is killed when the test ends."""
+        """Start an instance of the service, without waiting for it. It is killed when the test ends."""
         self.create_topics()
-        port, log_path = free_port(), self.folder / f"{self.name}-{len(self.copies)}.log"
+        port, log_path = free_port(), self.folder / f"{self.name}-{len(self.instances)}.log"
         variables = environment(STREAM_MINER_HTTP__PORT=str(port), **env or {})
         command = [*PROGRAM, "run", "--config", str(self.config), *arguments]
         with log_path.open("wb") as log:
             process = self._stack.enter_context(tethered(command, env=variables, stdout=log, stderr=log))
-        self.copies.append(Copy(process, port, log_path))
-        return self.copies[-1]
+        self.instances.append(Instance(process, port, log_path))
+        return self.instances[-1]
 
     def command(self, *arguments, **options):
         """Run another command on this deployment, as `run_program` does."""

@@ -46,8 +46,8 @@ def run_seeds(seeds):
         return sorted(seed for failed in shares for seed in failed)
 
 
-def kill_copies(deployment, kills, seed):
-    """Kill working copies at random moments while baskets without ids and taxonomy changes stream in."""
+def kill_instances(deployment, kills, seed):
+    """Kill working instances at random moments while baskets without ids and taxonomy changes stream in."""
     chance, oracle = random.Random(seed), Oracle(**MINING)
     deployment.partitions = 6
     deployment.configure(
@@ -57,32 +57,32 @@ def kill_copies(deployment, kills, seed):
         lease={"seconds": 1},
         kafka={"client": {"session.timeout.ms": 1100}},
     )
-    copies, miners_killed = [deployment.start() for _ in range(3)], 0
-    for copy in copies:
-        copy.wait_ready()
+    instances, miners_killed = [deployment.start() for _ in range(3)], 0
+    for instance in instances:
+        instance.wait_ready()
     for _ in range(kills):
         # One that is still importing has nothing to lose.
-        victim = copies[0].wait_for(lambda: _pick_running(copies, chance), "a running copy")
+        victim = instances[0].wait_for(lambda: _pick_running(instances, chance), "a running instance")
         moment = time.monotonic() + chance.uniform(0, 2)
         while time.monotonic() < moment:
             _feed(deployment, oracle, chance)
             time.sleep(chance.uniform(0, 0.1))
         miners_killed += victim.status()["mining"]
         victim.kill()
-        copies[copies.index(victim)] = deployment.start()
+        instances[instances.index(victim)] = deployment.start()
 
-    status = copies[0].wait_exact(oracle.baskets)
+    status = instances[0].wait_exact(oracle.baskets)
     assert status["baskets_ingested"] == oracle.baskets
     expected = oracle.rules()
-    copies[0].wait_for(lambda: deployment.rule_counts() == expected, "the oracle's rules")
+    instances[0].wait_for(lambda: deployment.rule_counts() == expected, "the oracle's rules")
     assert {rule["baskets"] for rule in deployment.rules().values()} == {oracle.baskets}
-    assert [copy.wait_ready().stop() for copy in copies] == [0, 0, 0]
+    assert [instance.wait_ready().stop() for instance in instances] == [0, 0, 0]
     return Survived(miners_killed, oracle.baskets, len(expected))
 
 
-def _pick_running(copies, chance):
-    assert all(copy.process.poll() is None for copy in copies), "a copy stopped by itself"
-    running = [copy for copy in copies if copy.status()]
+def _pick_running(instances, chance):
+    assert all(instance.process.poll() is None for instance in instances), "an instance stopped by itself"
+    running = [instance for instance in instances if instance.status()]
     return len(running) > 1 and chance.choice(running)
 
 
@@ -104,15 +104,15 @@ def run_kills(kills, seed):
         tempfile.TemporaryDirectory() as folder,
         Deployment(broker, redis.url, Path(folder)) as deployment,
     ):
-        survived = kill_copies(deployment, kills, seed)
-        deployment.copies.clear()  # Their logs are printed only after a failure.
+        survived = kill_instances(deployment, kills, seed)
+        deployment.instances.clear()  # Their logs are printed only after a failure.
     return survived
 
 
 def main():
     parser = argparse.ArgumentParser(description="Run the simulation's seeds, then kill real processes.")
     parser.add_argument("--seeds", type=int, default=10_000, help="how many seeds to simulate; 0 for none")
-    parser.add_argument("--kills", type=int, default=200, help="how many copies to kill; 0 for none")
+    parser.add_argument("--kills", type=int, default=200, help="how many instances to kill; 0 for none")
     parser.add_argument("--seed", type=int, help="simulate this seed and do nothing else")
     options = parser.parse_args()
     seeds = range(options.seeds) if options.seed is None else range(options.seed, options.seed + 1)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from benchmarks.engine.wave import follow
 from benchmarks.harness import ours
 from benchmarks.harness.agreement import check_agreement, digest_of_model
 from benchmarks.harness.report import RESULTS, Table, duration
-from benchmarks.engine.wave import follow
 from benchmarks.harness.workloads import Workload, flat, generalized, select
 
 IMAGES = Path(__file__).resolve().parents[2] / "docs" / "images"

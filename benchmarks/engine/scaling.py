@@ -3,8 +3,8 @@
 from dataclasses import replace
 from statistics import median
 
-from benchmarks.harness.report import Table, duration, target, times
 from benchmarks.engine.scaling_case import MOVED_PRODUCTS, Case, Figures, measured
+from benchmarks.harness.report import Table, duration, target, times
 
 USUAL = Case(10_000_000, products=1_000_000, support=0.001, increment=100_000)
 QUICK = Case(400_000, products=70_000, support=0.004, increment=5_000, updates=1)

@@ -17,11 +17,11 @@ import psutil
 from benchmarks.harness.generator import Shape, Shop
 from benchmarks.harness.timing import timed
 from stream_miner import Miner
-from stream_miner.serialization.arrays import pack
-from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.batch import NO_TIME, Batch
+from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.history.segment import MAX_ROWS, Block
 from stream_miner.publishing.records import rule_records
+from stream_miner.serialization.arrays import pack
 from tests.cluster.servers import DaskCluster, Relay
 
 GROUPS, FANOUT = 100, 20

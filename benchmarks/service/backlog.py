@@ -8,9 +8,9 @@ import msgspec
 from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks.harness.datasets import load
-from benchmarks.service.deployed import deployed, exact_for, moment_when, sender
 from benchmarks.harness.report import Table, duration, target
 from benchmarks.harness.timing import timed
+from benchmarks.service.deployed import deployed, exact_for, moment_when, sender
 
 PARTITIONS = 32  # the local broker keeps 5 MiB of each
 SETTINGS = {"mining": {"min_support": 0.0005, "min_confidence": 0.3}, "publish": {"tolerance": 0.01}}
@@ -60,14 +60,14 @@ def measure(messages: list[dict]) -> Measured:
             send(deployment.transactions_topic, messages)
         bare = min(bare_loop_seconds(deployment, len(messages)) for _ in range(2))
 
-        launched, copy = time.perf_counter(), deployment.start()
-        ingesting = moment_when(copy, lambda status: status["baskets_ingested"]) - launched
-        published = moment_when(copy, exact_for(len(messages))) - launched
-        copy.stop()
+        launched, instance = time.perf_counter(), deployment.start()
+        ingesting = moment_when(instance, lambda status: status["baskets_ingested"]) - launched
+        published = moment_when(instance, exact_for(len(messages))) - launched
+        instance.stop()
         stored = sum(redis.memory_usage(key, samples=0) or 0 for key in redis.scan_iter())
 
-        launched, copy = time.perf_counter(), deployment.start()
-        ready = moment_when(copy, lambda _: copy.get("/readyz").is_success) - launched
+        launched, instance = time.perf_counter(), deployment.start()
+        ready = moment_when(instance, lambda _: instance.get("/readyz").is_success) - launched
         return Measured(bare, ingesting, published, ready, stored)
 
 

@@ -11,7 +11,7 @@ from confluent_kafka import Producer
 
 from stream_miner.local.broker import LocalBroker
 from stream_miner.local.redis_server import LocalRedis
-from tests.deployment import PATIENCE_SECONDS, Copy, Deployment
+from tests.deployment import PATIENCE_SECONDS, Deployment, Instance
 
 POLL_SECONDS = 0.02
 RULE_PARTITIONS = 32  # room for a hundred versions on a broker that does not compact
@@ -30,11 +30,11 @@ def deployed(partitions: int, **tables):
         try:
             yield deployment, redis.client
         except Exception:
-            print(*(copy.log()[-4000:] for copy in deployment.copies), file=sys.stderr)
+            print(*(instance.log()[-4000:] for instance in deployment.instances), file=sys.stderr)
             raise
         finally:
-            for copy in deployment.copies:
-                copy.kill()
+            for instance in deployment.instances:
+                instance.kill()
 
 
 @contextmanager
@@ -54,11 +54,11 @@ def sender(deployment: Deployment):
         yield send
 
 
-def moment_when(copy: Copy, condition) -> float:
+def moment_when(instance: Instance, condition) -> float:
     """The clock when the service's status first meets the condition. Polls evenly, unlike the tests."""
     deadline = time.perf_counter() + PATIENCE_SECONDS
-    while not ((status := copy.status()) and condition(status)):
-        if copy.process.poll() is not None or time.perf_counter() > deadline:
+    while not ((status := instance.status()) and condition(status)):
+        if instance.process.poll() is not None or time.perf_counter() > deadline:
             raise RuntimeError(f"The service ended or stalled. Its last status was {status}")
         time.sleep(POLL_SECONDS)
     return time.perf_counter()

@@ -12,8 +12,8 @@ from urllib.parse import urlencode, urlsplit
 import msgspec
 import numpy as np
 
-from benchmarks.service.deployed import deployed, exact_for, moment_when
 from benchmarks.harness.report import Table, duration
+from benchmarks.service.deployed import deployed, exact_for, moment_when
 from stream_miner.local import shop
 
 CONNECTIONS = 4
@@ -62,13 +62,13 @@ def feeding(deployment, baskets: list[list[str]]):
             feeder.result()
 
 
-def measure(copy, paths: list[str], seconds: float) -> tuple:
-    before, started = copy.status()["baskets_ingested"], time.perf_counter()
+def measure(instance, paths: list[str], seconds: float) -> tuple:
+    before, started = instance.status()["baskets_ingested"], time.perf_counter()
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         shares = [paths[first::CONNECTIONS] for first in range(CONNECTIONS)]
-        latencies = np.concatenate(list(pool.map(lambda share: ask(copy.url, share, seconds), shares)))
+        latencies = np.concatenate(list(pool.map(lambda share: ask(instance.url, share, seconds), shares)))
     elapsed = time.perf_counter() - started
-    status, shown = copy.status(), copy.get("/rules?limit=0").json()
+    status, shown = instance.status(), instance.get("/rules?limit=0").json()
     return (
         round(len(latencies) / elapsed),
         *map(duration, np.percentile(latencies, [50, 99])),
@@ -88,9 +88,9 @@ def run(quick: bool) -> None:
     with deployed(2, **SETTINGS) as (deployment, _):
         deployment.change(shop.catalogue())
         deployment.send(baskets)
-        copy = deployment.start()
-        moment_when(copy, exact_for(FIRST_BASKETS))
-        rules = copy.wait_for(lambda: copy.get("/rules?limit=0").json().get("total"), "the rules")
+        instance = deployment.start()
+        moment_when(instance, exact_for(FIRST_BASKETS))
+        rules = instance.wait_for(lambda: instance.get("/rules?limit=0").json().get("total"), "the rules")
         print(f"The sample shop, with {rules:,} rules, asked without pause on {CONNECTIONS} connections.")
         columns = ("Requests a second", "Median", "99th percentile", "Baskets a second", "Behind the topic")
         table = Table("Path", *columns)
@@ -98,7 +98,7 @@ def run(quick: bool) -> None:
         def rows(state: str):
             for path, each in queries.items():
                 paths = [f"{path}?{urlencode(query, doseq=True)}" for query in each]
-                table.row(f"`{path}`, {state}", *measure(copy, paths, seconds))
+                table.row(f"`{path}`, {state}", *measure(instance, paths, seconds))
 
         rows("at rest")
         with feeding(deployment, baskets):

@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from benchmarks.harness.datasets import is_present, load
-from benchmarks.service.deployed import deployed, exact_for, moment_when, sender
 from benchmarks.harness.report import Table, duration, target
+from benchmarks.service.deployed import deployed, exact_for, moment_when, sender
 from stream_miner.mining.taxonomy.changes import edge_changes
 
 LONGEVITY = 500
@@ -27,15 +27,15 @@ def run(quick: bool):
     with deployed(2, **SETTINGS) as (deployment, _), sender(deployment) as send:
         send(deployment.taxonomy_topic, [edge_changes(foodmart.edges)])
         send(deployment.transactions_topic, messages[:base])
-        copy = deployment.start()
-        moment_when(copy, exact_for(base))
+        instance = deployment.start()
+        moment_when(instance, exact_for(base))
         rules = len(deployment.rules())
 
         def until_published(topic: str, values: list, baskets: int) -> float:
-            published = exact_for(baskets, after_version=copy.status()["model"]["version"])
+            published = exact_for(baskets, after_version=instance.status()["model"]["version"])
             sent = time.perf_counter()
             send(topic, values)
-            return moment_when(copy, published) - sent
+            return moment_when(instance, published) - sent
 
         for end in range(base + LONGEVITY, len(messages) + 1, LONGEVITY):
             boundaries.append(

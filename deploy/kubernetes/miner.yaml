@@ -3,7 +3,7 @@ kind: Deployment
 metadata:
   name: stream-miner
 spec:
-  # Both copies ingest and answer HTTP. One mines and the other stands by.
+  # Both instances ingest and answer HTTP. One mines and the other stands by.
   replicas: 2
   selector:
     matchLabels: &labels

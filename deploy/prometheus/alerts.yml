@@ -1,4 +1,4 @@
-# Copies of one deployment must share a job whose name begins with stream-miner.
+# Instances of one deployment must share a job whose name begins with stream-miner.
 groups:
   - name: stream-miner
     rules:
@@ -7,14 +7,14 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No copy answers. Look at the last lines of their logs.
+          summary: No instance answers. Look at the last lines of their logs.
 
       - alert: StreamMinerNoMiner
         expr: sum by (job) (stream_miner_miner_active) == 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No copy mines, so the rules stand still. Start one with the role all or miner.
+          summary: No instance mines, so the rules stand still. Start one with the role all or miner.
 
       - alert: StreamMinerInputGap
         expr: max by (job) (stream_miner_input_gaps) > 0
@@ -43,7 +43,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: A copy is not ready. Its /status says what it waits for.
+          summary: An instance is not ready. Its /status says what it waits for.
 
       - alert: StreamMinerFallingBehind
         expr: |
@@ -52,7 +52,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Lag is large and not shrinking. Add partitions and copies before retention overtakes it.
+          summary: Lag is large and not shrinking. Add partitions and instances before retention overtakes it.
 
       - alert: StreamMinerIngestPaused
         expr: max by (job) (avg_over_time(stream_miner_ingest_paused[10m])) > 0.9

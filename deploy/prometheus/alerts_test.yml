@@ -13,7 +13,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: stream-miner-bad, severity: critical}
             exp_annotations:
-              summary: No copy answers. Look at the last lines of their logs.
+              summary: No instance answers. Look at the last lines of their logs.
 
   - interval: 1m
     input_series:
@@ -26,7 +26,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: bad, severity: critical}
             exp_annotations:
-              summary: No copy mines, so the rules stand still. Start one with the role all or miner.
+              summary: No instance mines, so the rules stand still. Start one with the role all or miner.
 
   - interval: 1m
     input_series:
@@ -76,7 +76,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: bad, instance: a, severity: warning}
             exp_annotations:
-              summary: A copy is not ready. Its /status says what it waits for.
+              summary: An instance is not ready. Its /status says what it waits for.
 
   - interval: 1m
     input_series:
@@ -88,7 +88,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: bad, severity: warning}
             exp_annotations:
-              summary: Lag is large and not shrinking. Add partitions and copies before retention overtakes it.
+              summary: Lag is large and not shrinking. Add partitions and instances before retention overtakes it.
 
   - interval: 1m
     input_series:

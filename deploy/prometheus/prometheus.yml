@@ -4,7 +4,7 @@ global:
 
 rule_files: [alerts.yml]
 
-# Give each deployment a job of its own: the alerts and the dashboard group its copies by job.
+# Give each deployment a job of its own: the alerts and the dashboard group its instances by job.
 scrape_configs:
   - job_name: stream-miner
     static_configs:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from stream_miner.cli.options import flag
+from stream_miner.errors import InputError
 
 BASKETS_HELP = "JSON Lines, CSV, FIMI text or Parquet, gzipped or not; - is standard input."
 
@@ -46,7 +47,7 @@ class TaxonomyFlags:
         """The file's changes; none without a file."""
         if self.taxonomy is None:
             if self != TaxonomyFlags():
-                raise ValueError("--levels and --taxonomy-encoding need --taxonomy FILE.")
+                raise InputError("--levels and --taxonomy-encoding need --taxonomy FILE.")
             return []
         from stream_miner.files.taxonomy_files import read_taxonomy
 

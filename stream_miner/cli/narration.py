@@ -12,6 +12,7 @@ from stream_miner.kafka.sending import Sender
 from stream_miner.local.deployment import LocalDeployment
 from stream_miner.local.shop import Revision
 from stream_miner.local.stories import Story
+from stream_miner.local.throttle import new_sender
 from stream_miner.local.watching import Rule, Version, Watcher
 
 TABLE_RULES = 8
@@ -22,7 +23,7 @@ MANY_RULES = 20_000
 
 
 def narrate(story: Story, deployment: LocalDeployment) -> None:
-    sender, watcher = Sender(deployment.settings), Watcher(deployment)
+    sender, watcher = new_sender(deployment.settings), Watcher(deployment)
     base, *steps = story.steps
     _heading(f"Stream Miner on {story.title}")
     _line(

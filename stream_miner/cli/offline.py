@@ -8,9 +8,10 @@ from typing import Any
 
 from stream_miner.cli.file_flags import BasketFlags
 from stream_miner.cli.terminal import progress, say
+from stream_miner.errors import InputError
 from stream_miner.files.basket_files import read_baskets
-from stream_miner.messages.baskets import check_times
 from stream_miner.files.taxonomy_files import is_outline
+from stream_miner.messages.baskets import check_times
 from stream_miner.miner import Miner
 from stream_miner.mining.batch import Batch
 
@@ -39,7 +40,7 @@ def checked_batches(path: Path, flags: BasketFlags, changes: Changes, needs_time
             except ValueError as error:
                 place = f" counting on from basket {read:,}," if read else ""
                 remedy = " Name a table's times with --time-column." * (needs_times and not flags.time_column)
-                raise ValueError(f"{path}:{place} {error}.{remedy}") from None
+                raise InputError(f"{path}:{place} {error}.{remedy}") from None
             if changes and not read:
                 _warn_if_unrelated(batch.names.tolist(), changes)
             read += len(batch)

@@ -23,10 +23,10 @@ def deployment(config: Path | None) -> Iterator[Servers]:
 
 @contextmanager
 def local_deployment(
-    config: Path | None, defaults: dict[str, Any], show_log: bool
+    config: Path | None, defaults: dict[str, Any], show_log: bool, apache: bool = False
 ) -> Iterator[LocalDeployment]:
     """Local servers and the service. SIGTERM and a closed terminal stop them as Ctrl-C does."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    with user_errors(), LocalDeployment(config, defaults, show_log) as local, local.servers.errors():
+    with user_errors(), LocalDeployment(config, defaults, show_log, apache) as local, local.servers.errors():
         yield local

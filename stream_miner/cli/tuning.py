@@ -9,6 +9,7 @@ import numpy as np
 
 from stream_miner.cli.offline import Changes, new_miner
 from stream_miner.cli.terminal import console, progress, say, show, text_table
+from stream_miner.errors import InputError
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model
@@ -56,7 +57,7 @@ class Tuner:
 
     def report(self, supports: Sequence[float] | None) -> None:
         if not self._items:
-            raise ValueError("There are no baskets with an item in them.")
+            raise InputError("There are no baskets with an item in them.")
         with progress("Mining") as update:
             trials = []
             for trial in self._trials(sorted(supports, reverse=True) if supports else None):

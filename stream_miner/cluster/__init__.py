@@ -10,6 +10,7 @@ from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Any
 from weakref import finalize
 
+from stream_miner.errors import SettingsError
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.history.segment import Segment
@@ -28,9 +29,9 @@ def connect(address: str) -> Workers:
     forget the baskets once the returned object is gone.
     """
     if not _ADDRESS.fullmatch(address):
-        raise ValueError("scheduler: an address is tcp://HOST:PORT or tls://HOST:PORT")
+        raise SettingsError("scheduler: an address is tcp://HOST:PORT or tls://HOST:PORT")
     if find_spec("distributed") is None:
-        raise ValueError("a scheduler needs Dask: pip install 'stream-miner[cluster]'")
+        raise SettingsError("a scheduler needs Dask: pip install 'stream-miner[cluster]'")
     return _DaskWorkers(address)
 
 

@@ -13,7 +13,7 @@ from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.history.segment import Segment
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
-_BLOCKS_PER_MESSAGE = 4  # all that the miner reads from its shelf at once
+_BLOCKS_PER_MESSAGE = 4  # all that the miner reads from its spill store at once
 _BLOCKS_PER_TASK = 32  # all that a worker's thread needs in memory at once
 
 

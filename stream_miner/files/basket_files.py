@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from stream_miner.errors import InputError
 from stream_miner.files.delimited import Delimited
 from stream_miner.files.file_options import COLUMN_OPTIONS, FileOptions
 from stream_miner.files.layouts import FIMI_COMMENTS, Shape, find_shape, refuse_packed_items
-from stream_miner.messages.baskets import batch_of_lines
 from stream_miner.files.sources import Source, open_source
+from stream_miner.messages.baskets import batch_of_lines
 from stream_miner.mining.batch import Batch
 
 _CHUNK_CHARACTERS = 4_000_000
@@ -41,7 +42,7 @@ def _batches(source: Source, options: FileOptions) -> Iterator[Batch]:
         return _read_fimi(source, options)
     table = Delimited(source, options.delimiter)
     if not any(table.head):
-        raise ValueError("the file is empty.")
+        raise InputError("the file is empty.")
     shape = _shape(table, options)
     if shape.layout in ("lines", "one-hot"):
         from stream_miner.files.column_files import read_table
@@ -52,7 +53,7 @@ def _batches(source: Source, options: FileOptions) -> Iterator[Batch]:
 
 def _shape(table: Delimited, options: FileOptions) -> Shape:
     if options.layout == "lines" and not options.item_column:
-        raise ValueError("--layout lines needs --basket-column NAME --item-column NAME.")
+        raise InputError("--layout lines needs --basket-column NAME --item-column NAME.")
     if options.layout:
         return Shape(options.layout, 0)
     if options.basket_column or options.item_column or options.time_column:
@@ -71,7 +72,7 @@ def _read_fimi(source: Source, options: FileOptions) -> Iterator[Batch]:
     options.refuse(_TABLE_OPTIONS, "FIMI text")
     for lines in source.reporting(_line_chunks(source)):
         if lines[-1].rstrip().endswith(" -2"):
-            raise ValueError("its lines end in -2, as SPMF's sequences do. Give a basket on each line.")
+            raise InputError("its lines end in -2, as SPMF's sequences do. Give a basket on each line.")
         yield Batch.of([line.split() for line in lines if line.strip() and line[0] not in FIMI_COMMENTS])
 
 

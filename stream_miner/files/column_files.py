@@ -9,14 +9,15 @@ from operator import itemgetter
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stream_miner.errors import InputError
 from stream_miner.files.columns import TEXT, whole
 from stream_miner.files.delimited import Delimited, find_column
 from stream_miner.files.file_options import FileOptions
 from stream_miner.files.frames import Columns, batches_of_tables
 from stream_miner.files.layouts import ABSENT, PRESENT, one_hot_header, refuse_packed_items
 from stream_miner.files.sources import Source
-from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.batch import Batch
+from stream_miner.mining.columns.texts import Texts
 
 _CELLS_AT_A_TIME = 2_000_000
 _MOST_ROWS_AT_A_TIME = 100_000
@@ -56,17 +57,17 @@ def read_table(table: Delimited, options: FileOptions) -> Iterator[Batch]:
 
 def _roles(header: Sequence[str], options: FileOptions) -> tuple[Columns, Drops, list[str]]:
     if options.time_format and not options.time_column:
-        raise ValueError("--time-format needs --time-column.")
+        raise InputError("--time-format needs --time-column.")
     if options.layout == "one-hot":
         options.refuse(["item_column"], "a one-hot table")
     if options.item_separator and not options.item_column:
-        raise ValueError("--item-separator needs --item-column in a table with a header.")
+        raise InputError("--item-separator needs --item-column in a table with a header.")
     columns = Columns(options.basket_column, options.item_column, options.time_column).spelt_as_in(header)
     drops = []
     for drop in options.drop or ():
         name, equals, pattern = drop.partition("=")
         if not equals:
-            raise ValueError(f"--drop takes COLUMN=TEXT, such as 'InvoiceNo=C*', not {drop!r}.")
+            raise InputError(f"--drop takes COLUMN=TEXT, such as 'InvoiceNo=C*', not {drop!r}.")
         drops.append((header[find_column(header, name)], pattern.strip()))
     needed = dict.fromkeys([*columns.needed(header), *(name for name, _ in drops)])
     columns = replace(columns, time_format=options.time_format, item_separator=options.item_separator)

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stream_miner.errors import InputError
 from stream_miner.files.layouts import ABSENT, PRESENT
 from stream_miner.messages.refusals import FirstRefusalRaises
 from stream_miner.messages.times import parse_time, parse_times
-from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.batch import NO_TIME
+from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.compiler.kernels import Array
 
 TEXT = pa.large_string()
 
@@ -46,7 +47,7 @@ def ids(values: pa.Array, name: str, trim: bool = True) -> pa.Array:
         return ids(values.dictionary, name, trim).take(values.indices).fill_null("")
     if not (is_text(values.type) or pa.types.is_integer(values.type) or values.null_count == len(values)):
         remedy = ' In pandas, integers with gaps need .astype("Int64").' * pa.types.is_floating(values.type)
-        raise ValueError(f"column {name!r} holds {values.type} values, but ids are text or integers.{remedy}")
+        raise InputError(f"column {name!r} holds {values.type} values, but ids are text or integers.{remedy}")
     text = values.cast(TEXT).fill_null("")
     return pc.utf8_trim_whitespace(text) if trim else text
 
@@ -64,13 +65,13 @@ def as_texts(text: pa.Array) -> Texts:
 def flags(values: pa.Array, name: str, remedy: str = "") -> Array:
     """Which rows are ticked."""
     if pa.types.is_nested(values.type):
-        raise ValueError(f"column {name!r} holds {values.type} values. Name the items' column.")
+        raise InputError(f"column {name!r} holds {values.type} values. Name the items' column.")
     if not pa.types.is_boolean(values.type):
         coded = values.dictionary_encode()
         words = ["" if word is None else str(word).strip().lower() for word in coded.dictionary.to_pylist()]
         for word in words:
             if word not in PRESENT and word not in ABSENT:
-                raise ValueError(f"column {name!r} holds {word[:40]!r}, not true or false, 1 or 0.{remedy}")
+                raise InputError(f"column {name!r} holds {word[:40]!r}, not true or false, 1 or 0.{remedy}")
         values = pa.array([word in PRESENT for word in words], pa.bool_()).take(coded.indices)
     return np.asarray(values.fill_null(False).to_numpy(zero_copy_only=False))
 
@@ -114,9 +115,9 @@ def _written_times(texts: Sequence[str], name: str, time_format: str | None) -> 
         try:
             return _in_format(texts, time_format)
         except ValueError as error:
-            raise ValueError(f"column {name!r}: {error}.") from None
+            raise InputError(f"column {name!r}: {error}.") from None
     if not time_format and texts and all(map(_SERIAL_DAY.fullmatch, texts)):
-        raise ValueError(
+        raise InputError(
             f"column {name!r} holds numbers such as {texts[0]}, which may be a spreadsheet's days. "
             "Save them as dates, or give --time-format epoch if they are seconds."
         )
@@ -129,11 +130,11 @@ def _written_times(texts: Sequence[str], name: str, time_format: str | None) -> 
         with suppress(ValueError):
             readings[pattern] = _in_format(texts, pattern)
     if not readings:
-        raise ValueError(f"{not_iso} For another form give --time-format, such as '%d/%m/%y %H:%M'.")
+        raise InputError(f"{not_iso} For another form give --time-format, such as '%d/%m/%y %H:%M'.")
     first, *others = readings.values()
     if any((other != first).any() for other in others):
         choices = " or ".join(f"--time-format '{pattern}'" for pattern in readings)
-        raise ValueError(f"in column {name!r}, {texts[0]!r} may have its day or month first. Give {choices}.")
+        raise InputError(f"in column {name!r}, {texts[0]!r} may have its day or month first. Give {choices}.")
     return first
 
 

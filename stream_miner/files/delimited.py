@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+from stream_miner.errors import InputError
 from stream_miner.files.sources import Source
 
 Row = list[str]
@@ -28,7 +29,7 @@ def find_column(header: Sequence[str], name: str) -> int:
     ]
     if len(found) != 1:
         cause = "more than one column is" if found else "no column is"
-        raise ValueError(f"{cause} called {name!r}. The columns are {excerpt(header)}.")
+        raise InputError(f"{cause} called {name!r}. The columns are {excerpt(header)}.")
     return found[0]
 
 
@@ -59,7 +60,7 @@ class Delimited:
         delimiter = delimiter or (hint[1] if hint else self._find_delimiter())
         self.delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
         if len(self.delimiter) != 1:
-            raise ValueError(f"--delimiter must be one character or 'tab', not {delimiter!r}.")
+            raise InputError(f"--delimiter must be one character or 'tab', not {delimiter!r}.")
         self.head = list(map(trimmed, self._split_head(self.delimiter)))
 
     def find_header(self, is_header: Callable[[Row], bool]) -> int | None:
@@ -72,7 +73,7 @@ class Delimited:
         if header is None:
             likeliest = max(self.head[:TITLE_ROWS], key=len, default=[])
             missing = [name for name in names if plain_name(name) not in map(plain_name, likeliest)]
-            raise ValueError(f"no column is called {excerpt(missing)}. The header has {excerpt(likeliest)}.")
+            raise InputError(f"no column is called {excerpt(missing)}. The header has {excerpt(likeliest)}.")
         return header
 
     def chunks(self, first: int) -> Iterator[tuple[int, list[Row]]]:
@@ -89,7 +90,7 @@ class Delimited:
                     number += len(chunk)
             except csv.Error as error:
                 line = self.source.skip_lines + reader.line_num
-                raise ValueError(f"a quote is unclosed or misplaced, up to line {line} ({error}).") from None
+                raise InputError(f"a quote is unclosed or misplaced, up to line {line} ({error}).") from None
 
     def records(self, header: int) -> Iterator[tuple[int, list[Row]]]:
         """As `chunks`, for the rows below a header, each filled up to its width.
@@ -103,7 +104,7 @@ class Delimited:
             if set(map(len, rows)) != {width}:
                 for index, row in enumerate(rows):
                     if any(map(str.strip, row[width:])):
-                        raise ValueError(
+                        raise InputError(
                             f"row {number + index} has more cells than the header's {width}. "
                             f"Put quotes around text that holds {self.delimiter!r}."
                         )
@@ -128,6 +129,6 @@ class Delimited:
             regular = [delimiter for delimiter in leaders if len(set(widths[delimiter][-most // 2 :])) == 1]
             if len(regular) != 1:
                 choices = " or ".join(_DELIMITERS[delimiter] for delimiter in rivals)
-                raise ValueError(f"the cells may be separated by {choices}. Say which with --delimiter.")
+                raise InputError(f"the cells may be separated by {choices}. Say which with --delimiter.")
             return regular[0]
         return rivals[0] if rivals else ","

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.ranking import node_ranks
 from stream_miner.mining.rules.view import Rules

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from stream_miner.errors import InputError
 from stream_miner.files.layouts import Layout
 
 COLUMN_OPTIONS = ("basket_column", "item_column", "time_column", "time_format", "drop")
@@ -25,10 +26,10 @@ class FileOptions:
 
     def __post_init__(self) -> None:
         if self.skip_lines < 0:
-            raise ValueError("--skip-lines cannot be negative.")
+            raise InputError("--skip-lines cannot be negative.")
 
     def refuse(self, names: Sequence[str], kind: str) -> None:
         """Raises ValueError if one of these is set, as it would be ignored."""
         for name in names:
             if getattr(self, name):
-                raise ValueError(f"--{name.replace('_', '-')} does not apply to {kind}.")
+                raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")

@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from stream_miner.errors import InputError
 from stream_miner.files.columns import TEXT, as_texts, epoch_ms, flags, ids, is_list, split, whole
 from stream_miner.files.delimited import find_column
-from stream_miner.mining.compiler.kernels import Array
+from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch, as_text
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
-from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch, as_text
+from stream_miner.mining.compiler.kernels import Array
 
 _BASKETS_AT_A_TIME = 100_000
 _INDEX_NAMES = ("", "Unnamed: 0", "__index_level_0__")
@@ -44,7 +45,7 @@ class Columns:
         roles = (self.basket, self.item, self.time)
         basket, item, time = (None if name is None else header[find_column(header, name)] for name in roles)
         if item is not None and item == basket:
-            raise ValueError(f"column {item!r} cannot hold both the baskets and their items.")
+            raise InputError(f"column {item!r} cannot hold both the baskets and their items.")
         return replace(self, basket=basket, item=item, time=time)
 
     def needed(self, header: Sequence[str]) -> list[str]:
@@ -85,7 +86,7 @@ def batches_of_tables(
     if columns.item in lists or (columns.item_separator and columns.basket is None):
         return (_listed(table, columns) for table in tables)
     if columns.basket is None:
-        raise ValueError(f"column {columns.item!r} holds single items, not lists. {_NAME_THE_COLUMNS}")
+        raise InputError(f"column {columns.item!r} holds single items, not lists. {_NAME_THE_COLUMNS}")
     return _grouped(tables, columns, size)
 
 
@@ -105,7 +106,7 @@ def _grouped(tables: Iterable[pa.Table], columns: Columns, size: int) -> Iterato
     unnamed = basket_codes == pc.index(baskets.dictionary, "").as_py()
     strays = np.flatnonzero(unnamed & (item_codes != pc.index(items.dictionary, "").as_py()))
     if len(strays):
-        raise ValueError(f"a line of {items[strays[0]].as_py()!r} has nothing in column {columns.basket!r}.")
+        raise InputError(f"a line of {items[strays[0]].as_py()!r} has nothing in column {columns.basket!r}.")
     named = np.flatnonzero(pc.not_equal(baskets.dictionary, "").to_numpy(zero_copy_only=False))
 
     latest = np.full(len(baskets.dictionary), NO_TIME)
@@ -143,14 +144,14 @@ def _listed(table: pa.Table, columns: Columns) -> Batch:
             actions |= flags(whole(table[name]), name) * np.uint8(_ACTIONS[name])
     batch = _batch(table, columns, Ragged.of_lengths(lengths, lengths).starts, items, actions)
     if (actions > DELETE).any() or actions[batch.ids.bytes.lengths == 0].any():
-        raise ValueError("a row with `append` or `deleted` needs an id, and cannot have both.")
+        raise InputError("a row with `append` or `deleted` needs an id, and cannot have both.")
     return batch
 
 
 def _one_hot(table: pa.Table, columns: Columns) -> Batch:
     names = [name for name in table.column_names if name not in (*columns.named, *_INDEX_NAMES)]
     if len(set(names)) < len(names):
-        raise ValueError(f"two columns are called {max(names, key=names.count)!r}.")
+        raise InputError(f"two columns are called {max(names, key=names.count)!r}.")
     remedy = f" {_NAME_THE_COLUMNS} If it has a column per item, name its ids' column with --basket-column."
     holders = [np.flatnonzero(flags(whole(table[name]), name, remedy)).astype(np.int32) for name in names]
     by_item = Ragged.join([Ragged(np.array([0, len(rows)]), rows) for rows in holders])
@@ -186,4 +187,4 @@ def _array_of_series(series: Any, name: str) -> pa.Array:
         codes, distinct = series.factorize()
         return pa.array(list(map(as_text, distinct)), TEXT).take(pa.array(codes, mask=codes < 0))
     except (TypeError, ValueError):
-        raise ValueError(f"column {name!r} mixes types: give text, integers, or lists of just one.") from None
+        raise InputError(f"column {name!r} mixes types: give text, integers, or lists of just one.") from None

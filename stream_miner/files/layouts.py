@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
+from stream_miner.errors import InputError
 from stream_miner.files.delimited import TITLE_ROWS, Delimited, Row, excerpt, plain_name
 
 Layout = Literal["jsonl", "rows", "numbered-rows", "lines", "one-hot", "fimi"]
@@ -78,7 +79,7 @@ def refuse_packed_items(cells: Sequence[str]) -> None:
     """For cells that are each a whole basket: refuse them if most look like several items."""
     packed = [cell for cell in cells if re.search("[,;|]", cell)]
     if 2 * len(packed) > len(cells):
-        raise ValueError(
+        raise InputError(
             f"a cell such as {excerpt(packed, 1)} may hold one item or several. "
             "Give --item-separator with the character between items, or with '' if each cell is one item."
         )
@@ -94,7 +95,7 @@ def _layout_without_separators(table: Delimited) -> Layout:
     if table.source.suffix == ".dat":
         return "fimi"
     if table.source.suffix not in (".csv", ".tsv") and any(" " in line for line in lines):
-        raise ValueError(
+        raise InputError(
             "its lines have spaces but no separator. Give --layout fimi if spaces separate the items, "
             "or --layout rows if each line is one item."
         )
@@ -146,7 +147,7 @@ def _refuse_header(rows: list[Row]) -> None:
         known = _known_names(row)
         unique = all(seen[cell] == 1 and not _NUMBER_OR_DATE.fullmatch(cell) for cell in row if cell)
         if unique and (known >= 2 or (_is_regular([row, *body]) and (known or _has_numbers(row, body)))):
-            raise ValueError(
+            raise InputError(
                 f"this is a table with the columns {excerpt(row)}. If it has a line per item, name two of "
                 f"them with --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"
             )
@@ -176,7 +177,7 @@ def _refuse_title(table: Delimited) -> None:
     apart = not head[end - 1] and all(head[end:-2]) and " " in top[0][0]
     if apart or _TITLE.search(top[0][0]):
         lines = max(index for index in range(end) if not head[index] or _TITLE.search(head[index][0])) + 1
-        raise ValueError(
+        raise InputError(
             f"{excerpt(top[0])} may be a title or a basket. "
             f"Give --skip-lines {table.source.skip_lines + lines} if it is a title, or else --layout rows."
         )
@@ -203,14 +204,14 @@ def _refuse_ids(rows: list[Row]) -> None:
         in_runs = 3 <= len(distinct) == len(list(groupby(column))) < len(column)
         # The lines of one basket differ. Where a cell always has the same company, it is an item.
         if (in_runs or len(distinct) >= 20) and different_rows > len(distinct):
-            raise ValueError(
+            raise InputError(
                 f"column {place + 1} looks like the ids of baskets. If the table has a line per item, "
                 f"give it a header and --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"
             )
 
 
 def _ids_or_items(rows: list[Row]) -> ValueError:
-    return ValueError(
+    return InputError(
         f"the first cells of the rows ({excerpt([row[0] for row in rows], 3)}) may be ids or items. "
         "Give --layout numbered-rows if they are ids, or --layout rows if they are items."
     )

@@ -13,6 +13,8 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TypeVar, cast
 
+from stream_miner.errors import InputError
+
 Chunk = TypeVar("Chunk")
 Progress = Callable[[int, int], None]
 
@@ -36,7 +38,7 @@ class Source:
         self.suffix = Path(name.lower().removesuffix(".gz")).suffix
         self._signature = self.binary().read(4)
         if self._signature in _WORKBOOKS_AND_ARCHIVES:
-            raise ValueError("this is a workbook or a zip archive. Save the table as CSV, or unpack it.")
+            raise InputError("this is a workbook or a zip archive. Save the table as CSV, or unpack it.")
 
     @property
     def is_parquet(self) -> bool:
@@ -66,7 +68,7 @@ class Source:
         try:
             lines = io.TextIOWrapper(self.binary(), self._encoding)
         except LookupError:
-            raise ValueError(f"the encoding {self._encoding!r} is not known.") from None
+            raise InputError(f"the encoding {self._encoding!r} is not known.") from None
         try:
             for _ in islice(lines, self.skip_lines):
                 pass
@@ -92,8 +94,8 @@ def open_source(
             yield Source(file, name, encoding, skip_lines, progress)
         except UnicodeDecodeError as error:
             remedy = "Save it as UTF-8, or give --encoding (--taxonomy-encoding for a taxonomy), as cp1252."
-            raise ValueError(f"{name}: the text is not {error.encoding}. {remedy}") from None
+            raise InputError(f"{name}: the text is not {error.encoding}. {remedy}") from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise ValueError(f"{name}: the gzip data is damaged or cut off ({error}).") from None
+            raise InputError(f"{name}: the gzip data is damaged or cut off ({error}).") from None
         except (ValueError, csv.Error) as error:
-            raise ValueError(f"{name}: {error}") from None
+            raise InputError(f"{name}: {error}") from None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from stream_miner.errors import InputError
 from stream_miner.files.taxonomy_files import is_outline
 from stream_miner.mining.taxonomy.catalogue import Node
 
@@ -14,9 +15,9 @@ def taxonomy_difference(current: Iterable[Node], wanted: Sequence[Mapping[str, A
     no cycle can arise. Removals come last, once the nodes that stay have moved out of their way.
     """
     if not any(insert.get("parent") for insert in wanted):
-        raise ValueError("The file puts no node under another: syncing to it would remove every category.")
+        raise InputError("The file puts no node under another: syncing to it would remove every category.")
     if not is_outline(wanted):
-        raise ValueError("--sync needs a whole taxonomy as edges, paths or levels, not a file of changes.")
+        raise InputError("--sync needs a whole taxonomy as edges, paths or levels, not a file of changes.")
     nodes = {node.id: node for node in current if not node.deleted}
     changes: list[dict[str, Any]] = []
     for insert in wanted:

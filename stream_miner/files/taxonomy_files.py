@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from stream_miner.errors import InputError
 from stream_miner.files.delimited import Delimited, Row, excerpt, find_column, plain_name
 from stream_miner.files.sources import Source, open_source
 from stream_miner.files.taxonomy_levels import is_level_name, paths_of_levels
@@ -44,7 +45,7 @@ def read_taxonomy(
     """
     with open_source(path, encoding) as source:
         if source.is_parquet:
-            raise ValueError("a taxonomy cannot be read from Parquet. Save it as CSV.")
+            raise InputError("a taxonomy cannot be read from Parquet. Save it as CSV.")
         if source.is_json and not levels:
             return _read_changes(source)
         changes = _inserts(_outline(source, levels))
@@ -69,7 +70,7 @@ def _outline(source: Source, levels: Sequence[str] | None) -> Outline:
         return _read_path_lines(source)
     table = Delimited(source)
     if not any(table.head):
-        raise ValueError("the file is empty.")
+        raise InputError("the file is empty.")
     if levels:
         start = table.header_with(levels)
         return _read_levels(table, start, [find_column(table.head[start], name) for name in levels])
@@ -81,7 +82,7 @@ def _outline(source: Source, levels: Sequence[str] | None) -> Outline:
         return _read_paths(table, found)
     if (found := table.find_header(lambda row: _names_levels(table, row))) is not None:
         return _read_levels(table, found, None)
-    raise ValueError(
+    raise InputError(
         f"the first row, {excerpt(next(filter(None, table.head)))}, is not a taxonomy's header. Give edges "
         "under 'child,parent', paths under 'path', or name a column per level with --levels TOP,...,ITEM."
     )
@@ -107,7 +108,7 @@ def _read_edges(table: Delimited, start: int) -> Outline:
     outline = Outline()
     for number, row in _rows(table, start):
         if not row[child]:
-            raise ValueError(f"row {number} has no {table.head[start][child]!r}.")
+            raise InputError(f"row {number} has no {table.head[start][child]!r}.")
         above = "" if row[parent] in _NO_PARENT else row[parent]
         outline.add(row[child], above, "" if name is None else row[name])
     return outline
@@ -210,7 +211,7 @@ def _inserts(outline: Outline) -> list[dict[str, Any]]:
     try:
         order = list(TopologicalSorter(dict.fromkeys(outline.names, ()) | outline.parents).static_order())
     except CycleError as error:
-        raise ValueError(
+        raise InputError(
             f"the edges make a cycle: {' > '.join(error.args[1][:10])}. If different nodes share a name, "
             "give the taxonomy as paths or as a column per level."
         ) from None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from stream_miner.errors import InputError
 from stream_miner.files.delimited import Row, excerpt, plain_name
 
 _PRODUCT = re.compile(r"(article|item|product|sku|stock)(code|id|name|no|number)?|id|leaf|name")
@@ -28,13 +29,13 @@ def paths_of_levels(header: Row, rows: Sequence[Row], name_column: int | None) -
     remedy = f"Name the levels among {excerpt(header)}, from the top down, with --levels TOP,...,ITEM."
     for heading, _ in columns:
         if not is_level_name(heading):
-            raise ValueError(f"column {heading!r} may or may not be a level. {remedy}")
+            raise InputError(f"column {heading!r} may or may not be a level. {remedy}")
     if not _runs_downwards(columns, remedy):
         columns.reverse()
     for (upper, above), (lower, below) in pairwise(columns):
         repeated_products = lower == columns[-1][0] and _PRODUCT.fullmatch(plain_name(lower))
         if not repeated_products and 2 * _strays(above, below) > len(set(below)) + 4:
-            raise ValueError(f"column {lower!r} does not divide column {upper!r}. {remedy}")
+            raise InputError(f"column {lower!r} does not divide column {upper!r}. {remedy}")
     return list(zip(*(cells for _, cells in columns), strict=True))
 
 
@@ -42,7 +43,7 @@ def _runs_downwards(columns: list[tuple[str, Row]], remedy: str) -> bool:
     products = [place for place, (name, _) in enumerate(columns) if _PRODUCT.fullmatch(plain_name(name))]
     if products:
         if products not in ([0], [len(columns) - 1]):
-            raise ValueError(
+            raise InputError(
                 f"the products' column must be the first or the last, and the only one. {remedy}"
             )
         return products != [0]
@@ -50,7 +51,7 @@ def _runs_downwards(columns: list[tuple[str, Row]], remedy: str) -> bool:
     downwards = sum(_strays(left, right) for left, right in pairwise(levels))
     upwards = sum(_strays(right, left) for left, right in pairwise(levels))
     if downwards == upwards:
-        raise ValueError(f"the top level may be the first column or the last. {remedy}")
+        raise InputError(f"the top level may be the first column or the last. {remedy}")
     return downwards < upwards
 
 

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from stream_miner.errors import InputError
+
 NodePath = tuple[str, ...]
 
 
@@ -37,7 +39,7 @@ def outline_of_paths(
     inner = {path[:-1] for path in nodes}
     id_of = {path: given for path, given in zip(paths, ids, strict=False) if path and given}
     if len(set(id_of.values())) < len(id_of):
-        raise ValueError(f"two paths have the id {Counter(id_of.values()).most_common(1)[0][0]!r}.")
+        raise InputError(f"two paths have the id {Counter(id_of.values()).most_common(1)[0][0]!r}.")
     names = {given: path[-1] for path, given in id_of.items()}
     ends = [path for path in nodes if path not in inner and path not in id_of]
     if products is None:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from confluent_kafka import Consumer, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+from stream_miner.errors import SettingsError
 from stream_miner.settings import Settings
 
 ClientT = TypeVar("ClientT")
@@ -24,7 +25,7 @@ _log.addFilter(lambda record: not record.getMessage().startswith("CONFWARN"))
 def client_config(settings: Settings) -> dict[str, Any]:
     """What any client needs to reach the brokers. It holds secrets in the clear: never log it."""
     if settings.kafka.bootstrap_servers is None:
-        raise ValueError("kafka.bootstrap_servers is not set.")
+        raise SettingsError("kafka.bootstrap_servers is not set.")
     return {
         "bootstrap.servers": settings.kafka.bootstrap_servers,
         "client.id": settings.name,
@@ -93,4 +94,4 @@ def _build(
     try:
         return kind(defaults | dotted | client_config(settings))
     except KafkaException as error:
-        raise ValueError(f"kafka.client: {error.args[0].str()}") from None
+        raise SettingsError(f"kafka.client: {error.args[0].str()}") from None

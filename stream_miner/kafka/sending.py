@@ -2,23 +2,23 @@
 
 import marshal
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, Self
 
 import msgspec
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, Producer
 
+from stream_miner.errors import SettingsError
 from stream_miner.files.exports import basket_records
 from stream_miner.kafka.clients import REQUEST_SECONDS, new_producer
-from stream_miner.kafka.reading import Reader
-from stream_miner.local.throttle import Throttle, Traffic
 from stream_miner.kafka.topics import Topics, input_topics
 from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
 from stream_miner.mining.batch import Batch
 from stream_miner.settings import Settings
 
 Record = tuple[bytes | None, bytes]
+Rounds = Generator[list[Record], None, None]
 
 # Kafka's default limit is 1 MB for a batch of records, with its framing.
 MAX_RECORD_BYTES = 990_000
@@ -52,7 +52,7 @@ class Outbox:
         for run in _runs([len(text) + 1 for text in texts], MAX_RECORD_BYTES - 1):
             self._add([(None, b"[" + b",".join(texts[run]) + b"]")])
 
-    def rounds(self) -> Iterator[list[Record]]:
+    def rounds(self) -> Rounds:
         self._file.seek(0)
         for _ in range(self._rounds):
             yield marshal.loads(self._file.read(int.from_bytes(self._file.read(4))))
@@ -61,25 +61,44 @@ class Outbox:
         key, value = records[0]  # A record that is too large is alone in its round.
         if len(key or b"") + len(value) > MAX_RECORD_BYTES:
             start = value[:60].decode(errors="ignore")
-            raise ValueError(f"The message {start}... is over Kafka's limit of {MAX_RECORD_BYTES:,} bytes.")
+            raise SettingsError(
+                f"The message {start}... is over Kafka's limit of {MAX_RECORD_BYTES:,} bytes."
+            )
         packed = marshal.dumps(records)
         self._file.write(len(packed).to_bytes(4) + packed)
         self._rounds += 1
         self.records += len(records)
 
 
-class Sender:
-    """Each call returns once the broker has every record, or raises OSError saying how many it has."""
+class Pacer:
+    """Decides when the next round of records may go. This one never waits."""
 
-    def __init__(self, settings: Settings) -> None:
+    producer_properties: Mapping[str, Any] = {}
+
+    def paced(self, topic: str, producer: Producer, rounds: Rounds) -> Rounds:
+        """Yields the rounds. Each is delivered before the next is asked for."""
+        yield from rounds
+
+
+class Sender:
+    """Each call returns once the broker has every record, or raises OSError saying how many it has.
+
+    `new_pacer` is given the cluster's id.
+    """
+
+    def __init__(
+        self, settings: Settings, new_pacer: Callable[[Settings, Topics, str], Pacer] = lambda *_: Pacer()
+    ) -> None:
         self._settings = settings
         with broker_errors(settings):
             self._topics = Topics(settings)
             cluster = self._topics.admin.list_topics(timeout=2 * REQUEST_SECONDS)
-        self._traffic = Traffic("tx_bytes") if (cluster.cluster_id or "").startswith("mockCluster") else None
-        measuring = self._traffic.properties if self._traffic else {}
+        self._pacer = new_pacer(settings, self._topics, cluster.cluster_id or "")
         self._producer = new_producer(
-            settings, message_timeout_ms=3 * DELIVERY_SECONDS * 1000, linger_ms=50, **measuring
+            settings,
+            message_timeout_ms=3 * DELIVERY_SECONDS * 1000,
+            linger_ms=50,
+            **self._pacer.producer_properties,
         )
 
     def send_baskets(self, batches: Iterable[Batch]) -> int:
@@ -96,28 +115,18 @@ class Sender:
     def send(self, topic: str, outbox: Outbox, progress: Callable[[int, int], None] | None = None) -> None:
         sent = 0
         try:
-            with broker_errors(self._settings), closing(Reader(self._settings)) as reader:
+            with broker_errors(self._settings):
                 self._prepare(topic)
-                throttle = self._traffic and Throttle(self._settings, self._topics, reader, topic)
-                for records in outbox.rounds():
-                    if throttle:
-                        throttle.wait_for_room()
-                    before = self._bytes_sent()
-                    self._deliver(topic, records)
-                    if throttle:
-                        throttle.note_round(len(records), self._bytes_sent() - before)
-                    sent += len(records)
-                    if progress:
-                        progress(sent, outbox.records)
-                if throttle:
-                    throttle.unread()
+                with closing(self._pacer.paced(topic, self._producer, outbox.rounds())) as rounds:
+                    for records in rounds:
+                        self._deliver(topic, records)
+                        sent += len(records)
+                        if progress:
+                            progress(sent, outbox.records)
         except OSError as error:
             raise OSError(
                 f"{error} At least the first {sent:,} of {outbox.records:,} records are sent."
             ) from None
-
-    def _bytes_sent(self) -> int:
-        return self._traffic.total(self._producer) if self._traffic else 0
 
     def _prepare(self, topic: str) -> None:
         kafka = self._settings.kafka
@@ -127,7 +136,9 @@ class Sender:
             raise OSError(missing.remedy)
         found = self._topics.describe([topic]).get(topic)
         if found and found.partitions > 1 and topic == kafka.taxonomy_topic:
-            raise ValueError(f"Topic {topic} has {found.partitions} partitions, but changes need one order.")
+            raise SettingsError(
+                f"Topic {topic} has {found.partitions} partitions, but changes need one order."
+            )
 
     def _deliver(self, topic: str, records: list[Record]) -> None:
         outcomes: list[KafkaError | None] = []

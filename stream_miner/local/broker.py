@@ -10,6 +10,7 @@ from typing import Self
 
 from confluent_kafka import KafkaError
 
+from stream_miner.errors import RefusedError
 from stream_miner.local.processes import tethered
 
 BROKER_ID = 1
@@ -95,7 +96,7 @@ class LocalBroker:
             self.process.stdin.write(f"{json.dumps([function, *arguments])}\n".encode())
             code = int(self._reply())
         if code:
-            raise ValueError(f"The local broker refused {function}{arguments}: {KafkaError(code).str()}")
+            raise RefusedError(f"The local broker refused {function}{arguments}: {KafkaError(code).str()}")
 
     def _reply(self) -> str:
         assert self.process.stdout

@@ -1,4 +1,4 @@
-"""The whole service on this machine: a local broker, a local Redis and a `run` process."""
+"""The whole service on this machine: the embedded broker or Apache Kafka, Redis and a `run` process."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from typing import Any, Self
 import tomli_w
 
 from stream_miner.kafka import topics
+from stream_miner.local.apache_kafka import ApacheKafka
 from stream_miner.local.broker import LocalBroker
 from stream_miner.local.processes import free_port, tethered, wait_for
 from stream_miner.local.redis_server import LocalRedis
@@ -34,19 +35,25 @@ class LocalDeployment:
     variables from this process, so that sample data can never reach a real deployment.
     """
 
-    def __init__(self, config: Path | None, defaults: Mapping[str, Any], show_log: bool) -> None:
+    def __init__(
+        self, config: Path | None, defaults: Mapping[str, Any], show_log: bool, apache: bool = False
+    ) -> None:
         self._tables = merge_tables(defaults, read_toml(config))
-        self._show_log = show_log
+        self._show_log, self._apache = show_log, apache
 
     def __enter__(self) -> Self:
         for name in list(filter(_SERVER_VARIABLE.fullmatch, os.environ)):
             del os.environ[name]
         with ExitStack() as stack:
-            broker, redis = stack.enter_context(LocalBroker()), stack.enter_context(LocalRedis())
+            broker = (
+                stack.enter_context(ApacheKafka()) if self._apache else stack.enter_context(LocalBroker())
+            )
+            redis = stack.enter_context(LocalRedis())
             self.redis_url = redis.url
             self.config, self._log = redis.folder / "stream-miner.toml", redis.folder / "service.log"
-            self._configure(broker)
-            self._create_topics(broker)
+            self._configure(broker.address)
+            if isinstance(broker, LocalBroker):  # On Apache Kafka the service creates them.
+                self._create_topics(broker)
             self.servers = Servers(self.settings)
             command = [sys.executable, "-P", "-m", "stream_miner", "run", "--config", str(self.config)]
             log = None if self._show_log else stack.enter_context(self._log.open("wb"))
@@ -71,8 +78,8 @@ class LocalDeployment:
 
         wait_for(has_state, "the service to start")
 
-    def _configure(self, broker: LocalBroker) -> None:
-        tables = merge_tables(self._tables, {"kafka": {"bootstrap_servers": broker.address}})
+    def _configure(self, broker_address: str) -> None:
+        tables = merge_tables(self._tables, {"kafka": {"bootstrap_servers": broker_address}})
         tables["kafka"].pop("client", None)
         tables["redis"] = {"url": self.redis_url}
         self.config.write_text(tomli_w.dumps(tables), encoding="utf-8")

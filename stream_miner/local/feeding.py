@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Iterator
 
-from stream_miner.messages.baskets import batch_of_messages
 from stream_miner.kafka.sending import Sender
 from stream_miner.local import shop
+from stream_miner.messages.baskets import batch_of_messages
 
 BASKETS_PER_STEP = 500
 STEPS_PER_REVISION = 30

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,31 +14,45 @@ def find_program(*names: str, package: str) -> str:
     for name in names:
         if path := shutil.which(name):
             return path
+    return str(conda_package(package) / "bin" / names[0])
+
+
+def conda_package(package: str, version: str = "") -> Path:
+    """The folder in which a conda-forge package is installed. `version` is a constraint such as ">=17"."""
+
+    def install(prefix: Path) -> None:
+        try:
+            asyncio.run(_install(f"{package} {version}".strip(), prefix))
+        except Exception as error:  # rattler's errors share no base class
+            raise OSError(
+                f"{package} is not on PATH, and installing it from conda-forge failed: {error}. "
+                "Install it with your package manager."
+            ) from error
+
+    return cached_folder(package, install)
+
+
+def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
+    """A folder in the user's cache, which `fill` makes once however many processes ask."""
     cache = user_cache_path("stream-miner", ensure_exists=True)
-    prefix = cache / package
+    folder = cache / name
     # A program can be in place before its libraries are, so only this mark says that it is whole.
-    whole = prefix / ".installed"
-    with FileLock(cache / f"{package}.lock"):
+    whole = folder / ".installed"
+    with FileLock(cache / f"{name}.lock"):
         if not whole.exists():
-            shutil.rmtree(prefix, ignore_errors=True)
-            try:
-                asyncio.run(_install(package, prefix, cache))
-            except Exception as error:  # rattler's errors share no base class
-                raise OSError(
-                    f"{names[0]} is not on PATH, and installing {package} from conda-forge failed: {error}. "
-                    "Install it with your package manager."
-                ) from error
+            shutil.rmtree(folder, ignore_errors=True)
+            fill(folder)
             whole.touch()
-    return str(prefix / "bin" / names[0])
+    return folder
 
 
-async def _install(package: str, prefix: Path, cache: Path) -> None:
+async def _install(spec: str, prefix: Path) -> None:
     import rattler  # Slow to load, and needed once on a machine.
 
     records = await rattler.solve(
         ["conda-forge"],
-        [package],
-        gateway=rattler.Gateway(cache_dir=cache / "repodata"),
+        [spec],
+        gateway=rattler.Gateway(cache_dir=prefix.parent / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
+    await rattler.install(records, prefix, cache_dir=prefix.parent / "packages", show_progress=False)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import accumulate, islice, pairwise
 from typing import Any
 
-from stream_miner.messages.baskets import batch_of_messages
+from stream_miner.errors import RefusedError
 from stream_miner.local import shop
 from stream_miner.local.shop import Message, Revision
 from stream_miner.local.watching import Rule
+from stream_miner.messages.baskets import batch_of_messages
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.settings import split_settings
@@ -61,7 +62,7 @@ def shop_story() -> Story:
 def own_story(title: str, taxonomy: list[Message], batches: Sequence[Batch]) -> Story:
     """Raises ValueError for input that the service would refuse or wait on for ever."""
     if not any(map(len, batches)):
-        raise ValueError(f"{title} holds no baskets.")
+        raise RefusedError(f"{title} holds no baskets.")
     engine = Engine(*split_settings())
     engine.change(parse_changes(taxonomy))
     nodes = {node.id: node for node in engine.catalogue.nodes() if node.parents}

@@ -11,6 +11,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, Topi
 
 from stream_miner.kafka.clients import new_consumer
 from stream_miner.kafka.reading import Reader
+from stream_miner.kafka.sending import Pacer, Rounds, Sender
 from stream_miner.kafka.topics import Partition, Topics
 from stream_miner.settings import Settings
 
@@ -23,6 +24,31 @@ _WEIGHING_SECONDS = 60.0
 _POLL_SECONDS = 0.05
 
 _log = logging.getLogger(__name__)
+
+
+def new_sender(settings: Settings) -> Sender:
+    """A sender that is throttled if the settings name the local broker."""
+    return Sender(settings, _pacer_for)
+
+
+def _pacer_for(settings: Settings, topics: Topics, cluster_id: str) -> Pacer:
+    return _ThrottledPacer(settings, topics) if cluster_id.startswith("mockCluster") else Pacer()
+
+
+class _ThrottledPacer(Pacer):
+    def __init__(self, settings: Settings, topics: Topics) -> None:
+        self._settings, self._topics, self._traffic = settings, topics, Traffic("tx_bytes")
+        self.producer_properties = self._traffic.properties
+
+    def paced(self, topic: str, producer: Producer, rounds: Rounds) -> Rounds:
+        with closing(Reader(self._settings)) as reader:
+            throttle = Throttle(self._settings, self._topics, reader, topic)
+            for records in rounds:
+                throttle.wait_for_room()
+                before = self._traffic.total(producer)
+                yield records
+                throttle.note_round(len(records), self._traffic.total(producer) - before)
+            throttle.unread()  # It raises if the last round pushed records out.
 
 
 class Traffic:

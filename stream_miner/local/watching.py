@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from stream_miner.errors import RefusedError
 from stream_miner.kafka.topics import Partition, input_names
 from stream_miner.local.deployment import LocalDeployment
 from stream_miner.local.processes import wait_for
 from stream_miner.publishing.marker import VERSION_HEADER
-from stream_miner.service.copy import lag_by_topic
+from stream_miner.service.instance import lag_by_topic
 from stream_miner.store.records import Published, State
 
 Rule = dict[str, Any]
@@ -44,7 +45,7 @@ class Watcher:
         self._deployment.check_running()
         state = self._servers.store.state()
         if state and state.report.failure:
-            raise ValueError(state.report.failure)
+            raise RefusedError(state.report.failure)
         return state.published if state and state.last_version > self._version else None
 
     def _news_or_rest(self) -> Published | bool:
@@ -68,7 +69,7 @@ class Watcher:
                 else:
                     self.rules.pop(record.key(), None)
         if len(self.rules) != model.rules:
-            raise ValueError(
+            raise RefusedError(
                 f"{model.rules:,} rules are more than the local broker keeps. Raise --min-support."
             )
         self._version = model.version

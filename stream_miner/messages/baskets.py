@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.errors import InputError
 from stream_miner.messages.json_values import JsonReader
 from stream_miner.messages.refusals import FirstRefusalRaises, Refusals
 from stream_miner.messages.times import parse_times
@@ -138,7 +139,7 @@ def _converted(fields: object, shape: type[Message]) -> Message:
     try:
         return msgspec.convert(fields, shape)
     except msgspec.ValidationError as error:
-        raise ValueError(f"the message is not a basket: {error}") from None
+        raise InputError(f"the message is not a basket: {error}") from None
 
 
 def _message_of(basket: object) -> Message:
@@ -148,11 +149,11 @@ def _message_of(basket: object) -> Message:
 def _action(message: Message) -> int:
     """What a message that is not a plain basket does."""
     if message.items is None and not message.deleted:
-        raise ValueError("the message has no `items`")
+        raise InputError("the message has no `items`")
     if message.append and message.deleted:
-        raise ValueError("the message has both `append` and `deleted`")
+        raise InputError("the message has both `append` and `deleted`")
     if message.id is None or message.id == "":
-        raise ValueError(f"the message has `{'append' if message.append else 'deleted'}` but no `id`")
+        raise InputError(f"the message has `{'append' if message.append else 'deleted'}` but no `id`")
     return DELETE if message.deleted else APPEND
 
 

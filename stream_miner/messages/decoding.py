@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stream_miner.errors import InputError
+from stream_miner.messages.baskets import build_batch, read_messages
 from stream_miner.messages.events.mapping import BasketMapping, ChangeMapping
 from stream_miner.messages.events.settings import BasketSource, EventSettings, Source
 from stream_miner.messages.events.watch import Watch
 from stream_miner.messages.json_values import read_any
-from stream_miner.messages.baskets import build_batch, read_messages
 from stream_miner.messages.records import Decoded, DecoderUnavailableError, Deserializer, Record, record_times
 from stream_miner.messages.refusals import Refusals
+from stream_miner.mining.batch import Batch
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
-from stream_miner.mining.batch import Batch
 from stream_miner.mining.taxonomy.changes import parse_changes
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class Decoder:
         try:
             from stream_miner.messages.registry import RegistryReader
         except ImportError as error:
-            raise ValueError(
+            raise InputError(
                 f"the format {value_format} needs `pip install 'stream-miner[registry]'` ({error})"
             ) from None
         if value_format not in self._registry_readers:

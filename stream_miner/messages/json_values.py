@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import numpy as np
 
+from stream_miner.errors import InputError
 from stream_miner.messages.refusals import Refusals
 
 Shape = TypeVar("Shape")
@@ -35,9 +36,9 @@ class JsonReader(Generic[Shape]):
         try:
             return self._decode(text)
         except msgspec.ValidationError as error:
-            raise ValueError(f"the message is not {self._noun}: {error}") from None
+            raise InputError(f"the message is not {self._noun}: {error}") from None
         except ValueError as error:
-            raise ValueError(_why_not_json(text, error)) from None
+            raise InputError(_why_not_json(text, error)) from None
 
     def read_each(self, texts: Sequence[bytes], refusals: Refusals, stand_in: Shape) -> list[Shape]:
         try:
@@ -54,7 +55,7 @@ read_any = JsonReader[Any](object, "JSON that can be held").read
 
 def check_size(value: bytes) -> None:
     if len(value) > MAX_MESSAGE_BYTES:
-        raise ValueError(
+        raise InputError(
             f"the message is too large: {len(value):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}"
         )
 
@@ -72,7 +73,7 @@ def _check_limits(text: bytes) -> None:
     characters = np.frombuffer(without_escapes, np.uint8)
     in_string = np.logical_xor.accumulate(characters == ord('"'))
     if _NESTING_STEP[characters[~in_string]].cumsum(dtype=np.int32).max(initial=0) > MAX_NESTING:
-        raise ValueError(f"the message is nested too deeply: the limit is {MAX_NESTING} levels")
+        raise InputError(f"the message is nested too deeply: the limit is {MAX_NESTING} levels")
 
 
 def _why_not_json(text: bytes, error: ValueError) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from stream_miner.errors import InputError
+
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 
@@ -48,4 +50,4 @@ class FirstRefusalRaises(Refusals):
 
     def add(self, position: int, cause: object) -> None:
         super().add(position, cause)
-        raise ValueError(f"{self._name(position)}: {self[position]}") from None
+        raise InputError(f"{self._name(position)}: {self[position]}") from None

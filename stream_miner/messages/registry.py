@@ -12,6 +12,7 @@ from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
 from confluent_kafka.schema_registry.serde import SchemaId
 from pydantic import SecretStr
 
+from stream_miner.errors import InputError
 from stream_miner.messages.events.protobuf import message_class, plain_data
 from stream_miner.messages.events.settings import RegistrySettings
 from stream_miner.messages.json_values import check_size, is_framed, read_any
@@ -40,7 +41,7 @@ class _Client(SchemaRegistryClient):
                 {k: v.get_secret_value() if isinstance(v, SecretStr) else v for k, v in options.items()}
             )
         except (ValueError, TypeError, OSError) as error:
-            raise ValueError(f"events.registry: {error}") from None
+            raise InputError(f"events.registry: {error}") from None
         self._url = settings.url
 
     def get_schema(self, *arguments: Any, **options: Any) -> Any:
@@ -76,7 +77,7 @@ class RegistryReader:
     def read(self, value: bytes) -> Any:
         check_size(value)
         if not is_framed(value):
-            raise ValueError(
+            raise InputError(
                 f"the message has no Schema Registry framing, but its `format` is {self._format}"
             )
         schema_id = int.from_bytes(value[1:5])
@@ -86,7 +87,7 @@ class RegistryReader:
             raise
         except Exception as error:  # The libraries raise all sorts for damaged bytes.
             cause = str(error) or type(error).__name__
-            raise ValueError(
+            raise InputError(
                 f"the message cannot be read as {self._format} with schema {schema_id}: {cause}"
             ) from None
 
@@ -108,7 +109,7 @@ class RegistryReader:
             self._unknown_ids[schema_id] = str(error)
             raise
         if (schema.schema_type or "AVRO") != _SCHEMA_TYPES[self._format]:
-            raise ValueError(f"it is of the type {schema.schema_type or 'AVRO'}; check the source's `format`")
+            raise InputError(f"it is of the type {schema.schema_type or 'AVRO'}; check the source's `format`")
         return schema
 
     def _new_deserializer(self, schema: Schema, indexes: list[int]) -> Deserializer:

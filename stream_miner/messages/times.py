@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.errors import InputError
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import NO_TIME
 
@@ -65,7 +66,7 @@ def _times_with_zones(texts: Sequence[str]) -> NDArray[np.int64]:
 def _epoch_times(values: Sequence[float]) -> NDArray[np.int64]:
     numbers = np.array(values, np.float64)
     if not ((numbers >= _EARLIEST_SECONDS) & (numbers <= _LATEST_MS)).all():
-        raise ValueError("a time is out of range")
+        raise InputError("a time is out of range")
     in_seconds = numbers < _MILLISECONDS_FROM
     times = numbers.astype(np.int64)
     times[in_seconds] = _milliseconds(numbers[in_seconds])
@@ -82,6 +83,6 @@ def _parse_optional(value: object) -> int:
 
 
 def _not_a_time(value: object) -> ValueError:
-    return ValueError(
+    return InputError(
         f"`ts` must be ISO 8601, epoch seconds or epoch milliseconds, but it is {reprlib.repr(value)}"
     )

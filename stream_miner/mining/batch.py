@@ -8,10 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.errors import InputError
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
 
 PUT, APPEND, DELETE = 0, 1, 2
@@ -98,11 +99,11 @@ class Batch:
         actions: Numbers = None,
     ) -> Self:
         if len(rows.values) > MAX_ITEMS_PER_BASKET and (most := rows.lengths.max()) > MAX_ITEMS_PER_BASKET:
-            raise ValueError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
+            raise InputError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
         ids = _id_column(ids, len(rows))
         for kind, texts in (("an item", unchecked), ("a basket's id", ids)):
             if len(texts.data) > MAX_ID_BYTES and (most := texts.bytes.lengths.max()) > MAX_ID_BYTES:
-                raise ValueError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
+                raise InputError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
         return cls(
             names,
             rows.values,
@@ -156,16 +157,16 @@ def as_text(value: object) -> str | None:
         try:
             value.encode()
         except UnicodeEncodeError:
-            raise ValueError(f"{value[:40]!r} is not valid Unicode text") from None
+            raise InputError(f"{value[:40]!r} is not valid Unicode text") from None
         return value
     if isinstance(value, Integral) and not isinstance(value, bool):
         return str(int(value))
-    raise ValueError(f"an id is text or an integer, not the {type(value).__name__} {value!r:.40}")
+    raise InputError(f"an id is text or an integer, not the {type(value).__name__} {value!r:.40}")
 
 
 def _as_texts(items: object) -> list[str | None]:
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-        raise ValueError(f"a basket is a list of items, not the {type(items).__name__} {items!r:.40}")
+        raise InputError(f"a basket is a list of items, not the {type(items).__name__} {items!r:.40}")
     return list(map(as_text, items))
 
 

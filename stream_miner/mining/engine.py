@@ -7,16 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import owned
-from stream_miner.mining.columns.texts import Texts
+from stream_miner.errors import SettingsError
 from stream_miner.mining.batch import Batch
+from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.compiler.kernels import owned
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.estimates.bins import BinCounts
 from stream_miner.mining.estimates.wave import Wave
 from stream_miner.mining.exact.updates import ExactMiner, difference_since
 from stream_miner.mining.history.corrections import Window
 from stream_miner.mining.history.history import History, Mark
-from stream_miner.mining.history.parts import Arrays, Part, Shelf, history_parts, load_history, shelve_oldest
+from stream_miner.mining.history.parts import (
+    Arrays,
+    Part,
+    SpillStore,
+    history_parts,
+    load_history,
+    spill_oldest,
+)
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model
 from stream_miner.mining.settings import MiningSettings, WaveSettings
@@ -47,22 +55,26 @@ class Engine:
         self,
         mining: MiningSettings,
         wave: WaveSettings,
-        shelf: Shelf | None = None,
+        spill_store: SpillStore | None = None,
         workers: Workers | None = None,
         vocabulary: Vocabulary | None = None,
     ) -> None:
-        """`shelf` takes the history past `memory_limit`; `workers` count in place of this process."""
-        if mining.memory_limit and shelf is None:
-            raise ValueError("memory_limit needs a shelf for the rest of the history")
+        """`spill_store` takes the history past `memory_limit`; `workers` count in place of this process."""
+        if mining.memory_limit and spill_store is None:
+            raise SettingsError("memory_limit needs a spill store for the rest of the history")
         if workers and mining.itemsets == "maximal":
-            raise ValueError('a scheduler cannot be combined with itemsets = "maximal"')
+            raise SettingsError('a scheduler cannot be combined with itemsets = "maximal"')
         self.mining, self.wave = mining, wave
         self._vocabulary = vocabulary or Vocabulary()
         self._taxonomy = Taxonomy(self._vocabulary, mining.ignore)
         self._vocabulary.encode(list(mining.node_support))
         seconds = mining.window_seconds
         window = Window(mining.window_baskets, None if seconds is None else int(as_written(seconds) * 1000))
-        spill = partial(shelve_oldest, shelf, mining.memory_limit) if shelf and mining.memory_limit else None
+        spill = (
+            partial(spill_oldest, spill_store, mining.memory_limit)
+            if spill_store and mining.memory_limit
+            else None
+        )
         self._history = History(self._vocabulary, window, spill)
         self._miner = ExactMiner(self._history, mining, workers)
         self.pending_baskets = 0  # messages since the last exact update
@@ -158,13 +170,13 @@ class Engine:
         parts: Mapping[str, Arrays],
         mining: MiningSettings,
         wave: WaveSettings,
-        shelf: Shelf | None = None,
+        spill_store: SpillStore | None = None,
         workers: Workers | None = None,
     ) -> "Engine":
         """The parts "itemsets" and "bins" are a cache: without them the next update mines the history."""
         vocabulary, texts = Vocabulary(), owned(parts["vocabulary"])
         vocabulary.table.codes(Texts(texts["data"], texts["offsets"]))
-        engine = cls(mining, wave, shelf, workers, vocabulary)
+        engine = cls(mining, wave, spill_store, workers, vocabulary)
         engine._taxonomy.load(parts["taxonomy"])
         load_history(engine._history, parts)
         engine.pending_baskets = engine.baskets_stored

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.errors import RefusedError
 from stream_miner.mining.compiler.kernels import Array, in_threads, inner, kernel
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_PER_JOB = 1 << 15
 
 
-class TooManyItemsetsError(ValueError):
+class TooManyItemsetsError(RefusedError):
     @classmethod
     def past(cls, limit: int) -> "TooManyItemsetsError":
         return cls(

@@ -6,21 +6,24 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError, model_validator
 from pydantic.functional_validators import AfterValidator
 
+from stream_miner.errors import SettingsError
 from stream_miner.mining.limits import MAX_ID_BYTES
 from stream_miner.mining.rules.settings import RuleSettings
 
-Strategy = Literal["auto", "idte2", "idte", "remine"]
+StrategySetting = Literal["auto", "idte2", "idte", "remine"]
 
 
 def _fraction(support: float) -> float:
     if not 0 <= support <= 1:
-        raise ValueError(f"a support is a fraction of the baskets from 0 to 1 (0.05 for 5%), not {support:g}")
+        raise SettingsError(
+            f"a support is a fraction of the baskets from 0 to 1 (0.05 for 5%), not {support:g}"
+        )
     return support
 
 
 def _id(text: str) -> str:
     if not text.strip() or len(text.encode()) > MAX_ID_BYTES:
-        raise ValueError(f"an id is not blank, and has at most {MAX_ID_BYTES:,} bytes")
+        raise SettingsError(f"an id is not blank, and has at most {MAX_ID_BYTES:,} bytes")
     return text
 
 
@@ -63,7 +66,7 @@ class MiningSettings(RuleSettings):
     memory_limit: ByteSize | None = Field(
         default=None, gt=0, description='History kept in memory, such as "2GB".'
     )
-    strategy: Strategy = Field(
+    strategy: StrategySetting = Field(
         default="auto", description="How exact updates work; `auto` picks the cheapest."
     )
 
@@ -71,11 +74,11 @@ class MiningSettings(RuleSettings):
     def _consistent(self) -> Self:
         if 0 in (self.min_support, *self.node_support.values()) and "min_count" not in self.model_fields_set:
             name = "node_support" if self.min_support else "min_support"
-            raise ValueError(f"a {name} of 0 makes every itemset frequent: raise it, or set min_count")
+            raise SettingsError(f"a {name} of 0 makes every itemset frequent: raise it, or set min_count")
         if self.memory_limit and self.itemsets == "maximal":
-            raise ValueError('memory_limit cannot be combined with itemsets = "maximal"')
+            raise SettingsError('memory_limit cannot be combined with itemsets = "maximal"')
         if self.node_support and self.itemsets != "frequent":
-            raise ValueError(f'node_support cannot be combined with itemsets = "{self.itemsets}"')
+            raise SettingsError(f'node_support cannot be combined with itemsets = "{self.itemsets}"')
         return self
 
 
@@ -102,7 +105,7 @@ def split_settings(**settings: Any) -> tuple[MiningSettings, WaveSettings]:
     try:
         return MiningSettings(**settings), WaveSettings(**wave)
     except ValidationError as error:
-        raise ValueError(describe(error)) from None
+        raise SettingsError(describe(error)) from None
 
 
 def describe(error: ValidationError) -> str:

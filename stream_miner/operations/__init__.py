@@ -1,1 +1,1 @@
-"""What an operator does to a deployment. These talk to Kafka and Redis, never to a copy of the service."""
+"""The operator's tools. They talk to Kafka and Redis, never to an instance of the service."""

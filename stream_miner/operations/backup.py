@@ -10,9 +10,10 @@ from typing import IO
 
 import msgspec
 
-from stream_miner.serialization.arrays import NewerFormatError, unpack
+from stream_miner.errors import RefusedError
 from stream_miner.mining.history.parts import Arrays
 from stream_miner.operations.dead_letters import resent_key
+from stream_miner.serialization.arrays import NewerFormatError, unpack
 from stream_miner.store.records import FORMAT_VERSION, LostError, Position, Snapshot
 from stream_miner.store.store import Store
 
@@ -46,14 +47,14 @@ class Backup:
         try:
             return self._archive.read(name)
         except KeyError:
-            raise ValueError(f"{name} is missing") from None
+            raise RefusedError(f"{name} is missing") from None
 
     def arrays(self, blobs: Sequence[str]) -> Arrays:
         data = b"".join(map(self.blob, blobs))
         try:
             return unpack(data)
         except ValueError as error:
-            raise ValueError(f"{blobs[0]} is unusable: {error}") from None
+            raise RefusedError(f"{blobs[0]} is unusable: {error}") from None
 
     def check_whole(self) -> None:
         bins = [[entry.bin] for entry, _ in self.snapshot.entries]
@@ -69,7 +70,7 @@ def open_backup(file: Path | IO[bytes], source: object) -> Iterator[Backup]:
         backup = Backup(archive)
         backup.check_whole()
     except (ValueError, msgspec.DecodeError, zipfile.BadZipFile, EOFError, RuntimeError) as error:
-        raise ValueError(f"{source} cannot be used: {error}.") from None
+        raise RefusedError(f"{source} cannot be used: {error}.") from None
     with archive:
         yield backup
 
@@ -98,7 +99,7 @@ def copy_state(store: Store, file: IO[bytes], progress: Progress) -> None:
                 index = _Index(FORMAT_VERSION, msgspec.Raw(msgspec.json.encode(snapshot)), resent)
                 archive.writestr(_INDEX, msgspec.json.encode(index))
                 return
-    raise ValueError(f"Redis holds nothing under {store.keys.prefix}*.")
+    raise RefusedError(f"Redis holds nothing under {store.keys.prefix}*.")
 
 
 def export_state(store: Store, path: Path, progress: Progress) -> Position:
@@ -117,7 +118,9 @@ def export_state(store: Store, path: Path, progress: Progress) -> Position:
 
 def import_state(store: Store, backup: Backup, progress: Progress) -> None:
     """The state appears in one step, after its blobs, so an import that is cut short can be run again."""
-    taken = ValueError(f"Redis already holds a state under {store.keys.prefix}*. Pass --replace to drop it.")
+    taken = RefusedError(
+        f"Redis already holds a state under {store.keys.prefix}*. Pass --replace to drop it."
+    )
     if store.state():
         raise taken
     blobs = backup.snapshot.blobs

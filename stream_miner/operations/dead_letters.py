@@ -8,6 +8,7 @@ from itertools import islice
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
+from stream_miner.errors import RefusedError
 from stream_miner.kafka.clients import new_producer
 from stream_miner.kafka.topics import input_names
 from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
@@ -38,7 +39,7 @@ def read_letters(servers: Servers, error: str = "", places: Sequence[str] = ()) 
     """
     name = servers.settings.kafka.dead_letter_topic
     if not servers.topics.describe([name]):
-        raise ValueError(f"Topic {name} is missing, or closed to this client.")
+        raise RefusedError(f"Topic {name} is missing, or closed to this client.")
     inputs, seen = input_names(servers.settings), set()
     for letter in map(_letter, servers.records(name)):
         wanted = error.casefold() in letter.error.casefold() and (not places or letter.place in places)

@@ -10,9 +10,10 @@ from typing import Any
 
 from confluent_kafka import Message
 
+from stream_miner.errors import RefusedError
+from stream_miner.kafka.reading import Reader
 from stream_miner.messages.decoding import Decoder, DecoderUnavailableError
 from stream_miner.messages.times import EPOCH
-from stream_miner.kafka.reading import Reader
 from stream_miner.mining.batch import APPEND, DELETE, Batch
 from stream_miner.operations.servers import Servers
 
@@ -35,7 +36,7 @@ class Peek:
         """Up to `limit` records of each topic: those that the service would read next, or else the last."""
         topics = self._decoder.basket_topics + self._decoder.taxonomy_topics
         if only_topic is not None and only_topic not in topics:
-            raise ValueError(f"{only_topic} is not an input topic. They are: {', '.join(topics)}.")
+            raise RefusedError(f"{only_topic} is not an input topic. They are: {', '.join(topics)}.")
         for topic in topics if only_topic is None else [only_topic]:
             yield from map(self._reading, self._records(topic, limit, last))
 

@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from stream_miner.serialization.arrays import DamagedError, NewerFormatError
+from stream_miner.errors import RefusedError
 from stream_miner.kafka.reading import FORGOTTEN, Commit, GroupReader
 from stream_miner.kafka.topics import input_names
 from stream_miner.kafka.writing import Transactions
 from stream_miner.operations.servers import Servers
+from stream_miner.serialization.arrays import DamagedError, NewerFormatError
 
 _JOIN_SECONDS = 90
 _POLL_SECONDS = 0.1
@@ -34,11 +35,13 @@ def reset(servers: Servers) -> tuple[int, int]:
 
 @contextmanager
 def stopped(servers: Servers) -> Iterator[GroupReader]:
-    """Yield the one member of the deployment's consumer group. Raises ValueError if a copy runs."""
-    running = f"A copy of {servers.settings.name} is running, and nothing was changed. Stop them all first."
+    """Yield the one member of the deployment's consumer group. Raises ValueError if an instance runs."""
+    running = (
+        f"An instance of {servers.settings.name} is running, and nothing was changed. Stop them all first."
+    )
     if _is_mining(servers):
-        raise ValueError(running)
-    # A copy that only ingests holds no lease, but it would be given some of the partitions.
+        raise RefusedError(running)
+    # An instance that only ingests holds no lease, but it would be given some of the partitions.
     partitions = servers.topics.extents(input_names(servers.settings)).keys()
     with closing(GroupReader(servers.settings)) as group:
         if partitions:
@@ -48,7 +51,7 @@ def stopped(servers: Servers) -> Iterator[GroupReader]:
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"Could not join the consumer group {servers.settings.name}.")
         if group.owned != partitions:
-            raise ValueError(running)
+            raise RefusedError(running)
         yield group
 
 
@@ -66,5 +69,5 @@ def _is_mining(servers: Servers) -> bool:
                     return False
             time.sleep(_POLL_SECONDS)
     except (DamagedError, NewerFormatError):
-        return False  # No copy of this version can run on such a state.
+        return False  # No instance of this version can run on such a state.
     return True

@@ -10,6 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Message
 from confluent_kafka.admin import AdminClient
 from redis.exceptions import RedisClusterException, RedisError
 
+from stream_miner.errors import RefusedError
 from stream_miner.kafka.clients import NAME_HEADER, REQUEST_SECONDS, client_config
 from stream_miner.kafka.reading import Reader
 from stream_miner.kafka.sending import broker_errors
@@ -52,7 +53,7 @@ class Servers:
     def state(self) -> State:
         if state := self.store.state():
             return state
-        raise ValueError(f"Redis at {describe(self.settings.redis)} holds nothing of {self.settings.name}.")
+        raise RefusedError(f"Redis at {describe(self.settings.redis)} holds nothing of {self.settings.name}.")
 
     @contextmanager
     def lease(self) -> Iterator[bool]:

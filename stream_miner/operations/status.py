@@ -1,13 +1,13 @@
-"""How a deployment is doing, as Kafka and Redis tell it. No copy of the service needs to be running."""
+"""How a deployment is doing, as Kafka and Redis tell it. No instance of the service needs to be running."""
 
 import time
 from dataclasses import dataclass
 
 from stream_miner.kafka.topics import input_names
 from stream_miner.operations.servers import Servers
-from stream_miner.service.copy import awaited_by, lag_by_topic
 from stream_miner.service.gaps import find_gaps
 from stream_miner.service.ingest import reason_to_pause
+from stream_miner.service.instance import awaited_by, lag_by_topic
 from stream_miner.store.memory import Memory, read_memory
 from stream_miner.store.records import Published, Report
 

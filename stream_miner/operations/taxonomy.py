@@ -5,13 +5,14 @@ from contextlib import suppress
 
 import msgspec
 
+from stream_miner.errors import RefusedError
 from stream_miner.messages.decoding import Decoder, EventSettings
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.settings import split_settings
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.taxonomy.changes import parse_changes
 from stream_miner.operations.servers import Servers
-from stream_miner.service.bins import Bin
+from stream_miner.service.journal_batch import JournalBatch
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
 from stream_miner.store.records import Cursor, LostError, Snapshot
 from stream_miner.store.store import Store
@@ -24,7 +25,7 @@ def deployed_taxonomy(servers: Servers) -> Catalogue:
     """
     settings = servers.settings
     if settings.redis.url is None and settings.events != EventSettings():
-        raise ValueError("--sync needs redis.url here: with [events], changes can come from other topics.")
+        raise RefusedError("--sync needs redis.url here: with [events], changes can come from other topics.")
     engine, cursor = Engine(*split_settings()), None
     snapshot = servers.store.snapshot() if settings.redis.url else None
     while snapshot:
@@ -48,7 +49,7 @@ def _stored_taxonomy(store: Store, snapshot: Snapshot) -> Engine:
         parts |= {name: dict(stored[name]) for name in ("vocabulary", "taxonomy")}
     engine = Engine.restore(parts, *split_settings())
     for entry, _ in snapshot.entries:
-        for _, changes in Bin.from_arrays(unpack_blobs(store.keys, [entry.bin])).changes:
+        for _, changes in JournalBatch.from_arrays(unpack_blobs(store.keys, [entry.bin])).changes:
             _apply(engine, changes)
     return engine
 
@@ -59,9 +60,9 @@ def _unread_changes(servers: Servers, cursor: Cursor | None) -> Iterator[bytes]:
     if extent is None:
         return
     if settings.redis.url is None and extent.start:
-        raise ValueError(f"--sync needs redis.url here: topic {topic} no longer holds its first changes.")
+        raise RefusedError(f"--sync needs redis.url here: topic {topic} no longer holds its first changes.")
     if cursor and (cursor.offset < extent.start or cursor.topic_id not in ("", extent.topic_id)):
-        raise ValueError(f"Topic {topic} has lost changes that were never read. See `stream-miner status`.")
+        raise RefusedError(f"Topic {topic} has lost changes that were never read. See `stream-miner status`.")
     decoder = Decoder(settings.events, settings.kafka.transactions_topic, topic)
     for record in servers.records(topic, {(topic, 0): cursor.offset if cursor else 0}):
         yield from (change for _, change in decoder.decode([record], 0).changes)

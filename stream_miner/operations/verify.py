@@ -5,13 +5,14 @@ from itertools import islice
 
 import numpy as np
 
+from stream_miner.errors import RefusedError
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.model import Model
 from stream_miner.operations.findings import Finding
 from stream_miner.operations.servers import Servers
 from stream_miner.publishing.ledger import Ledger
-from stream_miner.service.replica import read_replica
+from stream_miner.service.applier import read_journal
 from stream_miner.store.records import CACHE_PARTS
 
 _EXAMPLES = 3
@@ -21,9 +22,9 @@ def verify(servers: Servers) -> Iterator[Finding]:
     """Reads all history into this process, and writes nothing."""
     settings = servers.settings
     before = servers.state()
-    stored = read_replica(servers.store, settings)
+    stored = read_journal(servers.store, settings)
     if stored is None:
-        raise ValueError("Redis was emptied while it was being read.")
+        raise RefusedError("Redis was emptied while it was being read.")
     engine = stored[0].engine
     history = {name: part.arrays() for name, part in engine.checkpoint().items() if name not in CACHE_PARTS}
     fresh = Engine.restore(history, settings.mining, settings.wave).update()

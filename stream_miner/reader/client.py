@@ -11,6 +11,7 @@ from typing import Any, Self
 from confluent_kafka import KafkaException, Message
 from redis import RedisError
 
+from stream_miner.errors import RefusedError
 from stream_miner.kafka.clients import new_consumer
 from stream_miner.mining.rules.recommend import Recommendation
 from stream_miner.mining.rules.settings import NodeKind
@@ -31,7 +32,7 @@ _RETRY_SECONDS = 1.0
 # Making snapshots takes about a fifth of a core at most, however often the miner publishes.
 _SECONDS_PER_SECOND_OF_WORK = 5
 _LONGEST_PAUSE_SECONDS = 5.0
-# A copy that nobody asks spends nothing on rules. Waking is quick for the miner's, and slow for any other.
+# An idle instance spends nothing on rules. Waking is quick for the miner's, and slow for any other.
 _MINER_IDLE_SECONDS = 300.0
 _SERVICE_IDLE_SECONDS = 24 * 3600.0
 
@@ -100,7 +101,7 @@ class RuleReader:
         """
         with self._lock:
             if self._closed.is_set():
-                raise ValueError("The reader is closed.")
+                raise RefusedError("The reader is closed.")
             self._asked_at = time.monotonic()
             if not self._thread:
                 self._thread = threading.Thread(target=self._run, name="rule-reader", daemon=True)

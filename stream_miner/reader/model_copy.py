@@ -5,7 +5,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_miner.serialization.arrays import pack, unpack
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker, digest
 from stream_miner.publishing.model_topic import (
@@ -16,6 +15,7 @@ from stream_miner.publishing.model_topic import (
     same_taxonomy,
 )
 from stream_miner.reader.assembly import Published
+from stream_miner.serialization.arrays import pack, unpack
 from stream_miner.store.connection import Client
 
 # A stale miner cannot lower the version. The taxonomy travels only when the script answers that it lacks it.

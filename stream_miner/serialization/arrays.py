@@ -15,6 +15,8 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from stream_miner.errors import RefusedError
+
 FORMAT_VERSION = 1
 
 _MAGIC = b"SMAR"
@@ -22,11 +24,11 @@ _HEADER = struct.Struct("<4sHI")
 _SAMPLE = 1024
 
 
-class DamagedError(ValueError):
+class DamagedError(RefusedError):
     """The bytes are not what `pack` wrote."""
 
 
-class NewerFormatError(ValueError):
+class NewerFormatError(RefusedError):
     """A later version of Stream Miner wrote the data."""
 
 

@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from stream_miner.serialization.arrays import pack, unpack
+from stream_miner.errors import InputError
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.engine import Engine
-from stream_miner.mining.history.parts import Arrays, Shelf
+from stream_miner.mining.history.parts import Arrays, SpillStore
 from stream_miner.mining.settings import split_settings
+from stream_miner.serialization.arrays import pack, unpack
 
 _SETTINGS = "settings.json"
 
@@ -32,14 +33,14 @@ def write_engine(engine: Engine, path: str | PathLike[str]) -> None:
 
 
 def read_engine(
-    path: str | PathLike[str], overrides: Mapping[str, Any], shelf: Shelf, workers: Workers | None
+    path: str | PathLike[str], overrides: Mapping[str, Any], spill_store: SpillStore, workers: Workers | None
 ) -> Engine:
     try:
         with ZipFile(path) as archive:
             settings = json.loads(archive.read(_SETTINGS)) | overrides
-            return Engine.restore(_Parts(archive), *split_settings(**settings), shelf, workers)
+            return Engine.restore(_Parts(archive), *split_settings(**settings), spill_store, workers)
     except (BadZipFile, KeyError) as error:
-        raise ValueError(f"{path} is not a saved miner, or is damaged: {error}") from None
+        raise InputError(f"{path} is not a saved miner, or is damaged: {error}") from None
 
 
 class _Parts(Mapping[str, Arrays]):

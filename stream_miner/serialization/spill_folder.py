@@ -12,7 +12,7 @@ import numpy as np
 from stream_miner.mining.history.parts import Arrays, Part
 
 
-class FolderShelf:
+class SpillFolder:
     def __init__(self) -> None:
         self._numbers = count()
 
@@ -29,9 +29,9 @@ class FolderShelf:
 
 
 class _File:
-    def __init__(self, path: Path, shelf: FolderShelf) -> None:
+    def __init__(self, path: Path, spill_store: SpillFolder) -> None:
         self._path = path
-        self._shelf = shelf  # keeps the folder
+        self._folder_owner = spill_store  # keeps the folder
         finalize(self, path.unlink, missing_ok=True)
 
     def __call__(self) -> Arrays:

@@ -1,4 +1,4 @@
-"""Whether the inputs have been read up to where they ended when this copy started."""
+"""Whether the inputs have been read up to where they ended when this instance started."""
 
 from stream_miner.kafka.topics import Partition, input_names
 from stream_miner.service.context import Context

@@ -77,7 +77,7 @@ def find_gaps(cursors: Mapping[Partition, Cursor], extents: Mapping[Partition, E
 
 
 def accept_gaps(store: Store, topics: Topics, names: list[str]) -> list[Gap]:
-    """Move the cursors of these topics past their gaps, and return those. Running copies go on at once."""
+    """Move the cursors of these topics past their gaps, and return those. Running instances go on at once."""
     while state := store.state():
         gaps = find_gaps(state.cursors, topics.extents(names))
         if not gaps or store.skip(state, {gap.partition: gap.accepted for gap in gaps}):

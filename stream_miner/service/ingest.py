@@ -15,15 +15,16 @@ from operator import itemgetter
 from confluent_kafka import KafkaException
 from msgspec.structs import replace
 
-from stream_miner.messages.decoding import Decoder, Record
+from stream_miner.errors import SettingsError
 from stream_miner.kafka.reading import Polled
 from stream_miner.kafka.topics import Extent, Partition, dead_letter_topic, input_names, input_topics
 from stream_miner.kafka.writing import Original
+from stream_miner.messages.decoding import Decoder, Record
 from stream_miner.service import gaps
-from stream_miner.service.bins import Bin
 from stream_miner.service.context import BlockedError, Context, Timer
+from stream_miner.service.dead_letters import send_dead_letters
 from stream_miner.service.following import holds_own_rules
-from stream_miner.service.letters import send_dead_letters
+from stream_miner.service.journal_batch import JournalBatch
 from stream_miner.settings import Settings
 from stream_miner.store.memory import Memory, read_memory
 from stream_miner.store.records import Cursor, State
@@ -31,7 +32,7 @@ from stream_miner.store.records import Cursor, State
 POLL_SECONDS = 0.1
 CHECK_SECONDS = 1.0
 PAUSE_SECONDS = 0.2
-STAND_IN_SECONDS = 1.0  # By then the other copies have given up their partitions too.
+STAND_IN_SECONDS = 1.0  # By then the other instances have given up their partitions too.
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Ingest:
                 self._join()
             polled = self._reader.poll(POLL_SECONDS)
             if polled.reassigned:
-                log.debug("The group gives this copy %d partitions.", len(self._reader.owned))
+                log.debug("The group gives this instance %d partitions.", len(self._reader.owned))
                 self._stand_in.restart(STAND_IN_SECONDS)
             if polled.reassigned or (polled.next_offsets and not self._journal(polled)) or polled.error:
                 self._stop_reading()
@@ -125,7 +126,7 @@ class Ingest:
             for index, own in groupby(decoded.changes, itemgetter(0))
         ]
         baskets = len(decoded.batch)
-        sealed = Bin(decoded.batch, changes).seal() if baskets or changes else None
+        sealed = JournalBatch(decoded.batch, changes).seal() if baskets or changes else None
         if not self._store.append(self._epoch, cursors, moved, sealed, baskets):
             return False
         self._metrics.baskets.inc(baskets)
@@ -155,7 +156,7 @@ class Ingest:
         self._commit(wait=False)
 
     def _share(self, state: State) -> Collection[Partition]:
-        """While a rebalance drags on nobody reads, so the lease's holder reads all. Any copy safely could."""
+        """While a rebalance drags on, nobody reads. So the lease's holder then reads every partition."""
         if self._reader.assigned or not (self._stand_in.due and self._holds_lease()):
             return self._reader.owned
         return [partition for partition in state.cursors if partition[0] in self._names]
@@ -185,7 +186,7 @@ class Ingest:
         raise BlockedError("Redis lost the deployment's state as soon as it was written.")
 
     def _sound_cursors(self, state: State) -> dict[Partition, Cursor] | None:
-        """A cursor for every partition, or None if another copy was quicker to add one. Raises on a gap."""
+        """A cursor for every partition, or None if another instance just added one. Raises on a gap."""
         extents = self._extents()
         new = gaps.new_cursors(state.cursors, extents)
         found = gaps.find_gaps(state.cursors | new, extents)
@@ -202,7 +203,7 @@ class Ingest:
         extents = self._context.topics.extents(self._names)
         for name in self.decoder.taxonomy_topics:
             if (name, 1) in extents:
-                raise ValueError(
+                raise SettingsError(
                     f"The taxonomy topic {name} has several partitions, so its changes have no order. "
                     "Give it one partition."
                 )
@@ -213,7 +214,7 @@ class Ingest:
     def _memory(self) -> Memory | None:
         memory = read_memory(self._store.keys.client)
         if memory and memory.evicting_policy:
-            raise ValueError(
+            raise SettingsError(
                 f"Redis has maxmemory-policy {memory.evicting_policy}, which evicts history. Set noeviction."
             )
         return memory

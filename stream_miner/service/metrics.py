@@ -30,7 +30,7 @@ class Metrics:
         self.checkpoint_bytes = gauge("checkpoint_bytes", "The last checkpoint, with all history.")
         self.redis_bytes = gauge("redis_used_bytes", "Memory that Redis uses, for all its keys.")
 
-        self.miner_active = gauge("miner_active", "1 on the copy that holds the lease.")
+        self.miner_active = gauge("miner_active", "1 on the instance that holds the lease.")
         self.mining_failed = gauge("mining_failed", "1 while mining fails and the last good rules stay.")
         self.update_seconds = histogram("update_duration_seconds", "Time to make a model.", "kind")
         self.case_itemsets = gauge(

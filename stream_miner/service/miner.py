@@ -6,11 +6,11 @@ from stream_miner.kafka.topics import input_names
 from stream_miner.kafka.writing import DeadLetter
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model
+from stream_miner.service.applier import JournalApplier
 from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context, Timer
+from stream_miner.service.dead_letters import send_dead_letters
 from stream_miner.service.gaps import find_gaps
-from stream_miner.service.letters import send_dead_letters
-from stream_miner.service.replica import Replica
 from stream_miner.service.schedule import Action, Facts, awaited, decide
 from stream_miner.store.checkpoints import CheckpointWriter
 from stream_miner.store.memory import read_memory
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class JournalMiner:
-    """For one tenure of the lease. After a StaleError or LostError, its memory is of no more use."""
+    """For one term of the lease. After a StaleError or LostError, its memory is of no more use."""
 
     def __init__(self, context: Context, token: str, backfill: Backfill) -> None:
         self.model: Model | None = None
@@ -37,7 +37,7 @@ class JournalMiner:
         self.failure: str | None = None
         self.backfilled = False
         self._context, self._store, self._token, self._backfill = context, context.store, token, backfill
-        self._replica, self.checkpoints = self._restore()
+        self._applier, self.checkpoints = self._restore()
         self._unsaved_bins: list[str] = []
         self._must_save = False
         self._dead_letters = context.new_dead_letters()
@@ -56,7 +56,7 @@ class JournalMiner:
         if state:
             self._backfill.aim(state)
             self.backfilled = (
-                self._backfill.is_done(state) and self._replica.position.sequence >= state.head.sequence
+                self._backfill.is_done(state) and self._applier.position.sequence >= state.head.sequence
             )
         facts, wave = self._facts(), self._context.settings.wave
         was_awaiting = self.awaiting
@@ -74,7 +74,7 @@ class JournalMiner:
         # It stays set if the attempt fails, even one that switched and only left the old blobs behind.
         self._must_save = self._must_save or self._journal_wants_trimming(leaving)
         if self._must_save:
-            parts, position = self._replica.engine.checkpoint(), self._replica.position
+            parts, position = self._applier.engine.checkpoint(), self._applier.position
             with self._context.metrics.checkpoint_seconds.time():
                 self.checkpoints.save(parts, position, self._unsaved_bins)
             self._unsaved_bins, self._must_save = [], False
@@ -94,7 +94,7 @@ class JournalMiner:
         is_long = state.backlog_bytes > self._context.settings.ingest.max_backlog_bytes // 4
         return is_long or bool(memory and memory.is_tight(state))
 
-    def _restore(self) -> tuple[Replica, CheckpointWriter]:
+    def _restore(self) -> tuple[JournalApplier, CheckpointWriter]:
         try:
             return self._read_checkpoint()
         except LostError:  # Redis may have gone back between two reads.
@@ -104,17 +104,17 @@ class JournalMiner:
                 self._start_over(error)
                 return self._read_checkpoint()
 
-    def _read_checkpoint(self) -> tuple[Replica, CheckpointWriter]:
+    def _read_checkpoint(self) -> tuple[JournalApplier, CheckpointWriter]:
         self._store.check_lease(self._token)
         snapshot = self._store.snapshot()
         if snapshot is None:
             raise StaleError("Redis has been emptied")
         writer = CheckpointWriter(self._store, self._token, snapshot.manifest)
-        replica = Replica(
+        applier = JournalApplier(
             self._store, self._context.settings, snapshot.manifest, writer, self._context.new_workers()
         )
-        writer.adopt(replica.engine.checkpoint())
-        return replica, writer
+        writer.adopt(applier.engine.checkpoint())
+        return applier, writer
 
     def _start_over(self, loss: LostError) -> None:
         """History is missing from Redis. Read it again, if Kafka holds all of it."""
@@ -130,33 +130,33 @@ class JournalMiner:
         self._store.begin(origins, self._token)
 
     def _take_in(self) -> None:
-        before = self._replica.position
+        before = self._applier.position
         entries, head = self._store.read(self._token, before)
         while entries and all(self._apply(*entry) for entry in entries) and entries[-1][1].sequence < head:
-            entries, _ = self._store.read(self._token, self._replica.position)
-        if self._replica.position.baskets - before.baskets >= BEHIND_BASKETS:
+            entries, _ = self._store.read(self._token, self._applier.position)
+        if self._applier.position.baskets - before.baskets >= BEHIND_BASKETS:
             self._caught_up.restart(BEHIND_SECONDS)
 
     def _apply(self, entry: Entry, position: Position) -> bool:
         try:
-            sealed = self._replica.fetch(entry)
+            sealed = self._applier.fetch(entry)
         except LostError as loss:
-            self._store.rewind(self._token, self._replica.position)
+            self._store.rewind(self._token, self._applier.position)
             log.warning("%s: its records will be read again.", loss)
             return False
-        applied = self._replica.apply(sealed, position)
+        applied = self._applier.apply(sealed, position)
         self._unsaved_bins.append(entry.bin)
         self._refused += applied.refused
         self._context.metrics.changes.inc(applied.changes)
-        if self._unmined_since is None and (entry.baskets or self._replica.engine.taxonomy_changed):
+        if self._unmined_since is None and (entry.baskets or self._applier.engine.taxonomy_changed):
             self._unmined_since = self._context.clock.monotonic()
         return True
 
     def _facts(self) -> Facts:
-        engine, since = self._replica.engine, self._unmined_since
+        engine, since = self._applier.engine, self._unmined_since
         return Facts(
             backfilled=self.backfilled,
-            baskets_ingested=self._replica.position.baskets,
+            baskets_ingested=self._applier.position.baskets,
             has_model=self.model is not None,
             failed=self.failure is not None,
             taxonomy_changed=engine.taxonomy_changed,
@@ -170,14 +170,14 @@ class JournalMiner:
         if (
             awaiting
             and awaiting != self.awaiting
-            and (self._next_log.due or not self._replica.position.baskets)
+            and (self._next_log.due or not self._applier.position.baskets)
         ):
             log.info(awaiting)
             self._next_log.restart(_LOG_AWAITED_SECONDS)
         self.awaiting = awaiting
 
     def _mine(self, action: Action) -> None:
-        engine, clock = self._replica.engine, self._context.clock
+        engine, clock = self._applier.engine, self._context.clock
         started = clock.monotonic()
         try:
             model = engine.update() if action is Action.EXACT else engine.estimate()

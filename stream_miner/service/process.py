@@ -10,9 +10,9 @@ from functools import partial
 from stream_miner.publishing.sent import SentRules
 from stream_miner.reader.client import RuleReader
 from stream_miner.service.context import Context
-from stream_miner.service.copy import Copy, Role
-from stream_miner.service.duties import LAST_RETRY_SECONDS, PASSING, Duty, explain
-from stream_miner.service.tenure import model_copy
+from stream_miner.service.instance import Instance, Role
+from stream_miner.service.leadership import model_copy
+from stream_miner.service.tasks import LAST_RETRY_SECONDS, RETRIABLE_ERRORS, Task, explain
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client, connect
 from stream_miner.web.server import HttpServer
@@ -34,50 +34,57 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
     if redis is None:
         return True
     context = Context.real(settings, redis)
-    copy = Copy(context, role)
-    copy.export_gauges()
+    instance = Instance(context, role)
+    instance.export_gauges()
     threads = _Threads(settings, stop)
-    with closing(RuleReader.for_service(settings, model_copy(context), partial(_own_rules, copy))) as reader:
+    with closing(
+        RuleReader.for_service(settings, model_copy(context), partial(_own_rules, instance))
+    ) as reader:
         server = HttpServer(
-            settings.http, copy.status, copy.ready, threads.healthy, context.metrics.registry, reader.snapshot
+            settings.http,
+            instance.status,
+            instance.ready,
+            threads.healthy,
+            context.metrics.registry,
+            reader.snapshot,
         )
         server.start()
         log.info("%s runs as %s, with HTTP on %s:%d.", settings.name, role, settings.http.host, server.port)
-        _run(copy, threads, stop)
+        _run(instance, threads, stop)
         server.stop()
     log.info("Stopped.")
     return threads.healthy()
 
 
-def _own_rules(copy: Copy) -> SentRules | None:
-    """What this copy last published, for as long as it is the miner."""
-    miner = copy.miner
-    tenure = miner.tenure if miner else None
-    return tenure.publisher.rules if miner and tenure and tenure.token == miner.lease.token else None
+def _own_rules(instance: Instance) -> SentRules | None:
+    """What this instance last published, for as long as it is the miner."""
+    miner = instance.miner
+    term = miner.term if miner else None
+    return term.publisher.rules if miner and term and term.token == miner.lease.token else None
 
 
-def _run(copy: Copy, threads: "_Threads", stop: threading.Event) -> None:
+def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None:
     drained = threading.Event()
-    parts = {"ingest": copy.ingest, "miner": copy.miner}
+    parts = {"ingest": instance.ingest, "miner": instance.miner}
     draining = []
-    for name, duties in copy.threads.items():
+    for name, tasks in instance.threads.items():
         if part := parts.get(name):
-            draining.append(threads.start(name, duties, stop, part.close))
+            draining.append(threads.start(name, tasks, stop, part.close))
         else:  # The lease is renewed until the miner has finished what it is doing.
-            threads.start(name, duties, drained)
+            threads.start(name, tasks, drained)
     while not stop.is_set():
         time.sleep(IDLE_SECONDS)  # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
     deadline = time.monotonic() + DRAIN_SECONDS
     while (
         any(thread.is_alive() for thread in draining)
         and time.monotonic() < deadline
-        and not copy.kafka_is_down
+        and not instance.kafka_is_down
     ):
         time.sleep(IDLE_SECONDS)
     drained.set()
-    if copy.miner:
-        with suppress(*PASSING, ValueError):
-            copy.miner.lease.resign()
+    if instance.miner:
+        with suppress(*RETRIABLE_ERRORS, ValueError):
+            instance.miner.lease.resign()
 
 
 class _Threads:
@@ -89,21 +96,21 @@ class _Threads:
         return not self._faults
 
     def start(
-        self, name: str, duties: list[Duty], until: threading.Event, close: Callable[[], None] | None = None
+        self, name: str, tasks: list[Task], until: threading.Event, close: Callable[[], None] | None = None
     ) -> threading.Thread:
-        thread = threading.Thread(target=self._work, args=(duties, until, close), name=name, daemon=True)
+        thread = threading.Thread(target=self._work, args=(tasks, until, close), name=name, daemon=True)
         thread.start()
         return thread
 
-    def _work(self, duties: list[Duty], until: threading.Event, close: Callable[[], None] | None) -> None:
+    def _work(self, tasks: list[Task], until: threading.Event, close: Callable[[], None] | None) -> None:
         try:
             while not until.is_set():
-                if not [duty for duty in duties if duty.attempt()]:
+                if not [task for task in tasks if task.attempt()]:
                     until.wait(IDLE_SECONDS)
             # Not after a fault of this thread's own: what it holds may be half changed.
             if close:
                 close()
-        except PASSING as error:
+        except RETRIABLE_ERRORS as error:
             log.warning("While stopping: %s", explain(error, self._settings))
         except Exception as error:
             if str(error) not in self._faults:
@@ -116,7 +123,7 @@ def _connect(settings: Settings, stop: threading.Event) -> Client | None:
     while not stop.is_set():
         try:
             return connect(settings.redis)
-        except PASSING as error:
+        except RETRIABLE_ERRORS as error:
             log.error(explain(error, settings))
             time.sleep(LAST_RETRY_SECONDS)
     return None

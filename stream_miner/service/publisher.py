@@ -8,6 +8,7 @@ because only reading the topics tells what reached them.
 import logging
 from contextlib import ExitStack, closing
 
+from stream_miner.errors import SettingsError
 from stream_miner.kafka.topics import model_topic, rules_topic
 from stream_miner.kafka.writing import Transactions
 from stream_miner.mining.model import Model
@@ -54,7 +55,7 @@ class _Outputs:
 
 
 class Publisher:
-    """For one tenure of the lease."""
+    """For one term of the lease."""
 
     def __init__(self, context: Context, token: str, last_version: int) -> None:
         self.published: Published | None = None
@@ -111,7 +112,7 @@ class Publisher:
             for warning in self._outputs.warnings:
                 log.warning(warning)
         for (topic, _), writer in self._outputs.follower.foreign.items():
-            raise ValueError(
+            raise SettingsError(
                 f"Topic {topic} holds the rules of another deployment, {writer.decode(errors='replace')!r}. "
                 "Give each deployment its own kafka.rules_topic and kafka.model_topic."
             )

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 
 from redis.exceptions import RedisError
 
-from stream_miner.serialization.arrays import DamagedError, NewerFormatError, pack, unpack
 from stream_miner.mining.history.parts import Arrays, Part
+from stream_miner.serialization.arrays import DamagedError, NewerFormatError, pack, unpack
 from stream_miner.store.connection import UNAVAILABLE
 from stream_miner.store.keyspace import Keyspace
 from stream_miner.store.records import (
@@ -69,19 +69,19 @@ class StoredParts(Mapping[str, Arrays]):
 class CheckpointWriter:
     """Writes the checkpoints of one engine, and of each only the parts that changed.
 
-    It is also the engine's shelf: history that leaves memory is written as the next checkpoint needs it.
+    It is also the engine's spill store: history that leaves memory is written in a checkpoint's form.
     """
 
     def __init__(self, store: Store, token: str, last: Manifest) -> None:
         self._blobs: set[str] = set()  # All that it has written or taken over, and not deleted.
         self._store, self._token = store, token
         self._parts = dict(last.parts)
-        self._shelved: WeakKeyDictionary[Callable[[], Arrays], StoredPart] = WeakKeyDictionary()
+        self._spilled: WeakKeyDictionary[Callable[[], Arrays], StoredPart] = WeakKeyDictionary()
 
     @property
-    def shelved_blobs(self) -> set[str]:
+    def spilled_blobs(self) -> set[str]:
         """The engine may still read these, whether a checkpoint names them or not."""
-        return {blob for part in self._shelved.values() for blob in part.blobs}
+        return {blob for part in self._spilled.values() for blob in part.blobs}
 
     def adopt(self, restored: Mapping[str, Part]) -> None:
         """Keep those of the last checkpoint's parts that the restored engine has unchanged."""
@@ -89,7 +89,7 @@ class CheckpointWriter:
         self._parts = {name: part for name, part in self._parts.items() if tokens.get(name) == part.token}
 
     def put(self, name: str, part: Part) -> Callable[[], Arrays]:
-        """Shelve a part. It stays in Redis while the engine keeps the function that reads it."""
+        """Spill a part. It stays in Redis while the engine keeps the function that reads it."""
         with _engine_is_lost_in_an_outage():
             stored, keys = self._write(name, part), self._store.keys
 
@@ -97,7 +97,7 @@ class CheckpointWriter:
             with _engine_is_lost_in_an_outage():
                 return unpack_blobs(keys, stored.blobs)
 
-        self._shelved[read] = stored
+        self._spilled[read] = stored
         return read
 
     def save(self, parts: Mapping[str, Part], position: Position, covered_bins: Sequence[str]) -> None:
@@ -114,7 +114,7 @@ class CheckpointWriter:
             self._parts = {name: part for name, part in self._parts.items() if keys.all_exist(part.blobs)}
         seal, old_blobs = self._store.switch_checkpoint(self._token, seal, manifest)
         self._blobs.update(old_blobs)
-        unused = self._blobs.difference(manifest.blobs, self.shelved_blobs)
+        unused = self._blobs.difference(manifest.blobs, self.spilled_blobs)
         keys.discard([*sorted(unused), *covered_bins], seal)
         self._blobs -= unused
 
@@ -135,7 +135,7 @@ def _token_of(part: Part) -> str:
 
 @contextmanager
 def _engine_is_lost_in_an_outage() -> Iterator[None]:
-    """The engine is in the middle of a change when it uses its shelf, so the step cannot just be repeated."""
+    """The engine spills history in the middle of a change, so a step that failed cannot be repeated."""
     try:
         yield
     except (RedisError, *UNAVAILABLE) as error:

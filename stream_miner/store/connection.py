@@ -12,6 +12,7 @@ from redis.connection import ConnectionPool, parse_url
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
+from stream_miner.errors import SettingsError
 from stream_miner.settings import RedisSettings
 
 Client = Redis | RedisCluster
@@ -38,7 +39,7 @@ def connect(settings: RedisSettings) -> Client:
     try:
         ConnectionPool(**from_url).make_connection()  # It opens nothing, but tries the options' names.
     except TypeError as error:
-        raise ValueError(f"redis.url has a wrong option: {error}") from None
+        raise SettingsError(f"redis.url has a wrong option: {error}") from None
     options: dict[str, Any] = {
         "socket_timeout": TIMEOUT_SECONDS,
         "socket_connect_timeout": TIMEOUT_SECONDS,
@@ -90,7 +91,7 @@ def _address(host: str, default_port: int) -> tuple[str, int]:
 
 def _url(settings: RedisSettings) -> str:
     if settings.url is None:
-        raise ValueError("redis.url is not set.")
+        raise SettingsError("redis.url is not set.")
     return settings.url.get_secret_value()
 
 
@@ -109,7 +110,7 @@ def _parse(settings: RedisSettings) -> tuple[str, dict[str, Any]]:
         if parts.scheme == "unix" or url.count("@") == parts.netloc.count("@"):
             url = url.replace(",".join(hosts), hosts[0])
             return url, parse_url(url)  # type: ignore[no-untyped-call]
-    raise ValueError(
+    raise SettingsError(
         "redis.url must look like redis://user:password@host:6379/0, rediss://… or unix:///path, "
         "with any / ? # or @ in the password percent-encoded."
     )

@@ -1,4 +1,4 @@
-"""The right to mine, which one copy holds at a time."""
+"""The right to mine, which one instance holds at a time."""
 
 import os
 import socket
@@ -9,14 +9,14 @@ from stream_miner.store.keyspace import Keyspace, random_word
 
 
 class Lease:
-    """Each tenure has a new random token, which Redis checks at every write of the miner.
+    """Each term has a new random token, which Redis checks at every write of the miner.
 
     So `token` is only a belief, and no clock needs to be right for the state to stay safe.
     """
 
     def __init__(self, keys: Keyspace, seconds: float) -> None:
         self.token: str | None = None
-        self.contested = False  # Whether this copy has tried for the lease yet.
+        self.contested = False  # Whether this instance has tried for the lease yet.
         self._keys = keys
         self._milliseconds = round(seconds * 1000)
         self._bid = _new_token()
@@ -36,7 +36,7 @@ class Lease:
             self.contested = True
 
     def release(self, token: str | None) -> None:
-        """End that tenure, if it still lasts. If Redis cannot be told, the lease runs out by itself."""
+        """End that term, if it still lasts. If Redis cannot be told, the lease runs out by itself."""
         with self._lock:
             if token and token == self.token:
                 self.token = None

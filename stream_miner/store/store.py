@@ -85,7 +85,7 @@ class Store:
         epoch: str,
         before: Mapping[Partition, Cursor],
         after: Mapping[Partition, Cursor],
-        sealed_bin: bytes | None = None,
+        serialized_batch: bytes | None = None,
         baskets: int = 0,
     ) -> bool:
         """Move cursors, and journal the bin if there is one, provided that they still stand at `before`.
@@ -93,9 +93,14 @@ class Store:
         That condition is what counts each record once: a repeated or stale append changes nothing.
         """
         moves = _moves(before, after)
-        if sealed_bin is None:
+        if serialized_batch is None:
             return bool(self.keys.run(scripts.APPEND, epoch, encode(Entry(moves))))
-        entry = Entry(moves, self.keys.put("bin", sealed_bin), baskets, len(sealed_bin) + _BIN_OVERHEAD_BYTES)
+        entry = Entry(
+            moves,
+            self.keys.put("bin", serialized_batch),
+            baskets,
+            len(serialized_batch) + _BIN_OVERHEAD_BYTES,
+        )
         if self.keys.run(scripts.APPEND, epoch, encode(entry)):
             return True
         self.keys.delete([entry.bin])
@@ -125,15 +130,15 @@ class Store:
 
     def switch_checkpoint(self, token: str, seal: str, manifest: Manifest) -> tuple[str, list[str]]:
         """Adopt a checkpoint and trim the journal to it. Returns a new seal, and the last one's blobs."""
-        at, new_seal = manifest.position, random_word()
-        fields = chain(*(_manifest_fields(manifest) | {"seal": new_seal}).items())
+        at, new_gc_token = manifest.position, random_word()
+        fields = chain(*(_manifest_fields(manifest) | {"seal": new_gc_token}).items())
         old = self.keys.run(
             scripts.CHECKPOINT, token, at.sequence, at.digest, seal, encode(manifest), *fields
         )
-        return new_seal, decode(_text(old), Manifest, "the manifest").blobs if old else []
+        return new_gc_token, decode(_text(old), Manifest, "the manifest").blobs if old else []
 
     def tell(self, token: str, report: Report, published: Published | None) -> None:
-        """Leave the miner's news for the other copies and for `status`."""
+        """Leave the miner's news for the other instances and for `status`."""
         model = ("published", encode(published)) if published else ()
         self.keys.run(scripts.SET_FIELDS, token, "report", encode(report), *model)
 
@@ -141,7 +146,7 @@ class Store:
         self.keys.run(scripts.CHECK_LEASE, token)
 
     def erase(self) -> int:
-        """Delete every key of the deployment, and return how many. Stop its copies first."""
+        """Delete every key of the deployment, and return how many. Stop its instances first."""
         names = sorted(self.keys.names(), key=lambda name: not name.startswith("{"))  # The state goes first.
         self.keys.delete(names)
         return len(names)

@@ -19,7 +19,7 @@ def operations_routes(
     # The probes are coroutines, so that they never queue for a worker thread behind slower requests.
     @router.get("/healthz", response_class=PlainTextResponse, responses={503: {"description": "Unhealthy"}})
     async def health() -> Response:
-        """Whether this copy is working or should be restarted."""
+        """Whether this instance is working or should be restarted."""
         return PlainTextResponse("ok\n") if healthy() else PlainTextResponse("unhealthy\n", 503)
 
     @router.get("/readyz", response_class=PlainTextResponse, responses={503: {"description": "Not ready"}})

@@ -74,7 +74,7 @@ class Queries:
 
     @cached_property
     def _listed(self) -> Mask:
-        """The same nodes on every copy, though the miner's catalogue also has each item ever seen."""
+        """The same nodes on every instance, though the miner's catalogue also has each item ever seen."""
         catalogue = self._catalogue
         listed: Mask = self.rules_naming > 0
         listed[catalogue.labels.known] = True

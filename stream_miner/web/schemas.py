@@ -96,7 +96,7 @@ class NodePage(Answer):
 
 class MovedRule(BaseModel):
     rule: Rule
-    previous_confidence: float | None = Field(description="Null if this copy was not following then.")
+    previous_confidence: float | None = Field(description="Null if this instance was not following then.")
 
 
 class DepartedRule(BaseModel):

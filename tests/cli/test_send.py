@@ -6,11 +6,12 @@ from contextlib import closing
 import pytest
 from confluent_kafka import KafkaError
 
-from stream_miner.local import throttle
 from stream_miner.kafka.reading import Commit, GroupReader
-from stream_miner.kafka.sending import MAX_RECORD_BYTES, Sender
+from stream_miner.kafka.sending import MAX_RECORD_BYTES
+from stream_miner.local import throttle
 from stream_miner.local.broker import Request
 from stream_miner.local.processes import wait_for
+from stream_miner.local.throttle import new_sender
 from stream_miner.mining.batch import Batch
 from stream_miner.settings import load_settings
 from tests.deployment import PATIENCE_SECONDS
@@ -105,14 +106,14 @@ def test_the_local_broker_is_not_overrun(local_deployment, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(throttle, "PATIENCE_SECONDS", 0.2)
         with pytest.raises(OSError, match=r"no room.*the first [\d,]+ of 12,000 records are sent") as stall:
-            Sender(settings).send_baskets([incompressible_baskets(12_000)])
+            new_sender(settings).send_baskets([incompressible_baskets(12_000)])
     held = local_deployment.records(topic)
     assert held[0].offset() == 0
     assert f"first {len(held):,} of" in str(stall.value)
 
     offsets, partition = [], (topic, held[0].partition())
     with closing(GroupReader(settings)) as reader, ThreadPoolExecutor() as pool:
-        sending = pool.submit(Sender(settings).send_baskets, [incompressible_baskets(12_000)])
+        sending = pool.submit(new_sender(settings).send_baskets, [incompressible_baskets(12_000)])
         reader.read_from({partition: 0})
 
         def read_all():
@@ -139,21 +140,21 @@ def test_sync_counts_changes_that_no_service_has_read(send, local_deployment, fi
 
 def test_files_become_rules_and_sync_needs_no_more_than_redis_holds(send, local_deployment, file):
     deployment, baskets = local_deployment, [["milk", "rye"], ["cheese", "rye"], ["milk", "tea"]]
-    copy = deployment.start()
+    instance = deployment.start()
     path = file("baskets.csv", "\n".join(map(",".join, baskets)))
     send(deployment, path, "--taxonomy", file("taxonomy.csv", BEFORE))
-    copy.wait_exact(3)
+    instance.wait_exact(3)
     oracle = Oracle()
     oracle.add(baskets)
     oracle.change(*values(deployment, deployment.taxonomy_topic))
-    copy.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the rules of the first taxonomy")
+    instance.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the rules of the first taxonomy")
     deployment.broker.delete_records(deployment.taxonomy_topic, 0, 1)
 
     sync = ["--taxonomy", file("taxonomy.csv", AFTER), "--sync"]
     assert "5 taxonomy changes (3 move, 1 retire, 1 delete)" in send(deployment, *sync).stderr
     assert "Sent 0 taxonomy changes" in send(deployment, *sync).stderr
     oracle.change(*values(deployment, deployment.taxonomy_topic))
-    copy.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the rules of the second taxonomy")
+    instance.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the rules of the second taxonomy")
     assert deployment.dead_letters() == []
 
 
@@ -161,8 +162,8 @@ def test_what_earlier_senders_left_unread_is_weighed(local_deployment, monkeypat
     local_deployment.create_topics()
     monkeypatch.setattr(throttle, "PATIENCE_SECONDS", 0.2)
     settings = load_settings(local_deployment.config)
-    Sender(settings).send_baskets([incompressible_baskets(7_000)])
+    new_sender(settings).send_baskets([incompressible_baskets(7_000)])
     with pytest.raises(OSError, match="no room"):  # noqa: PT012
         for _ in range(10):
-            Sender(settings).send_baskets([incompressible_baskets(400)])
+            new_sender(settings).send_baskets([incompressible_baskets(400)])
     assert local_deployment.records(local_deployment.transactions_topic)[0].offset() == 0

@@ -8,12 +8,12 @@ import numpy as np
 
 from stream_miner import Miner
 from stream_miner.cluster import connect
-from stream_miner.serialization.spill_folder import FolderShelf
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.history.segment import Baskets, Block, Segment
 from stream_miner.mining.settings import split_settings
+from stream_miner.serialization.spill_folder import SpillFolder
 from tests.mining.checks import Twins
 
 
@@ -84,6 +84,6 @@ class Watched:
 def twins_on(workers, taxonomy, **settings):
     twins = Twins(taxonomy, **settings)
     twins.miner = Miner()
-    twins.miner.engine = Engine(*split_settings(**settings), FolderShelf(), workers)
+    twins.miner.engine = Engine(*split_settings(**settings), SpillFolder(), workers)
     twins.miner.change([{"op": "insert", "id": child, "parent": parent} for child, parent in taxonomy])
     return twins

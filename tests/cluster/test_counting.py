@@ -12,7 +12,7 @@ from stream_miner import Miner
 from stream_miner.cluster import connect
 from stream_miner.local.processes import wait_for
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.history.segment import ShelvedBlock
+from stream_miner.mining.history.segment import SpilledBlock
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 from tests.cluster import probes
 from tests.cluster.servers import DaskCluster, Relay
@@ -126,12 +126,12 @@ def test_a_worker_gets_a_hierarchy_once_and_a_question_once_and_gives_one_answer
 def test_a_block_keeps_its_index_and_is_read_from_the_shelf_once(cluster):
     reads = []
 
-    def shelved(segment):
+    def spilled(segment):
         block = segment.block
-        stored = ShelvedBlock(block.key, block.items, lambda: reads.append(block.key) or block.arrays)
+        stored = SpilledBlock(block.key, block.items, lambda: reads.append(block.key) or block.arrays)
         return replace(segment, stored=stored)
 
-    workers, segments = connect(cluster.address), list(map(shelved, probes.segments_of(9)))
+    workers, segments = connect(cluster.address), list(map(spilled, probes.segments_of(9)))
     assert [workers.total(probes.index_uses, segments)[0] for _ in range(3)] == [9, 18, 27]
     assert sorted(reads) == sorted(segment.stored.key for segment in segments)
 

@@ -56,7 +56,7 @@ ODD_VALUES = [None, True, 0, -1, 1.5, 10**30, "", " ", "a", "x" * 1100, [], [[]]
 
 
 def mangled(document, chance):
-    """A copy with some of its parts replaced or left out."""
+    """An instance with some of its parts replaced or left out."""
     if chance.random() < 0.07:
         return chance.choice(ODD_VALUES)
     if isinstance(document, dict):

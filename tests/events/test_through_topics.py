@@ -34,15 +34,17 @@ def test_the_documented_shopify_and_debezium_settings_lead_to_a_recommendation(
     orders = [shopify(1, [ASSAM, KETTLE]), shopify(2, [SENCHA, KETTLE, None]), shopify(3, [9])]
     deployment.produce("shopify-orders", [*orders, orders[0]])
 
-    copy = deployment.start()
-    copy.wait_exact(3)
+    instance = deployment.start()
+    instance.wait_exact(3)
     tea_to_kettle = (frozenset(["category:42"]), frozenset(["42"]))
     assert deployment.rules()[tea_to_kettle]["names"] == {"category:42": "Tea", "42": "Kettle"}
-    offers = copy.wait_for(lambda: copy.get("/recommend?items=8").json()["recommendations"], "an offer")
+    offers = instance.wait_for(
+        lambda: instance.get("/recommend?items=8").json()["recommendations"], "an offer"
+    )
     assert [offer["name"] for offer in offers] == ["Kettle"]
 
     deployment.produce(PRODUCTS_TOPIC, [debezium("d", {"id": ASSAM}), None])
-    copy.wait_for(lambda: not any(str(ASSAM) in x | y for x, y in deployment.rules()), "the retirement")
+    instance.wait_for(lambda: not any(str(ASSAM) in x | y for x, y in deployment.rules()), "the retirement")
     assert deployment.rule_counts()[tea_to_kettle] == 2
     assert deployment.dead_letters() == []
 
@@ -56,15 +58,17 @@ def test_ga4_categories_count_and_a_registry_is_waited_for(local_deployment, reg
         ga4_purchase(tea, ga4_item(tea, "Drinks", "Tea"), ga4_item("kettle")) for tea in ("assam", "sencha")
     ]
     deployment.produce(deployment.transactions_topic, [ga4(*purchases), ga4({"name": "page_view"})])
-    copy = deployment.start()
-    copy.wait_exact(2)
+    instance = deployment.start()
+    instance.wait_exact(2)
     assert deployment.rule_counts()[frozenset(["category:Drinks > Tea"]), frozenset(["kettle"])] == 2
 
     registry.failure = (503, "")
     deployment.produce("tills", [avro_order(registry)])
-    copy.wait_for(lambda: "Schema Registry" in json.dumps(copy.status()), "status to name the registry")
+    instance.wait_for(
+        lambda: "Schema Registry" in json.dumps(instance.status()), "status to name the registry"
+    )
     registry.failure = None
-    copy.wait_exact(3)
+    instance.wait_exact(3)
     assert deployment.dead_letters() == []
 
 
@@ -72,14 +76,14 @@ def test_a_purchase_brings_back_no_retired_or_deleted_node_and_its_other_items_a
     deployment = local_deployment
     deployment.configure(events={"baskets": {"web": {"preset": "ga4"}}})
     deployment.change([{"op": "delete", "id": "bag"}, {"op": "retire", "id": "kettle"}])
-    copy = deployment.start().wait_ready()
+    instance = deployment.start().wait_ready()
     purchase = ga4_purchase("t", ga4_item("bag", "Packing"), ga4_item("kettle", "Tools"), ga4_item("tea"))
     deployment.produce(deployment.transactions_topic, [ga4(purchase)])
-    copy.wait_exact(1)
+    instance.wait_exact(1)
     assert {node for x, y in deployment.rules() for node in x | y} == {"category:Tools", "tea"}
     # The miner sends its dead letters in order, so one for the purchase would come before this one.
     deployment.change({"op": "rename", "id": "bag", "name": "Bag"})
-    letters = copy.wait_for(deployment.dead_letters, "a dead letter")
+    letters = instance.wait_for(deployment.dead_letters, "a dead letter")
     assert ["cannot rename 'bag'" in letter["error"].lower() for letter in letters] == [True]
 
 
@@ -111,9 +115,9 @@ def test_peek_shows_what_the_service_would_read_next_and_moves_nothing(local_dep
     ]
     assert "[red]\\u001b" in table
 
-    copy = deployment.start()
-    copy.wait_exact(1)
-    assert copy.stop() == 0
+    instance = deployment.start()
+    instance.wait_exact(1)
+    assert instance.stop() == 0
     deployment.produce(deployment.transactions_topic, [segment("Order Refunded", "o1")])
     readings, remarks = peek()
     assert [reading["offset"] for reading in readings] == [4]

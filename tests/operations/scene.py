@@ -25,9 +25,9 @@ def prepare(deployment, baskets=BASKETS):
 
 def started(deployment, baskets=BASKETS):
     prepare(deployment, baskets)
-    copy = deployment.start()
-    copy.wait_exact(len(baskets))
-    return copy
+    instance = deployment.start()
+    instance.wait_exact(len(baskets))
+    return instance
 
 
 def expected_rules(baskets=BASKETS):

@@ -5,9 +5,9 @@ import zipfile
 import numpy as np
 import pytest
 
-from stream_miner.serialization.arrays import pack
 from stream_miner.operations.backup import export_state, open_backup
 from stream_miner.operations.dead_letters import resent_key
+from stream_miner.serialization.arrays import pack
 from stream_miner.store.records import Cursor, LostError, Manifest, StoredPart
 from stream_miner.store.store import Store
 from tests.operations.scene import BASKETS, expected_rules, operate, started
@@ -34,15 +34,15 @@ def store(local_deployment, redis_server):
 def test_an_export_restores_history_that_kafka_has_dropped(local_deployment, redis_server, tmp_path):
     deployment, file = local_deployment, tmp_path / "state.zip"
     deployment.partitions = 1
-    copy = started(deployment)
+    instance = started(deployment)
     assert operate(deployment, "export", file).exit_code == 0
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert "--overwrite" in operate(deployment, "export", file).stderr
     assert "--replace" in operate(deployment, "import", file).stderr
     later = [["shoes", "shirt"]] * 4
     deployment.send(later)
-    copy.wait_exact(10)
-    copy.stop()
+    instance.wait_exact(10)
+    instance.stop()
 
     deployment.broker.delete_records(deployment.transactions_topic, 0, len(BASKETS))
     redis_server.client.hset(f"{deployment.name}:{{{deployment.name}}}:state", "format", "damaged")

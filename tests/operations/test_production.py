@@ -39,17 +39,17 @@ def test_tls_to_both_servers_and_the_manuals_acl_work_and_no_secret_shows(
         deployment.configure(kafka={"bootstrap_servers": f"127.0.0.1:{tls_front}", "client": tls})
         deployment.configure(log={"level": "debug"})
         local_broker.advertise(tls_front)
-        copy = deployment.start(env={"STREAM_MINER_SECRETS_DIR": str(secrets)})
-        copy.wait_exact(len(BASKETS))
-        shown = [copy.get(path).text for path in ("/status", "/metrics", "/rules")]
-        assert copy.stop() == 0
+        instance = deployment.start(env={"STREAM_MINER_SECRETS_DIR": str(secrets)})
+        instance.wait_exact(len(BASKETS))
+        shown = [instance.get(path).text for path in ("/status", "/metrics", "/rules")]
+        assert instance.stop() == 0
 
         deployment.configure(redis={"password": "s3cret"})
         for command in ["status"], ["check", "--verify"], ["export", tmp_path / "state.zip"]:
             result = operate(deployment, *command)
             assert result.exit_code == 0, result.output
             shown.append(result.output)
-        everything = "".join([*shown, copy.log(), (tmp_path / "state.zip").read_text("latin-1")])
+        everything = "".join([*shown, instance.log(), (tmp_path / "state.zip").read_text("latin-1")])
         assert f"holds just its {len(expected_rules())} rules" in everything
         assert "s3cret" not in everything
         assert "PRIVATE KEY" not in everything
@@ -66,8 +66,8 @@ def test_each_basket_counts_once_over_a_failover_during_ingest(local_broker, tmp
             allow_as_the_manual_says(server, deployment.name, PASSWORD)
         deployment.configure(redis=topology.settings, wave={"bin_size": 50, "longevity": 200})
         prepare(deployment, rounds[0])
-        copy = deployment.start()
-        copy.wait_exact(len(rounds[0]))
+        instance = deployment.start()
+        instance.wait_exact(len(rounds[0]))
         if kind is not WatchedPair:
             keys = Keyspace(connect(RedisSettings(**topology.settings)), deployment.name)
             orphans = [keys.put("history", b"segment") for _ in range(40)]
@@ -79,13 +79,15 @@ def test_each_basket_counts_once_over_a_failover_during_ingest(local_broker, tmp
                 # These baskets reach the masters but not the replicas, so Redis goes back in time.
                 topology.stop_replication()
             if number == 14:
-                copy.wait_for(lambda: copy.status()["baskets_ingested"] > 12 * 50, "unreplicated writes")
+                instance.wait_for(
+                    lambda: instance.status()["baskets_ingested"] > 12 * 50, "unreplicated writes"
+                )
                 topology.fail_over(deployment.name)
-        copy.wait_exact(len(baskets))
+        instance.wait_exact(len(baskets))
         assert deployment.rule_counts() == expected_rules(baskets)
-        assert copy.status()["baskets_ingested"] == len(baskets)
-        assert PASSWORD not in copy.log()
-        assert "watch-secret" not in copy.log()
+        assert instance.status()["baskets_ingested"] == len(baskets)
+        assert PASSWORD not in instance.log()
+        assert "watch-secret" not in instance.log()
         for command in ["check", "--verify"], ["export", tmp_path / "state.zip"]:
             result = operate(deployment, *command)
             assert result.exit_code == 0, result.output

@@ -8,9 +8,9 @@ from tests.operations.scene import BASKETS, expected_rules, operate, prepare, st
 def test_reset_asks_first_and_removes_only_its_own(local_deployment, redis_server):
     deployment, redis = local_deployment, redis_server.client
     deployment.partitions = 1
-    copy = started(deployment)
+    instance = started(deployment)
     assert "is running" in operate(deployment, "reset", "--yes").stderr
-    copy.stop()
+    instance.stop()
     assert operate(deployment, "reset", input="n\n").exit_code == 1
     assert deployment.rule_counts() == expected_rules()
 
@@ -34,11 +34,11 @@ def test_reset_asks_first_and_removes_only_its_own(local_deployment, redis_serve
     assert deployment.rule_counts() == expected_rules(later)
 
 
-def test_reset_notices_a_copy_that_only_ingests(deployment, redis_server):
+def test_reset_notices_an_instance_that_only_ingests(deployment, redis_server):
     prepare(deployment)
-    copy = deployment.start("--role", "ingest").wait_ready()
+    instance = deployment.start("--role", "ingest").wait_ready()
     assert "is running" in operate(deployment, "reset", "--yes").stderr
-    assert copy.status()["baskets_ingested"] == len(BASKETS)
+    assert instance.status()["baskets_ingested"] == len(BASKETS)
 
 
 def test_a_gap_is_shown_and_the_service_goes_on_once_it_is_accepted(local_deployment):
@@ -50,14 +50,14 @@ def test_a_gap_is_shown_and_the_service_goes_on_once_it_is_accepted(local_deploy
     deployment.send(lost)
     deployment.send(later)
     deployment.broker.delete_records(deployment.transactions_topic, 0, len(BASKETS + lost))
-    copy = deployment.start()
+    instance = deployment.start()
     for command in ("status", "check"):
         result = operate(deployment, command)
         assert result.exit_code == 1
         assert "partition 0 has a gap: 3 records are lost" in result.stdout
 
     assert "goes on at offset 9" in operate(deployment, "accept-gap").stderr
-    copy.wait_exact(len(BASKETS + later))
+    instance.wait_exact(len(BASKETS + later))
     assert deployment.rule_counts() == expected_rules(BASKETS + later)
 
 

@@ -22,16 +22,16 @@ def test_status_before_during_and_after_a_run(deployment, redis_server):
     assert before["lag"][deployment.transactions_topic] == len(BASKETS)
     assert "Waiting for ingest" in before["awaiting"]
 
-    copy = deployment.start()
-    copy.wait_exact(len(BASKETS))
+    instance = deployment.start()
+    instance.wait_exact(len(BASKETS))
     during = operate(deployment, "status")
     assert during.exit_code == 0
-    assert f":{copy.process.pid}\n" in during.stdout
+    assert f":{instance.process.pid}\n" in during.stdout
     assert f"{len(expected_rules())} rules from 6 baskets, exact" in during.stdout
     assert f"0 on {deployment.transactions_topic}" in during.stdout
     assert "no maxmemory" in during.stdout
 
-    copy.stop()
+    instance.stop()
     assert "Waiting for a miner" in operate(deployment, "status").stdout
     redis_server.client.config_set("maxmemory", 1)
     assert "Redis is nearly full" in operate(deployment, "status").stdout

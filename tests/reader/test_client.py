@@ -33,9 +33,9 @@ class Topics:
         self.send_rules(version)
         self.send(f"{self.rules}-model", version.model_records, version)
 
-    def service_reader(self, copy, **options):
+    def service_reader(self, instance, **options):
         settings = Settings(kafka={"bootstrap_servers": self.address, "rules_topic": self.rules})
-        return RuleReader.for_service(settings, copy, **options)
+        return RuleReader.for_service(settings, instance, **options)
 
 
 def offered(reader, *basket):
@@ -103,12 +103,12 @@ def test_a_reader_starts_afresh_when_the_rules_topic_is_made_again(local_broker,
 
 
 def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(local_broker, redis_server, caplog):
-    topics, copy = Topics(local_broker, with_model_topic=False), ModelCopy(redis_server.client, "model")
+    topics, instance = Topics(local_broker, with_model_topic=False), ModelCopy(redis_server.client, "model")
     version = Publisher().publish(clothes_shop().update())
     topics.send_rules(version)
-    copy.write(version.marker, version.catalogue)
+    instance.write(version.marker, version.catalogue)
 
-    with topics.service_reader(copy) as reader:
+    with topics.service_reader(instance) as reader:
         assert offered(reader, "jacket") == ["boots", "footwear"]
         redis_server.kill()
         wait_for(lambda: "Cannot follow the rules" in caplog.text, "the warning")
@@ -116,19 +116,19 @@ def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(local_broke
 
 
 def test_the_services_reader_runs_only_while_asked_and_never_wakes_with_old_rules(local_broker, redis_server):
-    topics, copy = Topics(local_broker), ModelCopy(redis_server.client, "model")
+    topics, instance = Topics(local_broker), ModelCopy(redis_server.client, "model")
     miner, publisher = clothes_shop(), Publisher()
 
     def is_running():
         return any(thread.name == "rule-reader" for thread in threading.enumerate())
 
-    with topics.service_reader(copy, idle_seconds=0.1) as reader:
+    with topics.service_reader(instance, idle_seconds=0.1) as reader:
         for number in (1, 2):
             wait_for(lambda: not is_running(), "the reader to rest")
             miner.add([["jacket", "boots"]])
             version = publisher.publish(miner.update())
             topics.send_rules(version)
-            copy.write(version.marker, version.catalogue)
+            instance.write(version.marker, version.catalogue)
             assert reader.snapshot().version == number
 
 
@@ -150,12 +150,14 @@ def test_the_copy_in_redis_never_goes_back_and_is_written_whole_after_a_loss(red
     assert (marker, catalogue.name(catalogue.code("boots"))) == (second.marker, "Hiking boots")
 
 
-def test_the_miners_copy_needs_no_topic_and_turns_to_it_when_another_takes_over(local_broker, redis_server):
-    topics, copy = Topics(local_broker), ModelCopy(redis_server.client, "model")
+def test_the_miners_instance_needs_no_topic_and_turns_to_it_when_another_takes_over(
+    local_broker, redis_server
+):
+    topics, instance = Topics(local_broker), ModelCopy(redis_server.client, "model")
     miner, publisher = clothes_shop(), Publisher()
     own = publisher.publish(miner.update()).sent
 
-    with topics.service_reader(copy, own=lambda: own) as reader:
+    with topics.service_reader(instance, own=lambda: own) as reader:
         assert offered(reader, "jacket") == ["boots", "footwear"]
         own = publisher.publish(miner.update()).sent
         wait_for_version(reader, 2)
@@ -163,7 +165,7 @@ def test_the_miners_copy_needs_no_topic_and_turns_to_it_when_another_takes_over(
         miner.change({"op": "retire", "id": "boots"})
         successors = Publisher().publish(miner.update(), version=3)
         topics.send_rules(successors)
-        copy.write(successors.marker, successors.catalogue)
+        instance.write(successors.marker, successors.catalogue)
         own = None
         wait_for_version(reader, 3)
         assert offered(reader, "jacket") == ["footwear"]

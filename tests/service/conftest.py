@@ -2,20 +2,20 @@ from contextlib import suppress
 
 import pytest
 
-from stream_miner.service.duties import PASSING
+from stream_miner.service.tasks import RETRIABLE_ERRORS
 from tests.service.stepping import Stepped
 
 
 @pytest.fixture
-def start_copy(redis_server):
-    """Starts copies of a deployment in this process, and stops them when the test ends."""
-    copies = []
+def start_instance(redis_server):
+    """Starts instances of a deployment in this process, and stops them when the test ends."""
+    instances = []
 
     def start(deployment, role="all"):
-        copies.append(Stepped(deployment, role))
-        return copies[-1]
+        instances.append(Stepped(deployment, role))
+        return instances[-1]
 
     yield start
-    for copy in copies:
-        with suppress(ValueError, *PASSING):
-            copy.stop()
+    for instance in instances:
+        with suppress(ValueError, *RETRIABLE_ERRORS):
+            instance.stop()

@@ -1,4 +1,4 @@
-"""A copy of the service against real servers, which takes its steps only while a test waits for something.
+"""An instance of the service on real servers, which takes its steps only while a test waits for something.
 
 That spares a process's start, and lets a test act between two steps.
 """
@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from stream_miner.local.broker import LocalBroker
 from stream_miner.service.context import Context
-from stream_miner.service.copy import Copy
+from stream_miner.service.instance import Instance
 from stream_miner.settings import load_settings
 from stream_miner.store.connection import connect
 from tests.deployment import PATIENCE_SECONDS
@@ -38,11 +38,11 @@ class Stepped:
         self.settings = load_settings(deployment.config, lease={"seconds": PATIENCE_SECONDS})
         self.context = Context.real(self.settings, connect(self.settings.redis))
         self.store = self.context.store
-        self.copy = Copy(self.context, role)
-        self.copy.export_gauges()
-        self.status = self.copy.status
+        self.instance = Instance(self.context, role)
+        self.instance.export_gauges()
+        self.status = self.instance.status
         self._running = ExitStack()
-        for part in filter(None, (self.copy.miner, self.copy.ingest)):
+        for part in filter(None, (self.instance.miner, self.instance.ingest)):
             self._running.callback(part.close)
 
     def until(self, condition):
@@ -53,7 +53,7 @@ class Stepped:
         return value
 
     def step(self):
-        if not [duty for duties in self.copy.threads.values() for duty in duties if duty.attempt()]:
+        if not [task for tasks in self.instance.threads.values() for task in tasks if task.attempt()]:
             time.sleep(0.02)
 
     def until_exact(self, baskets, ingested=None):
@@ -73,7 +73,7 @@ class Stepped:
                 )
             )
 
-        self.until(lambda: self.copy.ready() and is_exact())
+        self.until(lambda: self.instance.ready() and is_exact())
 
     def until_problem(self, words):
         return self.until(lambda: next((text for text in self.status()["problems"] if words in text), None))

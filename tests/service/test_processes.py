@@ -15,7 +15,7 @@ from tests import data
 from tests.deployment import PATIENCE_SECONDS, run_program
 from tests.oracle import Oracle
 from tests.service.stepping import BASKETS, hurry, rules_of
-from tests.soak import kill_copies
+from tests.soak import kill_instances
 
 FOODMART_CHANGES = [
     {"op": "move", "id": "Snack Foods (category)", "parent": "Drink"},
@@ -26,12 +26,12 @@ FOODMART_CHANGES = [
 ]
 
 
-def wait_for_model(copy, baskets):
+def wait_for_model(instance, baskets):
     def model_if_current():
-        model = copy.status()["model"]
+        model = instance.status()["model"]
         return model and model["baskets"] == baskets and model
 
-    return copy.wait_for(model_if_current, f"a model of {baskets} baskets")
+    return instance.wait_for(model_if_current, f"a model of {baskets} baskets")
 
 
 def test_all_of_foodmart_with_changes_and_a_kill_equals_the_oracle(deployment):
@@ -44,34 +44,34 @@ def test_all_of_foodmart_with_changes_and_a_kill_equals_the_oracle(deployment):
     deployment.change([{"op": "insert", "id": child, "parent": parent} for child, parent in edges])
     oracle, changes = Oracle(edges, **mining), dict(zip([10, 13, 16, 17, 21], FOODMART_CHANGES, strict=True))
 
-    copy, models = deployment.start().wait_ready(), []
+    instance, models = deployment.start().wait_ready(), []
     for number, start in enumerate(range(0, len(messages), 2_500), 1):
         deployment.send(messages[start : start + 2_500])
         if number in changes:
             deployment.change(changes[number])
             oracle.change(changes[number])
         if number == 13:
-            copy.kill()
-            copy = deployment.start().wait_ready()
+            instance.kill()
+            instance = deployment.start().wait_ready()
         if 1 < number < 10:
-            models.append(wait_for_model(copy, start + 2_500))
+            models.append(wait_for_model(instance, start + 2_500))
     assert {model["exact"] for model in models} == {True, False}
     assert any(
         b'"exact":false' in (record.value() or b"") for record in deployment.records(deployment.rules_topic)
     )
 
     oracle.add(messages)
-    copy.wait_exact(oracle.baskets)
+    instance.wait_exact(oracle.baskets)
     expected = oracle.rules()
-    copy.wait_for(lambda: deployment.rule_counts() == expected, "the oracle's rules")
+    instance.wait_for(lambda: deployment.rule_counts() == expected, "the oracle's rules")
     assert len(expected) > 1_000
     assert {(rule["exact"], rule["baskets"]) for rule in deployment.rules().values()} == {
         (True, oracle.baskets)
     }
-    assert copy.status()["baskets_ingested"] == len(messages)
+    assert instance.status()["baskets_ingested"] == len(messages)
     assert not deployment.dead_letters()
-    assert "stream_miner_update_duration_seconds_count" in copy.get("/metrics").text
-    assert copy.stop() == 0
+    assert "stream_miner_update_duration_seconds_count" in instance.get("/metrics").text
+    assert instance.stop() == 0
 
 
 def test_sigterm_in_mid_publish_through_a_tiny_queue_delivers_every_change(local_deployment, redis_server):
@@ -80,23 +80,23 @@ def test_sigterm_in_mid_publish_through_a_tiny_queue_delivers_every_change(local
     deployment.configure(log={"format": "json"})
     deployment.send(baskets)
     deployment.broker.set_latency(10)
-    copy = deployment.start()
-    copy.wait_for(lambda: deployment.records(deployment.rules_topic), "the first rules")
-    assert copy.stop() == 0
+    instance = deployment.start()
+    instance.wait_for(lambda: deployment.records(deployment.rules_topic), "the first rules")
+    assert instance.stop() == 0
     deployment.broker.set_latency(0)
     assert deployment.rule_counts() == rules_of(baskets)
     assert not redis_server.client.keys("*:lease")
-    assert json.loads(copy.log().splitlines()[-1])["message"] == "Stopped."
+    assert json.loads(instance.log().splitlines()[-1])["message"] == "Stopped."
 
 
 def test_a_frozen_miner_is_replaced_and_does_no_harm_when_it_wakes(deployment):
     deployment.configure(lease={"seconds": 2})
     hurry(deployment)
     deployment.send(BASKETS)
-    copies = [deployment.start(), deployment.start()]
-    for copy in copies:
-        copy.wait_exact(len(BASKETS))
-    frozen, other = sorted(copies, key=lambda copy: not copy.status()["mining"])
+    instances = [deployment.start(), deployment.start()]
+    for instance in instances:
+        instance.wait_exact(len(BASKETS))
+    frozen, other = sorted(instances, key=lambda instance: not instance.status()["mining"])
 
     deployment.send(BASKETS)
     frozen.process.send_signal(signal.SIGSTOP)
@@ -106,11 +106,11 @@ def test_a_frozen_miner_is_replaced_and_does_no_harm_when_it_wakes(deployment):
     deployment.send(BASKETS)
     frozen.wait_exact(4 * len(BASKETS))
     frozen.wait_for(lambda: deployment.rule_counts() == rules_of(4 * BASKETS), "the right rules")
-    assert [copy.stop() for copy in copies] == [0, 0]
+    assert [instance.stop() for instance in instances] == [0, 0]
 
 
-def test_a_few_kills_among_three_copies_count_nothing_twice(local_deployment):
-    assert kill_copies(local_deployment, kills=3, seed=0).baskets > 0
+def test_a_few_kills_among_three_instances_count_nothing_twice(local_deployment):
+    assert kill_instances(local_deployment, kills=3, seed=0).baskets > 0
 
 
 def test_an_update_that_outlasts_the_poll_interval_causes_no_rebalance(local_deployment, monkeypatch):
@@ -141,12 +141,12 @@ def test_unreachable_servers_are_logged_by_address_without_secrets(local_deploym
         redis={"url": f"redis://user:hunter2@127.0.0.1:{port}"},
         kafka={"client": {"sasl.password": "hunter2"}},
     )
-    copy = deployment.start()
+    instance = deployment.start()
     addresses = f"Redis at redis://127.0.0.1:{port}", f"Kafka at {deployment.broker.address}"
-    copy.wait_for(lambda: all(address in copy.log() for address in addresses), "both addresses")
-    assert (copy.get("/healthz").status_code, copy.get("/readyz").status_code) == (200, 503)
-    assert "hunter2" not in copy.log() + copy.get("/status").text
-    assert copy.stop() == 0
+    instance.wait_for(lambda: all(address in instance.log() for address in addresses), "both addresses")
+    assert (instance.get("/healthz").status_code, instance.get("/readyz").status_code) == (200, 503)
+    assert "hunter2" not in instance.log() + instance.get("/status").text
+    assert instance.stop() == 0
 
 
 def test_the_required_settings_are_named():

@@ -16,13 +16,13 @@ BAD = [
 ]
 
 
-def test_bad_records_become_dead_letters_and_their_neighbours_count(deployment, start_copy):
+def test_bad_records_become_dead_letters_and_their_neighbours_count(deployment, start_instance):
     deployment.partitions = 1
     values = [GOOD, None, *(value for bad in BAD for value in (bad, GOOD))]
     keys = [b"\xff%d" % index for index in range(len(values))]
     deployment.produce(deployment.transactions_topic, values, keys)
-    copy = start_copy(deployment)
-    copy.until_exact(1 + len(BAD))
+    instance = start_instance(deployment)
+    instance.until_exact(1 + len(BAD))
 
     letters = sorted(deployment.dead_letters(), key=lambda letter: int(letter["offset"]))
     offsets = [values.index(bad) for bad in BAD]
@@ -34,40 +34,40 @@ def test_bad_records_become_dead_letters_and_their_neighbours_count(deployment, 
     ]
     assert "Schema Registry" in letters[-1]["error"]
     assert "format" in letters[-1]["error"]
-    assert (copy.metric("null_records_total"), copy.metric("dead_letters_total")) == (1, len(BAD))
+    assert (instance.metric("null_records_total"), instance.metric("dead_letters_total")) == (1, len(BAD))
 
 
-def test_a_refused_change_is_a_dead_letter_once_and_changes_nothing(deployment, start_copy):
+def test_a_refused_change_is_a_dead_letter_once_and_changes_nothing(deployment, start_instance):
     cycle = [{"op": "insert", "id": "jam", "parent": "food"}, {"op": "move", "id": "drink", "parent": "tea"}]
     deployment.change({"op": "insert", "id": "tea", "parent": "drink"}, cycle)
     deployment.send(BASKETS)
     for _ in range(2):
-        copy = start_copy(deployment)
-        copy.until_exact(len(BASKETS))
-        copy.stop()
+        instance = start_instance(deployment)
+        instance.until_exact(len(BASKETS))
+        instance.stop()
     assert deployment.rule_counts() == rules_of(BASKETS, taxonomy=[("tea", "drink")])
     [letter] = deployment.dead_letters()
     assert (json.loads(letter["value"]), letter["offset"]) == (cycle, "1")
     assert "cycle" in letter["error"]
 
 
-def test_a_dead_letter_is_cut_only_if_too_large_to_send(deployment, start_copy):
+def test_a_dead_letter_is_cut_only_if_too_large_to_send(deployment, start_instance):
     hurry(deployment, **{"message.max.bytes": 10_000})
     values = [b"x" * 9_000, b"y" * 50_000]
     deployment.produce(deployment.transactions_topic, [*values, GOOD])
-    start_copy(deployment).until_exact(1)
+    start_instance(deployment).until_exact(1)
     whole, cut = sorted(letter["value"] for letter in deployment.dead_letters())
     assert whole == values[0]
     assert 4_000 < len(cut) < 10_000
     assert values[1].startswith(cut)
 
 
-def test_a_flood_of_bad_records_stalls_nothing_and_floods_no_log(local_deployment, start_copy, caplog):
+def test_a_flood_of_bad_records_stalls_nothing_and_floods_no_log(local_deployment, start_instance, caplog):
     caplog.handler.addFilter(throttle := Throttle())
-    copy = start_copy(local_deployment)
+    instance = start_instance(local_deployment)
     for wave in range(1, 7):
         local_deployment.produce(local_deployment.transactions_topic, [b"junk %d" % wave] * 3_000 + [GOOD])
-        copy.until(lambda wave=wave: copy.status()["baskets_ingested"] == wave)
+        instance.until(lambda wave=wave: instance.status()["baskets_ingested"] == wave)
     caplog.handler.removeFilter(throttle)
     assert len(local_deployment.dead_letters()) == 18_000
     lines = [

@@ -12,15 +12,15 @@ def deployment(local_deployment):
 
 
 @pytest.fixture
-def copy(deployment, start_copy):
+def instance(deployment, start_instance):
     deployment.send(BASKETS)
-    copy = start_copy(deployment)
-    copy.until_exact(len(BASKETS))
-    return copy
+    instance = start_instance(deployment)
+    instance.until_exact(len(BASKETS))
+    return instance
 
 
-def finish(deployment, copy, times=2):
-    copy.until_exact(times * len(BASKETS))
+def finish(deployment, instance, times=2):
+    instance.until_exact(times * len(BASKETS))
     assert deployment.rule_counts() == rules_of(times * BASKETS)
 
 
@@ -28,52 +28,52 @@ def contents(client):
     return {key: client.dump(key) for key in client.scan_iter() if not key.endswith(b":lease")}
 
 
-def test_a_restart_and_an_emptying_are_recovered_from(deployment, copy, redis_server):
+def test_a_restart_and_an_emptying_are_recovered_from(deployment, instance, redis_server):
     redis_server.kill()
     deployment.send(BASKETS)
-    assert "redis.sock" in copy.until_problem("Redis at")
-    assert not copy.copy.ready()
+    assert "redis.sock" in instance.until_problem("Redis at")
+    assert not instance.instance.ready()
     redis_server.start()
-    finish(deployment, copy)
+    finish(deployment, instance)
     redis_server.client.flushall()
-    finish(deployment, copy)
+    finish(deployment, instance)
 
 
-def test_going_back_on_a_quiet_topic_is_noticed(deployment, copy, redis_server):
+def test_going_back_on_a_quiet_topic_is_noticed(deployment, instance, redis_server):
     earlier = contents(redis_server.client)
     deployment.send(BASKETS)
-    finish(deployment, copy)
+    finish(deployment, instance)
     redis_server.client.flushall()
     for key, value in earlier.items():
         redis_server.client.restore(key, 0, value)
-    assert copy.status()["baskets_ingested"] == len(BASKETS)
-    finish(deployment, copy)
+    assert instance.status()["baskets_ingested"] == len(BASKETS)
+    finish(deployment, instance)
 
 
-def test_a_read_only_redis_is_waited_for(deployment, copy, redis_server):
+def test_a_read_only_redis_is_waited_for(deployment, instance, redis_server):
     redis_server.client.config_set("min-replicas-to-write", 1)
     deployment.send(BASKETS)
-    copy.until_problem("Redis at")
-    assert copy.status()["baskets_ingested"] == len(BASKETS)
+    instance.until_problem("Redis at")
+    assert instance.status()["baskets_ingested"] == len(BASKETS)
     redis_server.client.config_set("min-replicas-to-write", 0)
-    finish(deployment, copy)
+    finish(deployment, instance)
 
 
-def test_a_full_redis_pauses_ingest_and_keeps_the_lease(deployment, copy, redis_server):
-    token = copy.copy.miner.lease.token
+def test_a_full_redis_pauses_ingest_and_keeps_the_lease(deployment, instance, redis_server):
+    token = instance.instance.miner.lease.token
     redis_server.client.config_set("maxmemory", 1)
     deployment.send(BASKETS)
-    copy.until(lambda: "nearly full" in (copy.status()["awaiting"] or ""))
-    assert (copy.status()["baskets_ingested"], copy.metric("ingest_paused")) == (len(BASKETS), 1)
+    instance.until(lambda: "nearly full" in (instance.status()["awaiting"] or ""))
+    assert (instance.status()["baskets_ingested"], instance.metric("ingest_paused")) == (len(BASKETS), 1)
     redis_server.client.config_set("maxmemory", 0)
-    finish(deployment, copy)
-    assert copy.copy.miner.lease.token == token
+    finish(deployment, instance)
+    assert instance.instance.miner.lease.token == token
 
 
-def test_a_policy_that_evicts_any_key_is_refused(deployment, start_copy, redis_server):
+def test_a_policy_that_evicts_any_key_is_refused(deployment, start_instance, redis_server):
     redis_server.client.config_set("maxmemory-policy", "allkeys-lru")
     with pytest.raises(ValueError, match="allkeys-lru"):
-        start_copy(deployment).until_exact(0)
+        start_instance(deployment).until_exact(0)
 
 
 def overwrite(client, pattern):
@@ -83,44 +83,46 @@ def overwrite(client, pattern):
         client.setrange(key, 12, b"damage")
 
 
-def test_a_restart_resumes_and_a_damaged_checkpoint_is_rebuilt(deployment, copy, start_copy, redis_server):
-    copy.stop()
-    copy = start_copy(deployment, "miner")
-    finish(deployment, copy, times=1)
-    assert copy.metric("update_duration_seconds_count", kind="first") is None
-    assert (copy.metric("old_baskets_read_total"), copy.metric("rules_sent_total")) == (0, 0)
+def test_a_restart_resumes_and_a_damaged_checkpoint_is_rebuilt(
+    deployment, instance, start_instance, redis_server
+):
+    instance.stop()
+    instance = start_instance(deployment, "miner")
+    finish(deployment, instance, times=1)
+    assert instance.metric("update_duration_seconds_count", kind="first") is None
+    assert (instance.metric("old_baskets_read_total"), instance.metric("rules_sent_total")) == (0, 0)
 
-    copy.stop()
+    instance.stop()
     overwrite(redis_server.client, "*:checkpoint:*")
-    copy = start_copy(deployment, "miner")
-    finish(deployment, copy, times=1)
-    assert copy.metric("update_duration_seconds_count", kind="first") == 1
+    instance = start_instance(deployment, "miner")
+    finish(deployment, instance, times=1)
+    assert instance.metric("update_duration_seconds_count", kind="first") == 1
 
 
 @pytest.mark.parametrize("pattern", ["*:history:*", "*:manifest"])
-def test_damaged_history_is_refused_by_name(deployment, copy, start_copy, redis_server, pattern):
-    copy.stop()
+def test_damaged_history_is_refused_by_name(deployment, instance, start_instance, redis_server, pattern):
+    instance.stop()
     overwrite(redis_server.client, pattern)
     before = contents(redis_server.client)
     with pytest.raises(DamagedError, match=f"{deployment.name}:"):
-        start_copy(deployment).until(lambda: False)
+        start_instance(deployment).until(lambda: False)
     assert contents(redis_server.client) == before
 
 
-def test_a_newer_format_is_refused_by_name(deployment, copy, start_copy, redis_server):
-    copy.stop()
+def test_a_newer_format_is_refused_by_name(deployment, instance, start_instance, redis_server):
+    instance.stop()
     [state] = redis_server.client.scan_iter("*:state")
     redis_server.client.hset(state, "format", 2)
     before = contents(redis_server.client)
     with pytest.raises(NewerFormatError, match="has format 2"):
-        start_copy(deployment).step()
+        start_instance(deployment).step()
     assert contents(redis_server.client) == before
 
 
-def test_missing_history_is_refused_if_kafka_lacks_it_too(deployment, copy, start_copy, redis_server):
-    copy.stop()
+def test_missing_history_is_refused_if_kafka_lacks_it_too(deployment, instance, start_instance, redis_server):
+    instance.stop()
     redis_server.client.delete(next(redis_server.client.scan_iter("*:history:*")))
-    for (topic, number), extent in copy.context.topics.extents([deployment.transactions_topic]).items():
+    for (topic, number), extent in instance.context.topics.extents([deployment.transactions_topic]).items():
         deployment.broker.delete_records(topic, number, extent.end)
     with pytest.raises(DamagedError, match="Kafka no longer holds"):
-        start_copy(deployment).until(lambda: False)
+        start_instance(deployment).until(lambda: False)

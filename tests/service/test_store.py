@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from stream_miner.serialization.arrays import DamagedError
 from stream_miner.mining.history.parts import Part
+from stream_miner.serialization.arrays import DamagedError
 from stream_miner.store.checkpoints import CHUNK_BYTES, CheckpointWriter, StoredParts
 from stream_miner.store.lease import Lease
 from stream_miner.store.records import Cursor, StaleError
@@ -32,7 +32,7 @@ def test_a_repeated_append_changes_nothing(store):
     assert (store.state().head.baskets, store.state().cursors, len(store.keys.blobs())) == (5, LATER, 1)
 
 
-def test_one_copy_holds_the_lease_and_only_it_can_write(store, token):
+def test_one_instance_holds_the_lease_and_only_it_can_write(store, token):
     other = Lease(store.keys, seconds=600)
     other.step()
     assert other.token is None
@@ -66,7 +66,7 @@ def test_a_checkpoint_rewrites_only_what_changed_in_small_values(store, token):
 def test_a_sweep_deletes_an_orphan_and_refuses_the_append_that_would_name_it(store, token):
     epoch, sweeper = store.state().epoch, Sweeper(store, token)
     store.append(epoch, START, LATER, b"named")
-    orphan, spared = store.keys.put("bin", b"orphan"), store.keys.put("history", b"shelved")
+    orphan, spared = store.keys.put("bin", b"orphan"), store.keys.put("history", b"spilled")
     sweeper.sweep({spared})
     assert orphan in store.keys.blobs()
     sweeper.sweep({spared})

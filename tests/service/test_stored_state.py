@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from stream_miner.service.replica import read_replica
+from stream_miner.service.applier import read_journal
 from stream_miner.settings import Settings
 from stream_miner.store.records import FORMAT_VERSION
 from stream_miner.store.store import Store
@@ -21,7 +21,7 @@ def test_the_state_of_every_format_opens_and_gives_the_oracles_model(redis_serve
         oracle.change(change)
 
     settings = Settings(mining=stored["mining"], wave=wave)
-    replica, snapshot = read_replica(Store(redis_server.client, NAME), settings)
+    replica, snapshot = read_journal(Store(redis_server.client, NAME), settings)
     assert snapshot.journal
     assert "itemsets" in snapshot.manifest.parts
     model = replica.engine.update()

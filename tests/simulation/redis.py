@@ -58,7 +58,7 @@ class Client:
         self._server, self._caller = server, caller
 
     def eval(self, script, *arguments):
-        # The lease's lock keeps the copy's other threads away from it meanwhile.
+        # The lease's lock keeps the instance's other threads away from it meanwhile.
         alone = script in (scripts.ACQUIRE, scripts.RENEW, scripts.RELEASE)
         return self._call(partial(self._server.eval, script, *arguments), alone)
 

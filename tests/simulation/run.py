@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from stream_miner.local.redis_server import LocalRedis
 from stream_miner.mining.compiler import kernels
-from stream_miner.service import miner, tenure
+from stream_miner.service import leadership, miner
 from stream_miner.store import checkpoints
 from tests.oracle import Oracle
 from tests.simulation.world import LEASE_SECONDS, World
@@ -17,16 +17,16 @@ MOST_QUIET_ROUNDS = 150
 
 @contextmanager
 def simulator():
-    """Yields `simulate(seed)`, which raises AssertionError, or the fault that stopped a copy."""
+    """Yields `simulate(seed)`, which raises AssertionError, or the fault that stopped an instance."""
     logging.disable()
     try:
         with (
             LocalRedis("appendonly no") as server,
             # So that a run of a few seconds and bytes meets sweeps, timed checkpoints and chunks.
-            patch.multiple(tenure, FIRST_SWEEP_SECONDS=1, LAST_SWEEP_SECONDS=2),
+            patch.multiple(leadership, FIRST_SWEEP_SECONDS=1, LAST_SWEEP_SECONDS=2),
             patch.multiple(miner, CHECKPOINT_SECONDS=3),
             patch.multiple(checkpoints, CHUNK_BYTES=700),
-            # Mining reads shelved history from Redis, and the world takes one call at a time.
+            # Mining reads spilled history from Redis, and the world takes one call at a time.
             patch.multiple(kernels, THREADS=1),
         ):
             yield lambda seed: _simulate(World(seed, server.client))
@@ -106,7 +106,7 @@ def _first_fault(world, expected):
     }
     if not letters >= expected.refused or (letters > expected.refused and not world.kafka_loses):
         return "the dead letters are not the refused records"
-    if sum(bool(process.copy.miner and process.copy.miner.tenure) for process in world.processes) != 1:
+    if sum(bool(process.instance.miner and process.instance.miner.term) for process in world.processes) != 1:
         return "there is not just one miner"
     if "rules-model" in broker.ids and model and b'["version"]' not in broker.dictionary("rules-model"):
         return "the model topic has no marker"
@@ -119,8 +119,8 @@ def _first_unready(world):
     for process in world.processes:
         process.run("watch-redis")
         process.run("watch-kafka")
-        if not process.copy.ready():
-            return f"a copy is not ready: {process.copy.status()}"
+        if not process.instance.ready():
+            return f"an instance is not ready: {process.instance.status()}"
     return None
 
 

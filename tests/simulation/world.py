@@ -1,7 +1,7 @@
-"""Copies of the service in a world that misbehaves for a while, and then is quiet.
+"""Instances of the service in a world that misbehaves for a while, and then is quiet.
 
-The copies run their real duties, one call at a time. Around any call to Kafka or Redis the call can fail,
-its reply can be lost, the copy can die or freeze, other threads can run, and the servers can suffer. All
+The instances run their real tasks, one call at a time. Around any call to Kafka or Redis the call can fail,
+its reply can be lost, the instance can die or freeze, other threads can run, and the servers can suffer. All
 chance comes from the seed: `python -m tests.soak --seed N` repeats a run.
 """
 
@@ -12,10 +12,10 @@ from functools import cache, partial
 
 from stream_miner.kafka.topics import input_names
 from stream_miner.service.context import Context
-from stream_miner.service.copy import Copy
-from stream_miner.service.duties import PASSING
 from stream_miner.service.gaps import accept_gaps
+from stream_miner.service.instance import Instance
 from stream_miner.service.metrics import Metrics
+from stream_miner.service.tasks import RETRIABLE_ERRORS
 from stream_miner.settings import Settings
 from stream_miner.store.records import LostError
 from stream_miner.store.store import Store
@@ -31,7 +31,7 @@ shared_metrics = cache(Metrics)
 
 
 class Died(BaseException):
-    """Unwinds a copy that was killed, past every handler of the service."""
+    """Unwinds an instance that was killed, past every handler of the service."""
 
 
 class Clock:
@@ -64,15 +64,15 @@ class Process:
         context = Context(
             world.settings, world.clock, shared_metrics(), store, kafka.Topics(broker, self), *factories
         )
-        self.copy = Copy(context, role)
+        self.instance = Instance(context, role)
 
     def run(self, thread):
         if self.dead or self.suspended or thread in self.busy_threads:
             return
         self.busy_threads.add(thread)
         with suppress(Died):
-            for duty in self.copy.threads[thread]:
-                duty.attempt()
+            for task in self.instance.threads[thread]:
+                task.attempt()
         self.busy_threads.remove(thread)
 
     def call(self, effect, error, alone=False):
@@ -87,8 +87,8 @@ class Process:
 
     def terminate(self):
         self.suspended = True
-        for part in filter(None, (self.copy.ingest, self.copy.miner)):
-            with suppress(Died, *PASSING):
+        for part in filter(None, (self.instance.ingest, self.instance.miner)):
+            with suppress(Died, *RETRIABLE_ERRORS):
                 part.close()
         self.kill()
 
@@ -174,7 +174,7 @@ class World:
         if self.kafka_loses:
             self._accept_gaps()
         self.processes = [Process(self, old.role) if old.dead else old for old in self.processes]
-        turns = [(process, thread) for process in self.processes for thread in process.copy.threads]
+        turns = [(process, thread) for process in self.processes for thread in process.instance.threads]
         self.random.shuffle(turns)
         for process, thread in turns:
             if not thread.startswith("watch") or self.random.random() < 0.2:
@@ -254,8 +254,8 @@ class World:
             log.start = self.random.randint(log.start, log.end)
 
     def _accept_gaps(self):
-        """The operator acts only once a copy has said that there is a gap."""
-        if not any("accept-gap" in " ".join(process.copy.problems()) for process in self.processes):
+        """The operator acts only once an instance has said that there is a gap."""
+        if not any("accept-gap" in " ".join(process.instance.problems()) for process in self.processes):
             return
         topics = kafka.Topics(self.broker, Operator())
         for gap in accept_gaps(self.store, topics, input_names(self.settings)):

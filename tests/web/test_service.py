@@ -4,44 +4,46 @@ from stream_miner import RuleReader
 from tests.publishing.shops import BASKETS, TAXONOMY
 
 
-def offered(copy, item):
-    answer = copy.get("/recommend", params={"items": item}).json()
+def offered(instance, item):
+    answer = instance.get("/recommend", params={"items": item}).json()
     return [each["item"] for each in answer.get("recommendations", [])]
 
 
-def test_the_mining_copy_answers_its_first_question_without_the_rules_topic(local_deployment):
+def test_the_mining_instance_answers_its_first_question_without_the_rules_topic(local_deployment):
     deployment = local_deployment
     deployment.configure(mining={"min_support": 0.3, "min_confidence": 0.5})
     deployment.send([["tea", "jam"], ["tea"]])
-    copy = deployment.start()
-    copy.wait_exact(2)
+    instance = deployment.start()
+    instance.wait_exact(2)
     published = sorted(deployment.rules().values(), key=str)
     deployment.broker.delete_topic(deployment.rules_topic)
 
-    rules = copy.wait_for(lambda: copy.get("/rules").json().get("rules"), "the rules")
+    rules = instance.wait_for(lambda: instance.get("/rules").json().get("rules"), "the rules")
     assert sorted(rules, key=str) == published
 
 
-def test_every_copy_answers_without_the_model_topic_and_readers_do_once_it_exists(local_deployment):
+def test_every_instance_answers_without_the_model_topic_and_readers_do_once_it_exists(local_deployment):
     deployment = local_deployment
     deployment.configure(mining={"min_support": 0.3, "min_confidence": 0.6}, kafka={"model_topic": "late"})
     deployment.change([{"op": "insert", "id": child, "parent": parent} for child, parent in TAXONOMY])
     deployment.send(BASKETS)
-    copies = [deployment.start(), deployment.start("--role", "ingest")]
+    instances = [deployment.start(), deployment.start("--role", "ingest")]
 
-    for copy in copies:
-        status = copy.wait_exact(len(BASKETS))
-        copy.wait_for(lambda copy=copy: offered(copy, "jacket") == ["boots", "footwear"], "recommendations")
-        answer = copy.get("/rules").json()
+    for instance in instances:
+        status = instance.wait_exact(len(BASKETS))
+        instance.wait_for(
+            lambda instance=instance: offered(instance, "jacket") == ["boots", "footwear"], "recommendations"
+        )
+        answer = instance.get("/rules").json()
         assert answer["version"] == status["model"]["version"]
         assert sorted(answer["rules"], key=str) == sorted(deployment.rules().values(), key=str)
 
     deployment.broker.create_topic("late")
     deployment.change({"op": "insert", "id": "parka", "parent": "outerwear"}, {"op": "retire", "id": "boots"})
     with RuleReader(deployment.broker.address, deployment.rules_topic, "late") as reader:
-        copy.wait_for(
+        instance.wait_for(
             lambda: [offer.item for offer in reader.recommend(["parka"])] == ["footwear"], "the reader"
         )
-    for copy in copies:
-        copy.wait_for(lambda copy=copy: offered(copy, "parka") == ["footwear"], "the change")
-        assert copy.stop() == 0
+    for instance in instances:
+        instance.wait_for(lambda instance=instance: offered(instance, "parka") == ["footwear"], "the change")
+        assert instance.stop() == 0

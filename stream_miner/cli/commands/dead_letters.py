@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from stream_miner.cli.options import ConfigOption
+from stream_miner.errors import InputError
 
 if TYPE_CHECKING:
     from stream_miner.operations.dead_letters import Letter
@@ -33,7 +34,7 @@ def command(
 
     with deployment(config) as servers:
         if again and not resend:
-            raise ValueError("--again needs --resend.")
+            raise InputError("--again needs --resend.")
         letters = dead_letters.read_letters(servers, error, at or ())
         if resend:
             sent, passed = dead_letters.resend(servers, letters, again)

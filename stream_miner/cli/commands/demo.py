@@ -6,6 +6,7 @@ import typer
 
 from stream_miner.cli.file_flags import BasketFlags, TaxonomyFlags
 from stream_miner.cli.options import with_option_groups
+from stream_miner.errors import InputError
 
 
 @with_option_groups
@@ -32,7 +33,7 @@ def command(
             batches = list(checked_batches(baskets, reading, changes, needs_times=False))
             story = own_story(baskets.name, changes, batches)
         elif reading != BasketFlags():
-            raise ValueError("The options for reading baskets need --baskets FILE.")
+            raise InputError("The options for reading baskets need --baskets FILE.")
         else:
             story = shop_story()
             if taxonomy.taxonomy:

@@ -1,6 +1,7 @@
 import itertools
 import time
 from contextlib import suppress
+from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,21 +12,35 @@ if TYPE_CHECKING:
     from stream_miner.local.deployment import LocalDeployment
 
 
+class Broker(StrEnum):
+    EMBEDDED = "embedded"
+    APACHE = "apache"
+
+
 def command(
     config: ConfigOption = None,
     shop: Annotated[bool, typer.Option("--shop", help="Feed it the sample shop, without end.")] = False,
+    broker: Annotated[
+        Broker,
+        typer.Option(help="librdkafka's small broker, or Apache Kafka, which is fetched on first use."),
+    ] = Broker.EMBEDDED,
 ) -> None:
     """Start a local broker, Redis and the service, and stay up until Ctrl-C. Nothing is kept."""
     from stream_miner.cli.operating import local_deployment
     from stream_miner.cli.terminal import say
-    from stream_miner.kafka.sending import Sender
     from stream_miner.local import feeding
+    from stream_miner.local.throttle import new_sender
 
     defaults = feeding.SETTINGS if shop else {}
-    with suppress(KeyboardInterrupt), local_deployment(config, defaults, show_log=True) as deployment:
+    if apache := broker is Broker.APACHE:
+        say("Starting Apache Kafka. The first start fetches it, and Java if there is none.")
+    with (
+        suppress(KeyboardInterrupt),
+        local_deployment(config, defaults, show_log=True, apache=apache) as deployment,
+    ):
         deployment.wait_until_started()
         print(_directions(deployment), flush=True)
-        for story in feeding.feed_shop(Sender(deployment.settings)) if shop else itertools.repeat(None):
+        for story in feeding.feed_shop(new_sender(deployment.settings)) if shop else itertools.repeat(None):
             if story:
                 say(story, "bold")
             time.sleep(1)

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from stream_miner.cli.options import ConfigOption
+from stream_miner.errors import InputError
 
 
 def command(
@@ -18,9 +19,9 @@ def command(
 
     with deployment(config) as servers:
         if file.exists() and not overwrite:
-            raise ValueError(f"{file} exists. Choose another name, or pass --overwrite.")
+            raise InputError(f"{file} exists. Choose another name, or pass --overwrite.")
         if not file.parent.is_dir():
-            raise ValueError(f"There is no folder {file.parent}.")
+            raise InputError(f"There is no folder {file.parent}.")
         with progress("Exporting") as update:
             head = export_state(servers.store, file, update)
         say(f"Exported {servers.settings.name} after {counted(head.baskets, 'basket')} to {file}.")

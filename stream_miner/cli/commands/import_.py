@@ -10,7 +10,7 @@ def command(
     file: Annotated[Path, typer.Argument(help="A file that `export` wrote.")],
     config: ConfigOption = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Drop the state that Redis holds. Stop every copy first.")
+        bool, typer.Option("--replace", help="Drop the state that Redis holds. Stop every instance first.")
     ] = False,
 ) -> None:
     """Restore an export to Redis. The service then reads Kafka on from the offsets in it."""

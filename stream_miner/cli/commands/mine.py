@@ -6,6 +6,7 @@ import typer
 from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
 from stream_miner.cli.mining_flags import MiningFlags
 from stream_miner.cli.options import ConfigOption, flag, with_option_groups
+from stream_miner.errors import InputError
 
 if TYPE_CHECKING:
     from stream_miner.mining.model import Model
@@ -67,10 +68,10 @@ def _check_measures(names: list[str], show: str) -> None:
     from stream_miner.mining.rules.measures import MEASURES
 
     if names and show != "rules":
-        raise ValueError("--sort and --measure apply to rules, not to itemsets.")
+        raise InputError("--sort and --measure apply to rules, not to itemsets.")
     for name in names:
         if name not in MEASURES:
-            raise ValueError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
+            raise InputError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
 
 
 def _summarise(model: "Model", rules: int | None) -> None:

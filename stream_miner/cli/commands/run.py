@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from stream_miner.cli.options import ConfigOption
+from stream_miner.errors import InputError
 
 
 class Role(StrEnum):
@@ -39,7 +40,7 @@ def command(
             "redis.url": settings.redis.url,
         }
         if missing := [name for name, value in required.items() if not value]:
-            raise ValueError(f"Set {' and '.join(missing)}, in the --config file or the environment.")
+            raise InputError(f"Set {' and '.join(missing)}, in the --config file or the environment.")
 
         from stream_miner.service.logs import configure_logs
         from stream_miner.service.process import serve

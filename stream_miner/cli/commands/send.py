@@ -6,6 +6,7 @@ import typer
 
 from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
 from stream_miner.cli.options import ConfigOption, with_option_groups
+from stream_miner.errors import InputError
 
 if TYPE_CHECKING:
     from stream_miner.settings import Settings
@@ -29,16 +30,17 @@ def command(
     from stream_miner.cli.offline import checked_batches
     from stream_miner.cli.results import write_changes
     from stream_miner.cli.terminal import counted, progress, say, user_errors
-    from stream_miner.kafka.sending import Outbox, Sender
+    from stream_miner.kafka.sending import Outbox
+    from stream_miner.local.throttle import new_sender
     from stream_miner.settings import load_settings
 
     with user_errors(), Outbox() as change_records, Outbox() as basket_records:
         if taxonomy.taxonomy is None and (sync or baskets is None):
-            raise ValueError("--sync needs --taxonomy FILE." if sync else "Give BASKETS or --taxonomy FILE.")
+            raise InputError("--sync needs --taxonomy FILE." if sync else "Give BASKETS or --taxonomy FILE.")
         if baskets is None and reading != BasketFlags():
-            raise ValueError("The options for reading baskets need a file of BASKETS.")
+            raise InputError("The options for reading baskets need a file of BASKETS.")
         settings = load_settings(config)
-        sender = Sender(settings)
+        sender = new_sender(settings)
         changes = taxonomy.read()
         if baskets:
             basket_records.add_baskets(checked_batches(baskets, reading, changes, needs_times=False))

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from stream_miner.errors import InputError
 from stream_miner.messages.records import Record
 
 PREFIX = "category:"
-# Another copy of the service may have moved a node since. This also bounds the memory.
+# Another instance of the service may have moved a node since. This also bounds the memory.
 REMEMBER_MS = 10 * 60_000
 
 
@@ -23,7 +24,7 @@ def placements_of(found: object) -> list[Placement]:
     try:
         return msgspec.convert(found or [], list[Placement])
     except msgspec.ValidationError as error:
-        raise ValueError(f"`categories` must give a list of {{item, name, path}}: {error}") from None
+        raise InputError(f"`categories` must give a list of {{item, name, path}}: {error}") from None
 
 
 class CategoryTracker:

@@ -6,11 +6,12 @@ from typing import Any
 
 import msgspec
 
+from stream_miner.errors import InputError
+from stream_miner.messages.baskets import Message, build_batch, message_of_json
 from stream_miner.messages.events.categories import CategoryTracker, Placement, placements_of
 from stream_miner.messages.events.paths import RecordFunctions, compile_path, is_true
 from stream_miner.messages.events.settings import Source
 from stream_miner.messages.events.watch import Watch
-from stream_miner.messages.baskets import Message, build_batch, message_of_json
 from stream_miner.messages.records import Decoded, Deserializer, Record, record_times
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import Batch
@@ -59,7 +60,7 @@ class Mapping:
                     fields[setting] = path(event)
                 mapped.append(fields)
         except (ValueError, TypeError, ArithmeticError) as error:
-            raise ValueError(f"`{self._name}.{setting}` failed on the event: {error}") from None
+            raise InputError(f"`{self._name}.{setting}` failed on the event: {error}") from None
         self._filtered += len(events) - len(kept) if events else 1
         if self.watch.unmatched_paths:
             for fields in mapped:
@@ -71,7 +72,7 @@ class Mapping:
         return None if key is None else self._read_key(key)
 
     def _found_nothing(self) -> ValueError:
-        return ValueError(f"`{self._name}.{self.main_path}` found nothing in the event")
+        return InputError(f"`{self._name}.{self.main_path}` found nothing in the event")
 
 
 class BasketMapping(Mapping):

@@ -12,6 +12,8 @@ import jmespath
 from jmespath.functions import Functions, signature
 from jmespath.visitor import TreeInterpreter
 
+from stream_miner.errors import InputError
+
 Path = Callable[[Any], Any]
 Node = dict[str, Any]
 
@@ -60,10 +62,10 @@ def _check_calls(node: Node) -> None:
     if node["type"] == "function_expression":
         name, given = node["value"], len(node["children"])
         if name not in RecordFunctions.FUNCTION_TABLE:
-            raise ValueError(f"there is no function {name}()")
+            raise InputError(f"there is no function {name}()")
         wanted = RecordFunctions.FUNCTION_TABLE[name]["signature"]
         if given < len(wanted) or (given > len(wanted) and not (wanted and wanted[-1].get("variadic"))):
-            raise ValueError(f"{name}() takes {len(wanted)} arguments, not {given}")
+            raise InputError(f"{name}() takes {len(wanted)} arguments, not {given}")
     if node["type"] != "slice":
         for child in node["children"]:
             _check_calls(child)

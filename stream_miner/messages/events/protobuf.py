@@ -9,11 +9,13 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message_factory import GetMessageClass
 
+from stream_miner.errors import InputError
+
 
 def message_class(schema: Schema, indexes: list[int], client: SchemaRegistryClient) -> Any:
     """The class of a schema's message: `indexes` picks one at the top, then one nested in it, and so on."""
     if min(indexes) < 0:
-        raise ValueError("its message index is negative")
+        raise InputError("its message index is negative")
     pool = descriptor_pool.DescriptorPool()
     file = _add_file(pool, "value.proto", schema, client)
     message = file.message_type[indexes[0]]

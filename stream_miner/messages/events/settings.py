@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from stream_miner.errors import SettingsError
 from stream_miner.messages.events.paths import RecordFunctions, compile_path
 
 Format = Literal["json", "avro", "protobuf", "json-schema"]
@@ -35,7 +36,7 @@ def _checked_path(expression: Any) -> Any:
         try:
             compile_path(expression, RecordFunctions())
         except ValueError as error:
-            raise ValueError(f"not a JMESPath expression: {error}") from None
+            raise SettingsError(f"not a JMESPath expression: {error}") from None
     return expression
 
 
@@ -64,7 +65,7 @@ class Source(_Table):
     @classmethod
     def _is_known(cls, preset: str | None) -> str | None:
         if preset is not None and preset not in presets()[cls.kind]:
-            raise ValueError(f"the presets for {cls.kind} are {', '.join(presets()[cls.kind])}")
+            raise SettingsError(f"the presets for {cls.kind} are {', '.join(presets()[cls.kind])}")
         return preset
 
     def expressions(self) -> dict[str, str]:
@@ -93,7 +94,7 @@ class BasketSource(Source):
     def _has_the_id_it_needs(self) -> Self:
         given = self.expressions()
         if "items" in given and "id" not in given and given.keys() & {"append", "deleted"}:
-            raise ValueError("`append` and `deleted` need a path for `id`")
+            raise SettingsError("`append` and `deleted` need a path for `id`")
         return self
 
 
@@ -116,9 +117,9 @@ class RegistrySettings(_Table):
     @classmethod
     def _is_safe_to_log(cls, url: str) -> str:
         if not url.startswith(("http://", "https://")):
-            raise ValueError("it must begin with http:// or https://")
+            raise SettingsError("it must begin with http:// or https://")
         if "@" in url:
-            raise ValueError("a user and password belong in `events.registry.credentials`")
+            raise SettingsError("a user and password belong in `events.registry.credentials`")
         return url
 
 
@@ -131,7 +132,7 @@ class EventSettings(_Table):
     def _has_the_registry_it_needs(self) -> Self:
         for name, source in self._named_sources().items():
             if source.needs_registry() and self.registry is None:
-                raise ValueError(f"the format of `{name}` needs `events.registry.url`")
+                raise SettingsError(f"the format of `{name}` needs `events.registry.url`")
         return self
 
     def basket_topics(self, transactions_topic: str) -> list[str]:
@@ -152,14 +153,16 @@ class EventSettings(_Table):
         for topics in inputs, [topic for topic, _ in claims]:
             for topic, count in Counter(topics).items():
                 if count > 1:
-                    raise ValueError(f"events: the topic {topic!r} would be read in two ways; check `topics`")
+                    raise SettingsError(
+                        f"events: the topic {topic!r} would be read in two ways; check `topics`"
+                    )
         return dict(claims)
 
     def require_native(self, topic: str, transactions_topic: str, taxonomy_topic: str) -> None:
         """Raises ValueError if native messages sent to that topic would be read as something else."""
         claim = self.sources(transactions_topic, taxonomy_topic).get(topic)
         if claim is not None and not claim[1].is_native():
-            raise ValueError(
+            raise SettingsError(
                 f"`{claim[0]}` reads the topic {topic}, so it takes no native messages: "
                 "give that source `topics` of its own"
             )

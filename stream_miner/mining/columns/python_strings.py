@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from stream_miner.mining.compiler.kernels import Array, copy_bytes, inner, load, object_kernel, prefetch
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array, copy_bytes, inner, load, object_kernel, prefetch
 
 _utf8 = types.ExternalFunction("PyUnicode_AsUTF8AndSize", types.intp(types.intp, types.intp))
 _str = types.ExternalFunction("PyObject_Str", types.intp(types.intp))

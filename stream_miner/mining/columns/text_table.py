@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.mining.columns.python_strings import read_lists
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import (
     Array,
     copy_bytes,
@@ -13,9 +16,6 @@ from stream_miner.mining.compiler.kernels import (
     load,
     prefetch,
 )
-from stream_miner.mining.columns.python_strings import read_lists
-from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.columns.texts import Texts
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)

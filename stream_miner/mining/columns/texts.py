@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.columns.python_strings import read_lists
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array
 
 
 @dataclass(frozen=True, slots=True, eq=False)

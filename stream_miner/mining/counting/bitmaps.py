@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.compiler.bits import LANES, common_to_four, intersect, new_bitmaps, set_bit
 from stream_miner.mining.compiler.kernels import Array, kernel
-from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.counting.extension import Difference
 
 _ROWS_AT_ONCE = 8192

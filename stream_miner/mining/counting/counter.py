@@ -7,12 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads
 from stream_miner.mining.counting.extension import extend, tally
 from stream_miner.mining.counting.projected_count import count_projected, pays
 from stream_miner.mining.history.history import Snapshot
-from stream_miner.mining.history.segment import MAX_ROWS, Segment, ShelvedBlock
+from stream_miner.mining.history.segment import MAX_ROWS, Segment, SpilledBlock
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
 WORKING_BYTES_PER_NODE = 16  # of a basket that is being searched
@@ -46,10 +46,10 @@ class Counter:
         self._nodes = (
             sum(segment.stored.items for segment in history.segments) * hierarchy.ancestry.mean_length
         )
-        shelved = any(isinstance(segment.stored, ShelvedBlock) for segment in history.segments)
+        spilled = any(isinstance(segment.stored, SpilledBlock) for segment in history.segments)
         self.room_bytes = max(memory_limit, _LEAST_ROOM_BYTES) if memory_limit else inf  # to work in
         fits = self._nodes * WORKING_BYTES_PER_NODE <= self.room_bytes
-        self.in_memory = fits and not shelved and workers is None  # all baskets may be held extended at once
+        self.in_memory = fits and not spilled and workers is None  # all baskets may be held extended at once
 
     def extended(self) -> list[Ragged]:
         """Every live basket, extended, in chunks."""

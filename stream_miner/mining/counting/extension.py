@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array, kernel
 
 
 @dataclass(frozen=True, eq=False)

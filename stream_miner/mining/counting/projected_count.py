@@ -5,9 +5,9 @@ Prefixes that end in the same node are counted together, in bitmaps over just th
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.compiler.bits import common_bits, intersect, new_bitmaps, padded, set_bit
 from stream_miner.mining.compiler.kernels import Array, inner, kernel
-from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.counting.extension import extend
 from stream_miner.mining.history.segment import Segment
 

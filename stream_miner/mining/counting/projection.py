@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.compiler.bits import popcount, set_bit, transpose_bits
 from stream_miner.mining.compiler.kernels import Array, in_threads, inner, kernel, load, prefetch
-from stream_miner.mining.columns.ragged import Ragged
 
 LOST = 1 << 32  # a tally counts gained baskets in its lower half and lost ones in its upper half
 MOST_MASK_WORDS = 16

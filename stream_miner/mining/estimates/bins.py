@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, once
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array, once
 from stream_miner.mining.counting.counter import count_nodes
 from stream_miner.mining.counting.extension import extend
 from stream_miner.mining.history.history import History

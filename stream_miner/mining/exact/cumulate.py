@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.compiler.bits import common_bits, intersect, new_bitmaps, padded
 from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads, inner, kernel
-from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.counting.projection import (
     MOST_MASK_WORDS,
     Projection,

@@ -18,13 +18,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.exact.cumulate import explore_roots
 from stream_miner.mining.exact.increment import count_difference
 from stream_miner.mining.exact.rescan import rescan
-from stream_miner.mining.exact.search import Search, Situation
+from stream_miner.mining.exact.search import Search, UpdateContext
 from stream_miner.mining.exact.trie import BOUND, DROPPED, MEMBER, RECOUNTED, UNEXPLORED, Trie, new_entries
 from stream_miner.mining.taxonomy.hierarchy import related
 
@@ -50,7 +50,7 @@ class Evolution:
         return None if self.delta is None else self.delta + self.increment
 
 
-def mine(now: Situation, extended: list[Ragged] | None = None) -> Trie:
+def mine(now: UpdateContext, extended: list[Ragged] | None = None) -> Trie:
     """The state from scratch. `extended` is every basket, if the caller has them already."""
     trie = Trie()
     _settle(trie, now, np.zeros(now.search.size, np.bool_), 0, extended)
@@ -58,7 +58,7 @@ def mine(now: Situation, extended: list[Ragged] | None = None) -> Trie:
     return trie
 
 
-def update(trie: Trie, now: Situation, evolution: Evolution, refined: bool) -> None:
+def update(trie: Trie, now: UpdateContext, evolution: Evolution, refined: bool) -> None:
     """IDTE2 if `refined`, else IDTE."""
     search, affected = now.search, evolution.affected | evolution.moved
     # An itemset that held a node with its ancestor was never counted, and a move may make it legal. The
@@ -79,7 +79,7 @@ def update(trie: Trie, now: Situation, evolution: Evolution, refined: bool) -> N
 
 
 def _settle(
-    trie: Trie, now: Situation, affected: Array, bar: int, extended: list[Ragged] | None = None
+    trie: Trie, now: UpdateContext, affected: Array, bar: int, extended: list[Ragged] | None = None
 ) -> None:
     """Decide what the counts in hand can, and read old baskets for the rest: cases 4, 6 and 7."""
     search, counter = now.search, now.counter

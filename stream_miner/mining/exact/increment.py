@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Pair
 from stream_miner.mining.compiler.bits import common_bits, intersect, new_bitmaps, padded
 from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads, inner, kernel
-from stream_miner.mining.columns.ragged import Pair
 from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.counting.projection import (
     LOST,

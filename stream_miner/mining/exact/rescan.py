@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, inner, kernel
 from stream_miner.mining.columns.ragged import Pair, Ragged
+from stream_miner.mining.compiler.kernels import Array, inner, kernel
 from stream_miner.mining.counting.counter import Counter
 from stream_miner.mining.exact.search import Search
 from stream_miner.mining.exact.trie import (

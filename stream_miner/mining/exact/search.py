@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.counter import Counter
 from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.taxonomy.catalogue import Catalogue
@@ -26,7 +26,7 @@ class Search:
 
 
 @dataclass(frozen=True, eq=False)
-class Situation:
+class UpdateContext:
     """The live baskets as one exact update finds them."""
 
     catalogue: Catalogue

@@ -9,7 +9,7 @@ from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.counter import WORKING_BYTES_PER_NODE, Counter
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
-Way = Literal["idte2", "idte", "remine"]
+Strategy = Literal["idte2", "idte", "remine"]
 
 # Measured costs of one basket, where its share of mining from scratch is 1.
 _COUNTED_INTO_STATE = 2.2
@@ -36,7 +36,7 @@ class StateSize(NamedTuple):
     search_effort: int = 0  # the rough nanoseconds that finding them took
 
 
-def cheapest(shares: Shares, state: StateSize, nodes: int, counter: Counter) -> Way:
+def cheapest(shares: Shares, state: StateSize, nodes: int, counter: Counter) -> Strategy:
     """`nodes` is the size of the extended history."""
     changed, delta, affected = shares
     common = changed * _COUNTED_INTO_STATE + delta * _SELECTED
@@ -46,7 +46,7 @@ def cheapest(shares: Shares, state: StateSize, nodes: int, counter: Counter) -> 
         common += (visits + bool(delta) * _GATHERING) / (
             state.search_effort + nodes * _NODE_VISIT + _SETTING_UP
         )
-    costs: dict[Way, float] = {
+    costs: dict[Strategy, float] = {
         "idte2": common + delta * 2 * _COUNTED_INTO_STATE,
         "idte": common + max(affected, delta) * _MINED_AGAIN,
         "remine": 1.0,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.bitmaps import net_counts
 from stream_miner.mining.counting.counter import Counter
 from stream_miner.mining.counting.extension import Difference

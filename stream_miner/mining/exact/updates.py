@@ -6,14 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
+from stream_miner.errors import InputError
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.counter import Counter, Workers, count_nodes
 from stream_miner.mining.counting.extension import Difference, extend
+from stream_miner.mining.exact.backends import FrequentItemsets, MaximalItemsets, Method
 from stream_miner.mining.exact.idte import Evolution
-from stream_miner.mining.exact.listings import FrequentItemsets, MaximalItemsets, Method
-from stream_miner.mining.exact.search import Situation, Supports
-from stream_miner.mining.exact.strategy import Shares, Way, cheapest, share_holding
+from stream_miner.mining.exact.search import Supports, UpdateContext
+from stream_miner.mining.exact.strategy import Shares, Strategy, cheapest, share_holding
 from stream_miner.mining.history.history import History, Mark
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.limits import MAX_LIVE_BASKETS
@@ -25,7 +26,7 @@ from stream_miner.mining.taxonomy.hierarchy import Hierarchy, compare
 
 _NO_DIFFERENCE = Difference(Ragged.blank(), Ragged.blank())
 
-Outcome = tuple[Kind, Situation, Listing]
+Outcome = tuple[Kind, UpdateContext, Listing]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class ExactMiner:
         """`estimate` is the last one made, whose error the report measures."""
         history, limit = self._history.snapshot(), self._settings.memory_limit
         if len(history) > MAX_LIVE_BASKETS:
-            raise ValueError(f"at most {MAX_LIVE_BASKETS:,} baskets may be live: set window_baskets")
+            raise InputError(f"at most {MAX_LIVE_BASKETS:,} baskets may be live: set window_baskets")
         last, self.baseline = self.baseline, None  # a failure leaves no state to build on
         counter = Counter(history, catalogue.hierarchy, catalogue.size, self._workers, limit)
         try:
@@ -78,7 +79,7 @@ class ExactMiner:
     def _mine(self, kind: Kind, catalogue: Catalogue, counter: Counter) -> Outcome:
         extended = counter.extended() if counter.in_memory else None
         counts, baskets = counter.node_counts() if extended is None else count_nodes(extended, catalogue.size)
-        now = Situation(catalogue, counter, self.supports.search(catalogue, baskets), counts)
+        now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), counts)
         return kind, now, self._method.mine(now, extended)
 
     def _maintain(self, last: Baseline, catalogue: Catalogue, counter: Counter) -> Outcome | None:
@@ -105,10 +106,12 @@ class ExactMiner:
                 baskets += delta.net
         bar = self.supports.shares_of(baskets - last.baskets)[0]
         evolution = Evolution(increment, delta, moved, affected, self.supports.thresholds(last.baskets), bar)
-        now = Situation(catalogue, counter, self.supports.search(catalogue, baskets), node_counts)
+        now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), node_counts)
         return way, now, self._method.update(now, evolution, refined=way == "idte2")
 
-    def _choose(self, last: Baseline, counter: Counter, node_counts: Array, masks: Sequence[Array]) -> Way:
+    def _choose(
+        self, last: Baseline, counter: Counter, node_counts: Array, masks: Sequence[Array]
+    ) -> Strategy:
         """`masks` are the moved and the affected nodes, if the old baskets hold any."""
         if self._settings.strategy != "auto":
             return self._settings.strategy

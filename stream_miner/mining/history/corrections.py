@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, kernel
+from stream_miner.mining.batch import APPEND, DELETE, NO_TIME
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.text_table import TextTable
-from stream_miner.mining.batch import APPEND, DELETE, NO_TIME
+from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.history.segment import Baskets
 
 

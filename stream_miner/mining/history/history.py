@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
+from stream_miner.mining.batch import NO_TIME, Batch
 from stream_miner.mining.columns.ragged import Ragged, looked_up
 from stream_miner.mining.columns.text_table import hashes
 from stream_miner.mining.columns.texts import Texts
-from stream_miner.mining.batch import NO_TIME, Batch
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.history.corrections import Window, apply_corrections
 from stream_miner.mining.history.id_index import IdIndex
 from stream_miner.mining.history.segment import MAX_ROWS, Baskets, Segment

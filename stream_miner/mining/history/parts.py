@@ -1,4 +1,4 @@
-"""The history as named parts, which a checkpoint holds and a shelf keeps out of memory."""
+"""The history as named parts, which a checkpoint holds and a spill store keeps out of memory."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.history.history import History
-from stream_miner.mining.history.segment import Block, Segment, ShelvedBlock, unpack_live
+from stream_miner.mining.history.segment import Block, Segment, SpilledBlock, unpack_live
 
 Arrays = Mapping[str, Array]
 
@@ -20,7 +20,7 @@ class Part:
     arrays: Callable[[], dict[str, Array]]
 
 
-class Shelf(Protocol):
+class SpillStore(Protocol):
     def put(self, name: str, part: Part) -> Callable[[], Arrays]:
         """Keep a part, named as in a checkpoint, and return what reads it back from any thread."""
 
@@ -44,13 +44,13 @@ def load_history(history: History, parts: Mapping[str, Arrays]) -> None:
     history.load((segment(*row) for row in head["segments"].reshape(-1, 2).tolist()), *head["ends"].tolist())
 
 
-def shelve_oldest(shelf: Shelf, limit_bytes: int, segments: list[Segment]) -> None:
-    """Shelve blocks until the rest fit the limit. The newest is still being added to, and stays."""
+def spill_oldest(spill_store: SpillStore, limit_bytes: int, segments: list[Segment]) -> None:
+    """Spill blocks until the rest fit the limit. The newest is still being added to, and stays."""
     excess = sum(segment.stored.nbytes for segment in segments) - limit_bytes
     for position, segment in enumerate(segments[:-1]):
         if excess > 0 and isinstance(block := segment.stored, Block):
-            shelved = ShelvedBlock(block.key, block.items, shelf.put(*_block_part(segment)))
-            segments[position] = replace(segment, stored=shelved)
+            spilled = SpilledBlock(block.key, block.items, spill_store.put(*_block_part(segment)))
+            segments[position] = replace(segment, stored=spilled)
             excess -= block.nbytes
 
 

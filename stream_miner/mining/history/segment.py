@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.mining.batch import NO_TIME
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
-from stream_miner.mining.batch import NO_TIME
+from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.history.segment_index import SegmentIndex
 
 MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
@@ -110,7 +110,7 @@ def unpack_live(bits: Array, size: int) -> Array:
 
 
 @dataclass(frozen=True)
-class ShelvedBlock:
+class SpilledBlock:
     """A block that has left memory, and is read again each time it is needed."""
 
     key: str
@@ -124,7 +124,7 @@ class Segment:
     """Baskets take places 0, 1, 2, … as they are stored; a segment holds the places from `first`."""
 
     first: int
-    stored: Block | ShelvedBlock
+    stored: Block | SpilledBlock
     live: Array
     live_when_built: int
 

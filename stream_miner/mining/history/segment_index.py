@@ -4,6 +4,7 @@ from threading import Lock
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.compiler.bits import (
     LANES,
     common_bits,
@@ -14,7 +15,6 @@ from stream_miner.mining.compiler.bits import (
     set_bit,
 )
 from stream_miner.mining.compiler.kernels import Array, inner, kernel
-from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
 Columns = tuple[Array, Array, Array]  # which items are present, where each one's rows begin, the rows

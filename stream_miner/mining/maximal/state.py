@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array
 
 Record = Any  # One element, or an array, of a structured dtype: kernels read and write its fields by name.
 NONE = -1

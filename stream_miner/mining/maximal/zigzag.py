@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.extension import Difference, extend
 from stream_miner.mining.history.history import Snapshot
 from stream_miner.mining.itemsets import TooManyItemsetsError

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.errors import InputError
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.fisher import fisher_p
 from stream_miner.mining.rules.splits import Splits
@@ -37,7 +38,7 @@ class Counts(NamedTuple):
 
     def measure(self, name: str) -> Floats:
         if name not in MEASURES:
-            raise ValueError(f"There is no measure {name!r}. Choose from: {', '.join(MEASURES)}.")
+            raise InputError(f"There is no measure {name!r}. Choose from: {', '.join(MEASURES)}.")
         return MEASURES[name](self)
 
 

@@ -7,8 +7,9 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.compiler.kernels import inner, kernel
+from stream_miner.errors import InputError
 from stream_miner.mining.batch import Batch
+from stream_miner.mining.compiler.kernels import inner, kernel
 from stream_miner.mining.rules.constraints import nodes_of_kind
 from stream_miner.mining.rules.ranking import node_ranks
 from stream_miner.mining.rules.settings import NodeKind
@@ -66,9 +67,9 @@ class Recommender:
     ) -> list[Recommendation]:
         """Up to `limit` items that the basket lacks, each with its best rule, by confidence and then lift."""
         if limit < 0:
-            raise ValueError(f"limit must be 0 or more, not {limit}.")
+            raise InputError(f"limit must be 0 or more, not {limit}.")
         if only not in self._offerable:
-            raise ValueError(f"only must be 'products' or 'categories', not {only!r}.")
+            raise InputError(f"only must be 'products' or 'categories', not {only!r}.")
         catalogue = self._rules.catalogue
         codes = np.array([*map(catalogue.code, Batch.of([basket]).names.tolist())], np.int64)
         ancestry = catalogue.ancestry

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.taxonomy.graph import Graph, codes_array
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy, with_roots
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from stream_miner.errors import InputError
 from stream_miner.mining.batch import Batch, as_text
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_PARENTS
 
@@ -36,7 +37,7 @@ def parse_changes(changes: object) -> list[Change]:
             return [_change(msgspec.convert(changes, _Message))]
         return [_change(message) for message in msgspec.convert(changes, list[_Message])]
     except msgspec.ValidationError as error:
-        raise ValueError(f"not a taxonomy change: {error}") from None
+        raise InputError(f"not a taxonomy change: {error}") from None
 
 
 def edge_changes(edges: Iterable[tuple[Any, Any]]) -> list[dict[str, Any]]:
@@ -44,7 +45,7 @@ def edge_changes(edges: Iterable[tuple[Any, Any]]) -> list[dict[str, Any]]:
     parents: dict[str | None, list[str]] = {}
     for edge in edges:
         if isinstance(edge, str) or len(edge) != 2:
-            raise ValueError(f"a taxonomy is a list of (child, parent) pairs, not of {edge!r:.40}")
+            raise InputError(f"a taxonomy is a list of (child, parent) pairs, not of {edge!r:.40}")
         child, parent = map(as_text, edge)
         known = parents.setdefault(child, [])
         if parent:
@@ -64,15 +65,15 @@ def plain_pairs(edges: Sequence[Any]) -> Batch | None:
 def _change(message: _Message) -> Change:
     op, node, parent = message.op, _id(message.id), message.parent
     if op == "move" and parent is UNSET:
-        raise ValueError(f'the move of {node!r} needs a "parent": an id, a list of ids, or null for a root')
+        raise InputError(f'the move of {node!r} needs a "parent": an id, a list of ids, or null for a root')
     if op == "rename" and message.name is None:
-        raise ValueError(f'the rename of {node!r} needs a "name"')
+        raise InputError(f'the rename of {node!r} needs a "name"')
     parents = None
     if parent is not UNSET and op in ("insert", "move"):
         listed = parent if isinstance(parent, list) else [] if parent is None else [parent]
         parents = tuple(dict.fromkeys(map(_id, listed)))
         if len(parents) > MAX_PARENTS:
-            raise ValueError(f"{node!r} would have {len(parents):,} parents; the limit is {MAX_PARENTS}")
+            raise InputError(f"{node!r} would have {len(parents):,} parents; the limit is {MAX_PARENTS}")
     name = _short_text(message.name) if message.name is not None and op in ("insert", "rename") else None
     children = tuple(map(_id, message.children)) if message.children and op == "insert" else ()
     return Change(op, node, parents, name, children)
@@ -81,12 +82,12 @@ def _change(message: _Message) -> Change:
 def _short_text(value: str | int) -> str:
     text = as_text(value) or ""
     if len(text) * 4 > MAX_ID_BYTES and len(text.encode()) > MAX_ID_BYTES:
-        raise ValueError(f"the id or name {text[:40]!r}… is longer than the limit of {MAX_ID_BYTES:,} bytes")
+        raise InputError(f"the id or name {text[:40]!r}… is longer than the limit of {MAX_ID_BYTES:,} bytes")
     return text
 
 
 def _id(value: str | int) -> str:
     text = _short_text(value)
     if not text.strip():
-        raise ValueError("a taxonomy change names an empty id; a root's parent is null")
+        raise InputError("a taxonomy change names an empty id; a root's parent is null")
     return text

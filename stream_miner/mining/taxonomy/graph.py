@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, once
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array, once
 
 Row = TypeVar("Row")
 

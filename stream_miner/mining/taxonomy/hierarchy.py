@@ -5,8 +5,8 @@ from uuid import uuid4
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, inner, kernel
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array, inner, kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array
+from stream_miner.errors import InputError
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.limits import MAX_ANCESTORS, MAX_DEPTH, MAX_PARENTS
 from stream_miner.mining.taxonomy.catalogue import Catalogue, Labels, hierarchy_of, mask_of
 from stream_miner.mining.taxonomy.changes import Change
@@ -107,7 +108,7 @@ class Taxonomy:
     def _apply(self, change: Change) -> None:
         node = self._code[change.id]
         if node in self._deleted and change.op in ("move", "rename"):
-            raise ValueError(f"cannot {change.op} {change.id!r}: it is deleted; insert it again first")
+            raise InputError(f"cannot {change.op} {change.id!r}: it is deleted; insert it again first")
         self._known[node] = True
         if change.op == "delete":
             self._delete(node)
@@ -126,11 +127,11 @@ class Taxonomy:
     def _place(self, node_id: str, parent_ids: tuple[str, ...]) -> None:
         for named in (node_id, *parent_ids):
             if self._code[named] in self._deleted:
-                raise ValueError(f"{named!r} is deleted, so is no parent or child; insert it again first")
+                raise InputError(f"{named!r} is deleted, so is no parent or child; insert it again first")
             self._known[self._code[named]] = True
         node, parents = self._code[node_id], tuple(sorted(map(self._code.__getitem__, parent_ids)))
         if node in parents or (self._graph.children[node] and node in self._with_ancestors(parents)):
-            raise ValueError(f"putting {node_id!r} under {', '.join(map(repr, parent_ids))} makes a cycle")
+            raise InputError(f"putting {node_id!r} under {', '.join(map(repr, parent_ids))} makes a cycle")
         self._graph.link(node, parents)
 
     def _delete(self, node: int) -> None:
@@ -138,7 +139,7 @@ class Taxonomy:
             self._undo.setdefault(child, self._state(child))
             parents = {*self._graph.parents[child], *self._graph.parents[node]} - {node}
             if len(parents) > MAX_PARENTS:
-                raise ValueError(f"a child would be left with more parents than the limit of {MAX_PARENTS}")
+                raise InputError(f"a child would be left with more parents than the limit of {MAX_PARENTS}")
             self._graph.link(child, tuple(sorted(parents)))
         self._set_state(node, _State(deleted=True))
 
@@ -163,9 +164,9 @@ class Taxonomy:
                 return found
             found |= level
             if len(found) > most:
-                raise ValueError(f"a node would have more ancestors than the limit of {MAX_ANCESTORS:,}")
+                raise InputError(f"a node would have more ancestors than the limit of {MAX_ANCESTORS:,}")
             level = set(chain.from_iterable(map(self._graph.parents.__getitem__, level)))
-        raise ValueError(f"the taxonomy would be deeper than the limit of {MAX_DEPTH} levels")
+        raise InputError(f"the taxonomy would be deeper than the limit of {MAX_DEPTH} levels")
 
     def _check_limits(self, moved: set[int]) -> None:
         reached, level = set(moved), moved

@@ -30,11 +30,11 @@ def write_state(deployment):
             else:
                 deployment.change(step.changes)
                 changes += [] if step.refused else [step.changes]
-        copy = Stepped(deployment, role)
+        instance = Stepped(deployment, role)
         if role == "all":
-            copy.until_exact(oracle.baskets, ingested=len(messages))
-        copy.until(copy.copy.ready)
-        copy.stop()
+            instance.until_exact(oracle.baskets, ingested=len(messages))
+        instance.until(instance.instance.ready)
+        instance.stop()
     return {"mining": MINING, "changes": changes, "messages": messages}
 
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from stream_miner.serialization.spill_folder import FolderShelf
-from stream_miner.messages.refusals import sentence
 from stream_miner.kafka.writing import DeadLetter
+from stream_miner.messages.refusals import sentence
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.engine import Engine
-from stream_miner.mining.history.parts import Shelf
+from stream_miner.mining.history.parts import SpillStore
 from stream_miner.mining.taxonomy.changes import parse_changes
-from stream_miner.service.bins import Bin
+from stream_miner.serialization.spill_folder import SpillFolder
+from stream_miner.service.journal_batch import JournalBatch
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
 from stream_miner.store.records import Entry, LostError, Manifest, Position, Snapshot
@@ -26,25 +26,25 @@ class Applied(NamedTuple):
     refused: list[DeadLetter]
 
 
-class Replica:
+class JournalApplier:
     def __init__(
         self,
         store: Store,
         settings: Settings,
         manifest: Manifest,
-        shelf: Shelf,
+        spill_store: SpillStore,
         workers: Workers | None = None,
     ) -> None:
         """Restore a checkpoint. Raises LostError, DamagedError or NewerFormatError."""
         self._keys = store.keys
         self.position = manifest.position
         make = partial(Engine.restore, StoredParts(store.keys, manifest)) if manifest.parts else Engine
-        self.engine: Engine = make(settings.mining, settings.wave, shelf, workers)
+        self.engine: Engine = make(settings.mining, settings.wave, spill_store, workers)
 
-    def fetch(self, entry: Entry) -> Bin:
-        return Bin.from_arrays(unpack_blobs(self._keys, [entry.bin]))
+    def fetch(self, entry: Entry) -> JournalBatch:
+        return JournalBatch.from_arrays(unpack_blobs(self._keys, [entry.bin]))
 
-    def apply(self, sealed: Bin, position: Position) -> Applied:
+    def apply(self, sealed: JournalBatch, position: Position) -> Applied:
         """Take in the bin of the next entry, which leads to `position`."""
         refused = []
         for original, changes in sealed.changes:
@@ -66,17 +66,17 @@ class Replica:
         return None
 
 
-def read_replica(store: Store, settings: Settings) -> tuple[Replica, Snapshot] | None:
+def read_journal(store: Store, settings: Settings) -> tuple[JournalApplier, Snapshot] | None:
     """All that is journalled, read without the lease and without writing. None if there is no state."""
     for attempts_left in reversed(range(_READ_ATTEMPTS)):
         try:
             snapshot = store.snapshot()
             if snapshot is None:
                 break
-            replica = Replica(store, settings, snapshot.manifest, FolderShelf())
+            applier = JournalApplier(store, settings, snapshot.manifest, SpillFolder())
             for entry, position in snapshot.entries:
-                replica.apply(replica.fetch(entry), position)
-            return replica, snapshot
+                applier.apply(applier.fetch(entry), position)
+            return applier, snapshot
         except LostError:  # The miner has written a checkpoint meanwhile.
             if not attempts_left:
                 raise

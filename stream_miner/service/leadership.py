@@ -1,4 +1,4 @@
-"""The miner's role: stand by until this copy holds the lease, then mine, publish and checkpoint."""
+"""The miner's role: stand by until this instance holds the lease, then mine, publish and checkpoint."""
 
 import logging
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from stream_miner.store.sweeping import Sweeper
 
 ANNOUNCE_SECONDS = 2.0
 
-# A sweep scans all of Redis. Most orphans come from the crash that began a tenure, so sweeps grow rarer.
+# A sweep scans all of Redis. Most orphans come from the crash that began a term, so sweeps grow rarer.
 FIRST_SWEEP_SECONDS = 15.0
 LAST_SWEEP_SECONDS = 1800.0
 
@@ -25,7 +25,7 @@ def model_copy(context: Context) -> ModelCopy:
     return ModelCopy(context.store.keys.client, f"{context.store.keys.prefix}model")
 
 
-class Tenure:
+class LeaderTerm:
     """All that belongs to one token of the lease. Its steps run in one thread, in the order written."""
 
     def __init__(self, context: Context, token: str, backfill: Backfill, last_version: int) -> None:
@@ -46,7 +46,7 @@ class Tenure:
         self.publisher.step(self.miner.model)
 
     def announce(self) -> None:
-        """Tell the other copies, through Redis. It is repeated, because Redis can go back."""
+        """Tell the other instances, through Redis. It is repeated, because Redis can go back."""
         miner, publisher = self.miner, self.publisher
         news = Report(miner.awaiting, miner.failure, publisher.warnings), publisher.published
         if news != self._announced or self._next_announcement.due:
@@ -64,7 +64,7 @@ class Tenure:
 
     def sweep(self) -> None:
         if self._next_sweep.due:
-            self._sweeper.sweep(spared=self.miner.checkpoints.shelved_blobs)
+            self._sweeper.sweep(spared=self.miner.checkpoints.spilled_blobs)
             self._sweep_pause = min(2 * self._sweep_pause, LAST_SWEEP_SECONDS)
             self._next_sweep.restart(self._sweep_pause)
 
@@ -73,52 +73,52 @@ class MinerRole:
     def __init__(self, context: Context, backfill: Backfill) -> None:
         context.new_workers()  # A wrong address must stop the start, not a takeover.
         self.lease = Lease(context.store.keys, context.settings.lease.seconds)
-        self.tenure: Tenure | None = None
+        self.term: LeaderTerm | None = None
         self._context, self._backfill = context, backfill
         self._has_settled = False
 
     @property
     def has_settled(self) -> bool:
-        """Whether this copy has stood by, or mined and published, since it started."""
-        tenure = self.tenure
-        self._has_settled |= tenure.settled if tenure else self.lease.contested and not self.lease.token
+        """Whether this instance has stood by, or mined and published, since it started."""
+        term = self.term
+        self._has_settled |= term.settled if term else self.lease.contested and not self.lease.token
         return self._has_settled
 
     def follow_lease(self) -> None:
-        """Begin or end a tenure, as the lease has come or gone."""
+        """Begin or end a term, as the lease has come or gone."""
         token = self.lease.token
-        if self.tenure and self.tenure.token != token:
+        if self.term and self.term.token != token:
             self._end("the lease ran out")
         # Ingest creates the state, as only it knows where reading begins.
-        if token and not self.tenure and (state := self._context.store.state()):
+        if token and not self.term and (state := self._context.store.state()):
             try:
-                self.tenure = Tenure(self._context, token, self._backfill, state.last_version)
+                self.term = LeaderTerm(self._context, token, self._backfill, state.last_version)
             except (StaleError, LostError) as error:
-                log.warning("This copy cannot start mining: %s.", error)
+                log.warning("This instance cannot start mining: %s.", error)
                 self.lease.release(token)
             else:
-                log.info("This copy holds the lease, and mines.")
+                log.info("This instance holds the lease, and mines.")
 
-    def run(self, step: Callable[[Tenure], None]) -> None:
-        """Take a step of the tenure, if there is one."""
-        if tenure := self.tenure:
+    def run(self, step: Callable[[LeaderTerm], None]) -> None:
+        """Take a step of the term, if there is one."""
+        if term := self.term:
             try:
-                step(tenure)
+                step(term)
             except (StaleError, LostError) as error:
                 self._end(str(error))
-                self.lease.release(tenure.token)
+                self.lease.release(term.token)
 
     def close(self) -> None:
-        """Write a last checkpoint, and let another copy take over at once."""
+        """Write a last checkpoint, and let another instance take over at once."""
         try:
-            self.run(lambda tenure: tenure.miner.save(leaving=True))
+            self.run(lambda term: term.miner.save(leaving=True))
         finally:
-            if self.tenure:
-                self.tenure.publisher.close()
+            if self.term:
+                self.term.publisher.close()
             self.lease.resign()
 
     def _end(self, reason: str) -> None:
-        log.warning("This copy stops mining: %s.", reason)
-        tenure, self.tenure = self.tenure, None
-        if tenure:
-            tenure.publisher.close()
+        log.warning("This instance stops mining: %s.", reason)
+        term, self.term = self.term, None
+        if term:
+            term.publisher.close()

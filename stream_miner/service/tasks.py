@@ -12,7 +12,14 @@ from stream_miner.settings import Settings
 from stream_miner.store.connection import UNAVAILABLE, describe
 
 # Failures that may pass. Any other exception stops the service.
-PASSING = (KafkaException, RedisError, *UNAVAILABLE, BlockedError, DecoderUnavailableError, ConnectionError)
+RETRIABLE_ERRORS = (
+    KafkaException,
+    RedisError,
+    *UNAVAILABLE,
+    BlockedError,
+    DecoderUnavailableError,
+    ConnectionError,
+)
 
 FIRST_RETRY_SECONDS = 0.1
 LAST_RETRY_SECONDS = 1.0
@@ -29,7 +36,7 @@ def explain(error: Exception, settings: Settings) -> str:
     return str(error)
 
 
-class Duty:
+class Task:
     def __init__(
         self, name: str, step: Callable[[], object], context: Context, every_seconds: float = 0
     ) -> None:
@@ -45,7 +52,7 @@ class Duty:
             return False
         try:
             eager = self._step()
-        except PASSING as error:
+        except RETRIABLE_ERRORS as error:
             self.problem = explain(error, self._context.settings)
             log.error(self.problem)
             self._context.metrics.errors.labels(self.name).inc()
@@ -53,7 +60,7 @@ class Duty:
             self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
             return False
         if self.problem:
-            log.info("The %s duty works again.", self.name)
+            log.info("The %s task works again.", self.name)
         self.problem, self._retry_seconds = None, FIRST_RETRY_SECONDS
         self._next_attempt.restart(self._every_seconds)
         return eager is True

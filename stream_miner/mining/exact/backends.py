@@ -5,12 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, once
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array, once
 from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.exact import idte
 from stream_miner.mining.exact.idte import Evolution
-from stream_miner.mining.exact.search import Situation
+from stream_miner.mining.exact.search import UpdateContext
 from stream_miner.mining.exact.strategy import StateSize
 from stream_miner.mining.exact.subsets import with_subsets
 from stream_miner.mining.exact.trie import RECOUNTED, Trie, spell_out, survey
@@ -22,9 +22,9 @@ from stream_miner.mining.settings import MiningSettings
 
 
 class Method(Protocol):
-    def mine(self, now: Situation, extended: list[Ragged] | None) -> Listing: ...
+    def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> Listing: ...
 
-    def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing: ...
+    def update(self, now: UpdateContext, evolution: Evolution, refined: bool) -> Listing: ...
 
     @property
     def size(self) -> StateSize: ...
@@ -40,15 +40,15 @@ class FrequentItemsets:
         self._trie = Trie()
         self._with_subsets: ItemsetTable | None = None
 
-    def mine(self, now: Situation, extended: list[Ragged] | None) -> Listing:
+    def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> Listing:
         self._trie = idte.mine(now, extended)
         return self._listing(now, None)
 
-    def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing:
+    def update(self, now: UpdateContext, evolution: Evolution, refined: bool) -> Listing:
         idte.update(self._trie, now, evolution, refined)
         return self._listing(now, evolution)
 
-    def _listing(self, now: Situation, evolution: Evolution | None) -> Listing:
+    def _listing(self, now: UpdateContext, evolution: Evolution | None) -> Listing:
         frequent, length, tallies = _frequent_table(self._trie, now)
         table, listed = frequent, Itemsets(now.catalogue, frequent, length)
         if self._settings.itemsets == "closed":
@@ -80,14 +80,14 @@ class MaximalItemsets:
         self._limits = settings.max_length, settings.max_itemsets
         self._zigzag = ZigZag(*self._limits)
 
-    def mine(self, now: Situation, extended: list[Ragged] | None) -> Listing:
+    def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> Listing:
         return self._listing(now, None, extended)
 
-    def update(self, now: Situation, evolution: Evolution, refined: bool) -> Listing:
+    def update(self, now: UpdateContext, evolution: Evolution, refined: bool) -> Listing:
         return self._listing(now, evolution.difference, None)
 
     def _listing(
-        self, now: Situation, difference: Difference | None, extended: list[Ragged] | None
+        self, now: UpdateContext, difference: Difference | None, extended: list[Ragged] | None
     ) -> Listing:
         threshold = int(now.search.thresholds[0])
         nodes, counts = self._zigzag.update(
@@ -108,7 +108,7 @@ class MaximalItemsets:
         self._zigzag = ZigZag.from_arrays(arrays, *self._limits)
 
 
-def _frequent_table(trie: Trie, now: Situation) -> tuple[Callable[[], ItemsetTable], int, list[int]]:
+def _frequent_table(trie: Trie, now: UpdateContext) -> tuple[Callable[[], ItemsetTable], int, list[int]]:
     """The counts are copied now, and the itemsets spelled out on first use."""
     entries, baskets = trie.entries, now.baskets
     positions, counts, tallies = survey(entries)
@@ -118,7 +118,7 @@ def _frequent_table(trie: Trie, now: Situation) -> tuple[Callable[[], ItemsetTab
     return table, len(positions), tallies.tolist()
 
 
-def _rebuilt(maximal: ItemsetTable, then: Situation) -> ItemsetTable:
+def _rebuilt(maximal: ItemsetTable, then: UpdateContext) -> ItemsetTable:
     """The subsets of the maximal itemsets, counted in the baskets as they stood."""
     if 2 ** int(maximal.sizes.max(initial=0)) - 1 > then.search.max_itemsets:
         raise TooManyItemsetsError.past(then.search.max_itemsets)

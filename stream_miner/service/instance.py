@@ -1,4 +1,4 @@
-"""One copy of the service: its duties, grouped by thread, and what it says of itself."""
+"""One instance of the service: its tasks, grouped by thread, and what it says of itself."""
 
 import math
 from collections import Counter
@@ -13,9 +13,9 @@ import msgspec
 from stream_miner.kafka.topics import Extent, Partition, input_names
 from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context
-from stream_miner.service.duties import PASSING, Duty
 from stream_miner.service.ingest import Ingest
-from stream_miner.service.tenure import MinerRole, Tenure
+from stream_miner.service.leadership import LeaderTerm, MinerRole
+from stream_miner.service.tasks import RETRIABLE_ERRORS, Task
 from stream_miner.store.memory import read_memory
 from stream_miner.store.records import Report, State
 
@@ -25,7 +25,7 @@ WATCH_REDIS_SECONDS = 0.1
 WATCH_KAFKA_SECONDS = 1.0
 
 # In this order, so that rules reach the topic before the checkpoint is written.
-_TENURE_STEPS = (Tenure.mine, Tenure.publish, Tenure.announce, Tenure.save, Tenure.sweep)
+_TERM_STEPS = (LeaderTerm.mine, LeaderTerm.publish, LeaderTerm.announce, LeaderTerm.save, LeaderTerm.sweep)
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Seen:
     lag: int | None = None
 
 
-class Copy:
+class Instance:
     """Polling and renewing the lease have threads of their own, so neither waits for mining."""
 
     def __init__(self, context: Context, role: Role) -> None:
@@ -42,17 +42,17 @@ class Copy:
         self._backfill = Backfill(context)
         self.miner = MinerRole(context, self._backfill) if role != "ingest" else None
         self.ingest = Ingest(context, self._holds_lease) if role != "miner" else None
-        self._redis_watch = Duty("watch-redis", self._watch_redis, context, WATCH_REDIS_SECONDS)
-        self._kafka_watch = Duty("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
-        self.threads = {duty.name: [duty] for duty in (self._redis_watch, self._kafka_watch)}
-        self.threads["watch-kafka"].append(Duty("backfill", self._aim_backfill, context))
+        self._redis_watch = Task("watch-redis", self._watch_redis, context, WATCH_REDIS_SECONDS)
+        self._kafka_watch = Task("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
+        self.threads = {task.name: [task] for task in (self._redis_watch, self._kafka_watch)}
+        self.threads["watch-kafka"].append(Task("backfill", self._aim_backfill, context))
         if self.ingest:
-            self.threads["ingest"] = [Duty("ingest", self.ingest.step, context)]
+            self.threads["ingest"] = [Task("ingest", self.ingest.step, context)]
         if miner := self.miner:
             renew_seconds = min(0.5, context.settings.lease.seconds / 4)
-            self.threads["lease"] = [Duty("lease", miner.lease.step, context, renew_seconds)]
-            steps = [Duty(step.__name__, partial(miner.run, step), context) for step in _TENURE_STEPS]
-            self.threads["miner"] = [Duty("restore", miner.follow_lease, context), *steps]
+            self.threads["lease"] = [Task("lease", miner.lease.step, context, renew_seconds)]
+            steps = [Task(step.__name__, partial(miner.run, step), context) for step in _TERM_STEPS]
+            self.threads["miner"] = [Task("restore", miner.follow_lease, context), *steps]
 
     @property
     def kafka_is_down(self) -> bool:
@@ -72,7 +72,7 @@ class Copy:
         """Read from Redis just now, or as last seen while Redis does not answer."""
         state = self._seen.state
         if not self._redis_watch.problem:
-            with suppress(*PASSING):
+            with suppress(*RETRIABLE_ERRORS):
                 state = self._context.store.state()
         report = state.report if state else Report()
         paused, mapping_warnings = (
@@ -83,7 +83,7 @@ class Copy:
             "name": self._context.settings.name,
             "role": self._role,
             "ready": self.ready(),
-            "mining": bool(self.miner and self.miner.tenure),
+            "mining": bool(self.miner and self.miner.term),
             "miner": state and state.miner,
             "baskets_ingested": state.head.baskets if state else 0,
             "lag": self._seen.lag,
@@ -97,7 +97,7 @@ class Copy:
         """Have the gauges that describe the present read it when they are scraped."""
         metrics, seen = self._context.metrics, self._seen
         metrics.ready.set_function(self.ready)
-        metrics.miner_active.set_function(lambda: bool(self.miner and self.miner.tenure))
+        metrics.miner_active.set_function(lambda: bool(self.miner and self.miner.term))
         metrics.mapping_warnings.set_function(lambda: len(self.ingest.decoder.warnings) if self.ingest else 0)
         metrics.mining_failed.set_function(lambda: bool(seen.state and seen.state.report.failure))
         metrics.journal_bytes.set_function(lambda: seen.state.backlog_bytes if seen.state else 0)
@@ -116,8 +116,8 @@ class Copy:
         return getattr(state and state.published, field, default)
 
     def problems(self) -> list[str]:
-        duties = (duty for duties in self.threads.values() for duty in duties)
-        return list(dict.fromkeys(filter(None, (duty.problem for duty in duties))))
+        tasks = (task for tasks in self.threads.values() for task in tasks)
+        return list(dict.fromkeys(filter(None, (task.problem for task in tasks))))
 
     def _watch_redis(self) -> None:
         self._seen.state = self._context.store.state()
