@@ -32,6 +32,7 @@ class Batch:
     ids: Texts  # empty where a message has none
     times: Array  # epoch milliseconds, or NO_TIME
     actions: Array
+    revisions: Array | None = None  # NO_TIME where a message has none; None if no message has one
 
     @classmethod
     def of(
@@ -40,6 +41,7 @@ class Batch:
         ids: Sequence[str | int | None] | Texts | None = None,
         times: Numbers = None,
         actions: Numbers = None,
+        revisions: Numbers = None,
     ) -> Self:
         """Raises ValueError for an item that is neither text, an integer nor null, and past a limit."""
         lists = item_lists if isinstance(item_lists, list) else list(item_lists)
@@ -48,7 +50,7 @@ class Batch:
             rows = table.codes_of_lists(lists)
         except TypeError:
             rows = table.codes_of_lists([_as_texts(items) for items in lists])
-        return cls._checked(table.texts(), rows, ids, times, actions)
+        return cls._checked(table.texts(), rows, ids, times, actions, revisions)
 
     @classmethod
     def over(cls, table: TextTable, item_lists: list[Any]) -> Self | None:
@@ -73,20 +75,19 @@ class Batch:
         ids: Sequence[str | int | None] | Texts | None = None,
         times: Numbers = None,
         actions: Numbers = None,
+        revisions: Numbers = None,
     ) -> Self:
         """The same from one text per item, with basket `i` at `starts[i]:starts[i + 1]`."""
         table = TextTable()
         rows = Ragged(np.array(starts, np.int64), table.codes(items)).slice(0, len(starts) - 1)
-        return cls._checked(table.texts(), rows, ids, times, actions)
+        return cls._checked(table.texts(), rows, ids, times, actions, revisions)
 
     @classmethod
-    def _checked(cls, names: Texts, rows: Ragged, ids: Any, times: Numbers, actions: Numbers) -> Self:
+    def _checked(cls, names: Texts, rows: Ragged, ids: Any, *columns: Numbers) -> Self:
         blank = _blank(names)
         if blank.any():
-            rows = rows.where(~blank[rows.values])
-            rows = Ragged(rows.starts, (np.cumsum(~blank, dtype=np.int32) - 1)[rows.values])
-            names = names.take(np.flatnonzero(~blank))
-        return cls._within_limits(names, names, rows, ids, times, actions)
+            names, rows = _keep_names(names, rows.where(~blank[rows.values]), ~blank)
+        return cls._within_limits(names, names, rows, ids, *columns)
 
     @classmethod
     def _within_limits(
@@ -97,6 +98,7 @@ class Batch:
         ids: Any = None,
         times: Numbers = None,
         actions: Numbers = None,
+        revisions: Numbers = None,
     ) -> Self:
         if len(rows.values) > MAX_ITEMS_PER_BASKET and (most := rows.lengths.max()) > MAX_ITEMS_PER_BASKET:
             raise InputError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
@@ -111,6 +113,24 @@ class Batch:
             ids,
             np.full(len(rows), NO_TIME) if times is None else np.array(times, np.int64),
             np.zeros(len(rows), np.uint8) if actions is None else np.array(actions, np.uint8),
+            None if revisions is None else unless_blank(np.array(revisions, np.int64)),
+        )
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        """The messages of all the batches, in order."""
+        if len(batches) <= 1:
+            return batches[0] if batches else cls.of([])
+        names = TextTable()
+        rows = Ragged.join([Ragged(batch.starts, names.codes(batch.names)[batch.items]) for batch in batches])
+        return cls(
+            names.texts(),
+            rows.values,
+            rows.starts,
+            Texts.join([batch.ids for batch in batches]),
+            np.concatenate([batch.times for batch in batches]),
+            np.concatenate([batch.actions for batch in batches]),
+            join_optional([batch.revisions for batch in batches], list(map(len, batches))),
         )
 
     def __len__(self) -> int:
@@ -121,10 +141,20 @@ class Batch:
         return Ragged(self.starts, self.items)
 
     def slice(self, first: int, end: int) -> "Batch":
-        rows, ids = self.rows.slice(first, end), self.ids.slice(first, end)
-        return Batch(
-            self.names, rows.values, rows.starts, ids, self.times[first:end], self.actions[first:end]
+        return self._part(
+            self.names, self.rows.slice(first, end), self.ids.slice(first, end), slice(first, end)
         )
+
+    def take(self, rows: Array) -> "Batch":
+        """The messages at these positions, in that order. Its `names` are only those that they use."""
+        taken = self.rows.take(rows)
+        used = np.zeros(len(self.names), np.bool_)
+        used[taken.values] = True
+        return self._part(*_keep_names(self.names, taken, used), self.ids.take(rows), rows)
+
+    def _part(self, names: Texts, rows: Ragged, ids: Texts, which: Any) -> "Batch":
+        revisions = None if self.revisions is None else unless_blank(self.revisions[which])
+        return Batch(names, rows.values, rows.starts, ids, self.times[which], self.actions[which], revisions)
 
     def item_lists(self) -> list[list[str]]:
         items = np.array(self.names.tolist(), object)[self.items].tolist()
@@ -140,13 +170,35 @@ class Batch:
             "id_offsets": self.ids.offsets,
             "times": self.times,
             "actions": self.actions,
-        }
+        } | ({} if self.revisions is None else {"revisions": self.revisions})
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         own = owned(arrays)
         names, ids = Texts(own["name_data"], own["name_offsets"]), Texts(own["id_data"], own["id_offsets"])
-        return cls(names, own["items"], own["starts"], ids, own["times"], own["actions"])
+        return cls(
+            names, own["items"], own["starts"], ids, own["times"], own["actions"], own.get("revisions")
+        )
+
+
+def unless_blank(column: Array) -> Array | None:
+    """None in place of a column of nothing but NO_TIME."""
+    return column if column.max(initial=NO_TIME) != NO_TIME else None
+
+
+def join_optional(columns: Sequence[Array | None], lengths: Sequence[int]) -> Array | None:
+    """Concatenate columns, of which an absent one is NO_TIME throughout."""
+    if all(column is None for column in columns):
+        return None
+    pairs = zip(columns, lengths, strict=True)
+    return np.concatenate(
+        [np.full(length, NO_TIME) if column is None else column for column, length in pairs]
+    )
+
+
+def _keep_names(names: Texts, rows: Ragged, keep: Array) -> tuple[Texts, Ragged]:
+    codes = np.cumsum(keep, dtype=np.int32) - 1
+    return names.take(np.flatnonzero(keep)), Ragged(rows.starts, codes[rows.values])
 
 
 def as_text(value: object) -> str | None:
