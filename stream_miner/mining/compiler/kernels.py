@@ -1,11 +1,9 @@
 """How kernels are compiled and spread over threads, and the machine instructions they share."""
 
 import os
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,8 +11,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, is_jitted
+from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from stream_miner.mining.compiler.cache import KernelCache
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,20 +23,11 @@ Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
-_SHARED_FILES = __file__, str(Path(__file__).with_name("bits.py"))
-
-
-@cache
-def _checksum(path: str) -> int:
-    return zlib.crc32(Path(path).read_bytes())
-
 
 def _compile(function: Function, **options: bool) -> Function:
-    # Numba's cache notices changes only in the kernel's own file, so the files it borrows from join its name.
-    borrowed = {value.__code__.co_filename for value in function.__globals__.values() if is_jitted(value)}
-    borrowed = {*_SHARED_FILES, *borrowed} - {function.__code__.co_filename}
-    function.__qualname__ += f"_{sum(map(_checksum, borrowed)):x}"
-    return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+    dispatcher = numba.njit(error_model="numpy", **options)(function)
+    dispatcher._cache = KernelCache(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
