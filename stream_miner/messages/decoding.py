@@ -12,7 +12,14 @@ from stream_miner.messages.events.mapping import BasketMapping, ChangeMapping
 from stream_miner.messages.events.settings import BasketSource, EventSettings, Source
 from stream_miner.messages.events.watch import Watch
 from stream_miner.messages.json_values import read_any
-from stream_miner.messages.records import Decoded, DecoderUnavailableError, Deserializer, Record, record_times
+from stream_miner.messages.records import (
+    NO_POSITIONS,
+    Decoded,
+    DecoderUnavailableError,
+    Deserializer,
+    Record,
+    record_times,
+)
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.columns.ragged import Ragged
@@ -39,6 +46,7 @@ class Decoder:
         """Raises ValueError, naming the setting, where the sources cannot be read as they are set."""
         self.basket_topics = events.basket_topics(transactions_topic)
         self.taxonomy_topics = events.taxonomy_topics(taxonomy_topic)
+        self.append_topics = events.append_topics(transactions_topic)
         self._readers: dict[str | None, TopicReader] = {
             transactions_topic: _native_baskets,
             taxonomy_topic: _native_changes,
@@ -62,21 +70,23 @@ class Decoder:
         for reader in self._registry_readers.values():
             reader.forget_unknown_ids()
         batches, changes, refused, nulls, filtered = [], [], [], 0, 0
+        positions = [NO_POSITIONS]
         for first in range(0, len(records), _RECORDS_AT_ONCE):
             some = records[first : first + _RECORDS_AT_ONCE]
             values: list[Any] = [record.value() for record in some]
-            indexes: Sequence[int] = range(first, first + len(some))
+            indexes = np.arange(first, first + len(some))
             if None in values:
                 nulls += values.count(None)
-                indexes = [index for index in indexes if values[index - first] is not None]
-                some = [records[index] for index in indexes]
+                indexes = indexes[[value is not None for value in values]]
+                some = [records[index] for index in indexes.tolist()]
                 values = [value for value in values if value is not None]
             reading = self._readers[records[0].topic()](some, values, now_ms)
             batches.append(reading.batch)
-            changes += [(indexes[position], change) for position, change in reading.changes]
-            refused += [(indexes[position], sentence) for position, sentence in reading.refused]
+            positions.append(indexes[reading.positions])
+            changes += [(indexes.item(position), change) for position, change in reading.changes]
+            refused += [(indexes.item(position), sentence) for position, sentence in reading.refused]
             filtered += reading.filtered
-        return Decoded(_joined(batches), changes, refused, nulls, filtered)
+        return Decoded(_joined(batches), np.concatenate(positions), changes, refused, nulls, filtered)
 
     def _reader_of(self, name: str, source: Source) -> TopicReader:
         has_baskets = isinstance(source, BasketSource)
@@ -128,14 +138,14 @@ def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int)
     batch = build_batch(
         messages, refusals, now_ms, lambda positions: record_times(records, positions, now_ms)
     )
-    return Decoded(batch, [], refusals.sentences())
+    return Decoded(batch, refusals.accepted(len(values)), [], refusals.sentences())
 
 
 def _native_changes(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
     refusals = Refusals()
     refusals.map(_check_changes, values, None)
     changes = [(index, value) for index, value in enumerate(values) if index not in refusals]
-    return Decoded(Batch.of([]), changes, refusals.sentences())
+    return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences())
 
 
 def _check_changes(value: bytes) -> None:

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stream_miner.mining.batch import Batch
 
 Deserializer = Callable[[bytes], Any]
@@ -21,14 +24,19 @@ class Record(Protocol):
 
 
 class Decoded(NamedTuple):
-    """The reading of some records. An index is a place among them; a refused record gives nothing else."""
+    """What a list of records holds. Indexes refer to that list, and a refused record gives nothing else."""
 
     batch: Batch
+    positions: NDArray[np.int64]
+    """For each row of `batch`, the index of the record that it came from. They never decrease."""
     changes: list[tuple[int, bytes]]
     """Each is the JSON of one change, or of an array to apply whole. A record may give several."""
     refused: list[tuple[int, str]]
     nulls: int = 0
     filtered: int = 0
+
+
+NO_POSITIONS = np.empty(0, np.int64)
 
 
 class DecoderUnavailableError(Exception):

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stream_miner.errors import InputError
 
 Value = TypeVar("Value")
@@ -24,6 +27,10 @@ class Refusals(dict[int, str]):
 
     def sentences(self) -> list[tuple[int, str]]:
         return [(position, sentence(cause)) for position, cause in sorted(self.items())]
+
+    def accepted(self, count: int) -> NDArray[np.int64]:
+        """The positions below `count` that were not refused."""
+        return np.delete(np.arange(count), list(self))
 
     def map(
         self, function: Callable[[Value], Result], values: Iterable[Value], stand_in: Result

@@ -35,6 +35,18 @@ def test_several_topics_are_each_read_their_own_way():
     ]
 
 
+def test_the_topics_that_are_read_with_append_are_known_from_the_settings():
+    sources = {
+        "lines": {"preset": "order-lines"},
+        "clicks": {"preset": "clicks", "topics": ["eu", "us"]},
+        "some": {"topics": ["tills"], "id": "n", "items": "plu", "append": "kind == 'line'"},
+        "whole": {"preset": "order-lines", "topics": ["orders"], "append": False},
+        "shop": {"preset": "shopify", "topics": ["shop"]},
+    }
+    assert decoder_of(baskets=sources).append_topics == ["transactions", "eu", "us", "tills"]
+    assert decoder_of().append_topics == []
+
+
 def test_without_a_path_for_items_the_event_is_a_native_message():
     values = [
         {"shop": 1, "items": ["a"], "append": True},

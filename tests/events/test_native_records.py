@@ -67,8 +67,9 @@ def test_a_large_poll_keeps_its_order_and_its_indexes():
     assert baskets_of(decoded.batch) == [("put", str(index), [str(index // 3), "tea"]) for index in good]
     assert decoded.batch.times.tolist() == [index * 1000 for index in good]
     assert [index for index, _ in decoded.refused] == list(range(2, 5_000, 7))
+    assert decoded.positions.tolist() == good
     assert decoded.nulls == len(range(1, 5_000, 7))
-    assert len(decode([]).batch) == 0
+    assert len(decode([]).batch) == len(decode([]).positions) == 0
 
 
 BAD = {

@@ -103,6 +103,9 @@ def test_a_fuzzed_record_reads_the_same_among_others_as_alone(kind, preset, docu
     ]
     assert baskets_of(together.batch) == [basket for each in alone for basket in baskets_of(each.batch)]
     assert together.batch.times.tolist() == [time for each in alone for time in each.batch.times.tolist()]
+    assert together.positions.tolist() == [
+        index for index, each in enumerate(alone) for _ in range(len(each.batch))
+    ]
     assert not any(each.refused and (len(each.batch) or each.changes) for each in alone)
 
 

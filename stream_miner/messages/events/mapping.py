@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from stream_miner.errors import InputError
 from stream_miner.messages.baskets import Message, build_batch, message_of_json
@@ -12,7 +13,7 @@ from stream_miner.messages.events.categories import CategoryTracker, Placement, 
 from stream_miner.messages.events.paths import RecordFunctions, compile_path, is_true
 from stream_miner.messages.events.settings import Source
 from stream_miner.messages.events.watch import Watch
-from stream_miner.messages.records import Decoded, Deserializer, Record, record_times
+from stream_miner.messages.records import NO_POSITIONS, Decoded, Deserializer, Record, record_times
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.taxonomy.changes import parse_changes
@@ -99,7 +100,9 @@ class BasketMapping(Mapping):
                 for change in self._tracker.changes(placements)
             ]
         self.watch.counted(len(records), matched=len(batch.items) > 0)
-        return Decoded(batch, changes, refusals.sentences(), filtered=self._filtered)
+        accepted = refusals.accepted(len(records))
+        positions = np.repeat(accepted, np.fromiter(map(len, per_record), np.int64)[accepted])
+        return Decoded(batch, positions, changes, refusals.sentences(), filtered=self._filtered)
 
     def _baskets_of(self, record_and_value: tuple[Record, bytes]) -> list[Basket]:
         return [self._basket_of(fields) for fields in self._fields_of_events(*record_and_value)]
@@ -124,7 +127,7 @@ class ChangeMapping(Mapping):
         per_record: list[list[Fields]] = refusals.map(self._changes_of, pairs, [])
         changes = [(index, msgspec.json.encode(found)) for index, found in enumerate(per_record) if found]
         self.watch.counted(len(records), matched=bool(changes))
-        return Decoded(Batch.of([]), changes, refusals.sentences(), filtered=self._filtered)
+        return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences(), filtered=self._filtered)
 
     def _changes_of(self, record_and_value: tuple[Record, bytes]) -> list[Fields]:
         changes = self._fields_of_events(*record_and_value)

@@ -138,6 +138,15 @@ class EventSettings(_Table):
     def basket_topics(self, transactions_topic: str) -> list[str]:
         return _topics(self.baskets, transactions_topic)
 
+    def append_topics(self, transactions_topic: str) -> list[str]:
+        """The topics whose mapping sets `append`. Compaction would leave one line of each basket."""
+        return [
+            topic
+            for source in self.baskets.values()
+            if source.expressions().get("append") not in (None, "`false`", "`null`")
+            for topic in source.topics or [transactions_topic]
+        ]
+
     def taxonomy_topics(self, taxonomy_topic: str) -> list[str]:
         return _topics(self.taxonomy, taxonomy_topic)
 
