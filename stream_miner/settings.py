@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,6 +11,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    ImportString,
     SecretStr,
     ValidationError,
     field_validator,
@@ -67,6 +68,17 @@ class KafkaSettings(Section):
     model_topic: TopicName = "rules-model"
     dead_letter_topic: TopicName = "dead-letters"
     client: dict[str, SecretStr] = {}
+    oauth_cb: ImportString[Callable[..., Any]] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_oauth_callback(cls, table: Any) -> Any:
+        """confluent-kafka's users know it as a property of the client."""
+        client = table.get("client") if isinstance(table, Mapping) else None
+        if isinstance(client, Mapping) and "oauth_cb" in client:
+            others = {name: value for name, value in client.items() if name != "oauth_cb"}
+            return {**table, "oauth_cb": client["oauth_cb"], "client": others}
+        return table
 
     @model_validator(mode="before")
     @classmethod
@@ -115,6 +127,7 @@ class LeaseSettings(Section):
 
 class PublishSettings(Section):
     tolerance: float = Field(default=0.01, ge=0)
+    max_rules: int = Field(default=2_000_000, ge=1)
     measures: tuple[str, ...] = ()
 
     @field_validator("measures")

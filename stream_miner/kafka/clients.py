@@ -35,6 +35,7 @@ def client_config(settings: Settings) -> dict[str, Any]:
         "reconnect.backoff.ms": 20,
         "reconnect.backoff.max.ms": 1000,
         "logger": _log,
+        **({"oauth_cb": settings.kafka.oauth_cb} if settings.kafka.oauth_cb else {}),
         **{name: value.get_secret_value() for name, value in settings.kafka.client.items()},
     }
 

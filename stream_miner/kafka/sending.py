@@ -12,7 +12,8 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 from stream_miner.errors import SettingsError
 from stream_miner.files.exports import basket_records
 from stream_miner.kafka.clients import REQUEST_SECONDS, new_producer
-from stream_miner.kafka.topics import Topics, input_topics
+from stream_miner.kafka.topics import Topics
+from stream_miner.kafka.wanted import input_topics
 from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
 from stream_miner.mining.batch import Batch
 from stream_miner.settings import Settings

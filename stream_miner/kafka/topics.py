@@ -1,20 +1,37 @@
 """What the brokers know of topics, and creating those that are missing."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition, Uuid
-from confluent_kafka.admin import NewTopic, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+    ResourceType,
+)
 
 from stream_miner.kafka.clients import REQUEST_SECONDS, new_admin
+from stream_miner.kafka.wanted import BROKER_DEFAULT, MAX_REPLICAS, WantedTopic
 from stream_miner.settings import Settings
 
 Partition = tuple[str, int]
+Answer = TypeVar("Answer")
 
-BROKER_DEFAULT = -1
+# The time-outs of a request's first tries. Its last has `REQUEST_SECONDS`.
+_QUICK_TRIES_SECONDS = (0.5, 1.0, 1.0, 1.5)
 
 _ABSENT = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.TOPIC_AUTHORIZATION_FAILED)
+_UNANSWERED = (KafkaError._TIMED_OUT, KafkaError._TIMED_OUT_QUEUE, KafkaError._TRANSPORT)
+_AGAINST_POLICY = (
+    KafkaError.POLICY_VIOLATION,
+    KafkaError.INVALID_CONFIG,
+    KafkaError.INVALID_REPLICATION_FACTOR,
+)
 _NO_ID = str(Uuid(0, 0))
 
 
@@ -22,6 +39,8 @@ _NO_ID = str(Uuid(0, 0))
 class Topic:
     id: str  # Changes when the topic is re-created. Empty if the broker does not tell.
     partitions: int
+    replicas: int = 1
+    offline: frozenset[int] = frozenset()  # The partitions without a leader.
 
 
 @dataclass(frozen=True)
@@ -33,103 +52,124 @@ class Extent:
     end: int
 
 
-@dataclass(frozen=True)
-class WantedTopic:
-    name: str
-    partitions: int = 1
-    config: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def remedy(self) -> str:
-        needs = ["one partition"] * (self.partitions == 1) + [f"{k}={v}" for k, v in self.config.items()]
-        return (
-            f"Topic {self.name} is missing, or closed to this client, and could not be created: "
-            f"create it{' with ' * bool(needs)}{' and '.join(needs)}."
-        )
-
-
-def basket_topics(settings: Settings) -> list[WantedTopic]:
-    names = settings.events.basket_topics(settings.kafka.transactions_topic)
-    return [WantedTopic(name, BROKER_DEFAULT) for name in names]
-
-
-def taxonomy_topics(settings: Settings) -> list[WantedTopic]:
-    names = settings.events.taxonomy_topics(settings.kafka.taxonomy_topic)
-    return [WantedTopic(name, config={"retention.ms": "-1"}) for name in names]
-
-
-def input_topics(settings: Settings) -> list[WantedTopic]:
-    return basket_topics(settings) + taxonomy_topics(settings)
-
-
-def input_names(settings: Settings) -> list[str]:
-    return [topic.name for topic in input_topics(settings)]
-
-
-def dead_letter_topic(settings: Settings) -> WantedTopic:
-    return WantedTopic(settings.kafka.dead_letter_topic, BROKER_DEFAULT)
-
-
-def rules_topic(settings: Settings) -> WantedTopic:
-    return WantedTopic(settings.kafka.rules_topic, config={"cleanup.policy": "compact"})
-
-
-def model_topic(settings: Settings) -> WantedTopic:
-    return WantedTopic(settings.kafka.model_topic, config={"cleanup.policy": "compact"})
-
-
 class Topics:
-    """Safe to share between threads. Calls block for a few seconds at most, then raise KafkaException."""
+    """Safe to share between threads. Calls block for some seconds at most, then raise KafkaException."""
 
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self.admin = new_admin(settings)
         self._has_controller = False
 
+    def cluster_id(self) -> str:
+        return self._cluster().cluster_id or ""
+
+    def brokers(self) -> int:
+        return len(self._cluster().brokers)
+
     def describe(self, names: Collection[str]) -> dict[str, Topic]:
         """Those of the topics that exist and that this client may see."""
-        self.admin.poll(0)  # Hands the client's log lines to Python.
-        if not self._has_controller:
-            # Admin calls wait in vain on a cluster that names no controller; plain metadata has no ids.
-            listed = {name: self._count_partitions(name) for name in names}
-            if not self._has_controller:
-                return {name: Topic("", partitions) for name, partitions in listed.items() if partitions}
-        answers = self.admin.describe_topics(TopicCollection(list(names)), request_timeout=REQUEST_SECONDS)
-        topics = {}
-        for name, answer in answers.items():
-            try:
-                description = answer.result()
-            except KafkaException as error:
-                if error.args[0].code() not in _ABSENT:
-                    raise
-            else:
-                topic_id = str(description.topic_id)
-                topics[name] = Topic("" if topic_id == _NO_ID else topic_id, len(description.partitions))
-        return topics
+        return self._ask(partial(self._describe, names))
+
+    def config(self, name: str) -> dict[str, str]:
+        """A topic's settings, or none if the cluster does not tell them to this client."""
+        resource = ConfigResource(ResourceType.TOPIC, name)
+
+        def request(admin: AdminClient, seconds: float) -> dict[str, str]:
+            answer = admin.describe_configs([resource], request_timeout=seconds)[resource]
+            return {setting: entry.value for setting, entry in answer.result().items()}
+
+        try:
+            return self._ask(request) if self.describe([name]) and self._has_controller else {}
+        except KafkaException as error:
+            if error.args[0].code() in _UNANSWERED:
+                raise
+            return {}
 
     def extents(self, names: Collection[str]) -> dict[Partition, Extent]:
         """Every partition of those of the topics that exist. Open transactions lie past the end."""
         topics = self.describe(names)
-        partitions = [(name, number) for name, topic in topics.items() for number in range(topic.partitions)]
-        if not partitions:
-            return {}
-        starts = self._offsets(partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
-        ends = self._offsets(partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
-        return {at: Extent(topics[at[0]].id, starts[at], ends[at]) for at in partitions}
+        extents = self.available_extents(topics)
+        for name, number in unavailable(topics, extents):
+            reason = f"topic {name} partition {number} has no leader that answers"
+            raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE, reason))
+        return extents
+
+    def available_extents(self, topics: dict[str, Topic]) -> dict[Partition, Extent]:
+        """As `extents`, for topics just described, without the partitions whose leader does not answer."""
+        online = [
+            (name, number)
+            for name, topic in topics.items()
+            for number in range(topic.partitions)
+            if number not in topic.offline
+        ]
+        starts = self._offsets(online, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+        ends = self._offsets(list(starts), OffsetSpec.latest())  # type: ignore[no-untyped-call]
+        return {at: Extent(topics[at[0]].id, starts[at], ends[at]) for at in online if at in ends}
 
     def ensure(self, wanted: Collection[WantedTopic]) -> list[WantedTopic]:
         """Create those that are missing, where the cluster allows it. Returns those still missing."""
         found = self.describe([topic.name for topic in wanted])
-        missing = {topic.name: topic for topic in wanted if topic.name not in found}
-        if missing and self._has_controller:
-            new = [NewTopic(t.name, t.partitions, config=dict(t.config)) for t in missing.values()]
-            for name, answer in self.admin.create_topics(new, request_timeout=REQUEST_SECONDS).items():
-                with suppress(KafkaException):
-                    answer.result()
-                    del missing[name]
-        return list(missing.values())
+        missing = [topic for topic in wanted if topic.name not in found]
+        return [topic for topic in missing if not (self._has_controller and self._create(topic))]
 
-    def _count_partitions(self, name: str) -> int:
-        cluster = self.admin.list_topics(name, timeout=REQUEST_SECONDS)
+    def _create(self, topic: WantedTopic) -> bool:
+        """Managed clusters often dictate the replicas and the segments, so the last try leaves them open."""
+        replicas = min(self.brokers(), MAX_REPLICAS)
+        for new in (
+            NewTopic(topic.name, topic.partitions, replicas, config={**topic.config, **topic.tuning}),
+            NewTopic(topic.name, topic.partitions, replicas, config=dict(topic.config)),
+            NewTopic(topic.name, topic.partitions, BROKER_DEFAULT, config=dict(topic.config)),
+        ):
+            try:
+                self.admin.create_topics([new], request_timeout=REQUEST_SECONDS)[topic.name].result()
+            except KafkaException as error:
+                if error.args[0].code() not in _AGAINST_POLICY:
+                    return bool(error.args[0].code() == KafkaError.TOPIC_ALREADY_EXISTS)
+            else:
+                return True
+        return False
+
+    def _ask(self, request: Callable[[AdminClient, float], Answer]) -> Answer:
+        """Make a request, with a new client after each try that gets no answer.
+
+        librdkafka sends admin requests to the broker that it takes for the controller, and under KRaft that
+        is a random one. If it hangs, only a new client turns to another before the socket times out.
+        """
+        for seconds in _QUICK_TRIES_SECONDS:
+            admin = self.admin
+            try:
+                return request(admin, seconds)
+            except KafkaException as error:
+                if error.args[0].code() not in _UNANSWERED:
+                    raise
+                if self.admin is admin:
+                    self.admin = new_admin(self._settings)
+        return request(self.admin, REQUEST_SECONDS)
+
+    def _cluster(self) -> Any:
+        # Naming a topic spares the metadata of all the others.
+        return self._ask(lambda admin, seconds: admin.list_topics(self._settings.kafka.rules_topic, seconds))
+
+    def _describe(self, names: Collection[str], admin: AdminClient, seconds: float) -> dict[str, Topic]:
+        admin.poll(0)  # Hands the client's log lines to Python.
+        if not self._has_controller:
+            # Admin calls wait in vain on a cluster that names no controller; plain metadata has no ids.
+            listed = {name: self._count_partitions(name, admin, seconds) for name in names}
+            if not self._has_controller:
+                return {name: Topic("", partitions) for name, partitions in listed.items() if partitions}
+        topics = {}
+        for name, answer in admin.describe_topics(
+            TopicCollection(list(names)), request_timeout=seconds
+        ).items():
+            try:
+                topics[name] = _topic_of(answer.result())
+            except KafkaException as error:
+                if error.args[0].code() not in _ABSENT:
+                    raise
+        return topics
+
+    def _count_partitions(self, name: str, admin: AdminClient, seconds: float) -> int:
+        cluster = admin.list_topics(name, timeout=seconds)
         self._has_controller = cluster.controller_id in cluster.brokers
         topic = cluster.topics[name]
         if topic.error and topic.error.code() not in _ABSENT:
@@ -137,9 +177,36 @@ class Topics:
         return len(topic.partitions)
 
     def _offsets(self, partitions: list[Partition], which: OffsetSpec) -> dict[Partition, int]:
-        answers = self.admin.list_offsets(
-            {TopicPartition(*partition): which for partition in partitions},
-            isolation_level=IsolationLevel.READ_COMMITTED,
-            request_timeout=REQUEST_SECONDS,
-        )
-        return {(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
+        """Of those of the partitions whose leader answers."""
+
+        def request(admin: AdminClient, seconds: float) -> dict[Partition, int]:
+            answers = admin.list_offsets(
+                {TopicPartition(*partition): which for partition in partitions},
+                isolation_level=IsolationLevel.READ_COMMITTED,
+                request_timeout=seconds,
+            )
+            offsets = {}
+            for at, answer in answers.items():
+                with suppress(KafkaException):
+                    offsets[at.topic, at.partition] = answer.result().offset
+            if not offsets:
+                answer.result()  # Raises the cause.
+            return offsets
+
+        return self._ask(request) if partitions else {}
+
+
+def unavailable(topics: dict[str, Topic], extents: Collection[Partition]) -> list[Partition]:
+    """The partitions of these topics that have no extent."""
+    partitions = ((name, number) for name, topic in topics.items() for number in range(topic.partitions))
+    return [partition for partition in partitions if partition not in extents]
+
+
+def _topic_of(description: Any) -> Topic:
+    topic_id, partitions = str(description.topic_id), description.partitions
+    return Topic(
+        "" if topic_id == _NO_ID else topic_id,
+        len(partitions),
+        min((len(partition.replicas) for partition in partitions), default=0),
+        frozenset(each.id for each in partitions if each.leader is None or each.leader.id < 0),
+    )

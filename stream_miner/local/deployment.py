@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import tomli_w
 
-from stream_miner.kafka import topics
+from stream_miner.kafka import wanted
 from stream_miner.local.apache_kafka import ApacheKafka
 from stream_miner.local.broker import LocalBroker
 from stream_miner.local.processes import free_port, tethered, wait_for
@@ -90,7 +90,7 @@ class LocalDeployment:
 
     def _create_topics(self, broker: LocalBroker) -> None:
         kafka = self.settings.kafka
-        for name in (*topics.input_names(self.settings), kafka.model_topic, kafka.dead_letter_topic):
+        for name in (*wanted.input_names(self.settings), kafka.model_topic, kafka.dead_letter_topic):
             broker.create_topic(name)
         broker.create_topic(kafka.rules_topic, RULES_PARTITIONS)
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stream_miner.errors import RefusedError
-from stream_miner.kafka.topics import Partition, input_names
+from stream_miner.kafka.topics import Partition
+from stream_miner.kafka.wanted import input_names
 from stream_miner.local.deployment import LocalDeployment
 from stream_miner.local.processes import wait_for
 from stream_miner.publishing.marker import VERSION_HEADER

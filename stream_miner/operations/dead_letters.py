@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Message
 
 from stream_miner.errors import RefusedError
 from stream_miner.kafka.clients import new_producer
-from stream_miner.kafka.topics import input_names
+from stream_miner.kafka.wanted import input_names
 from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
 from stream_miner.operations.servers import Servers, text_headers
 from stream_miner.store.store import Store

@@ -3,37 +3,48 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from confluent_kafka import KafkaException, TopicCollection
-from confluent_kafka.admin import AclOperation, ConfigResource, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka import TopicCollection
+from confluent_kafka.admin import AclOperation  # type: ignore[attr-defined]
 
-from stream_miner.kafka import topics
+from stream_miner.kafka import wanted
 from stream_miner.kafka.clients import REQUEST_SECONDS
 from stream_miner.kafka.reading import Reader
-from stream_miner.kafka.topics import WantedTopic
+from stream_miner.kafka.wanted import MAX_REPLICAS, WantedTopic
 from stream_miner.kafka.writing import Transactions
 from stream_miner.operations.findings import Finding
 from stream_miner.operations.servers import Servers
 from stream_miner.service.gaps import find_gaps
 
+# A topic may differ this far from those that the service creates, and still replay quickly.
+_LONGEST_SEGMENT_BYTES = 16 * 2**20
+_LONGEST_CLEANER_WAIT_MS = 600_000
+_HIGHEST_DIRTY_RATIO = 0.75
+
 
 def check_topics(servers: Servers) -> Iterator[Finding]:
     settings = servers.settings
-    outputs = [topics.rules_topic(settings), topics.model_topic(settings)]
+    outputs = [wanted.rules_topic(settings), wanted.model_topic(settings)]
     needs = [
-        *((topic, {AclOperation.READ}) for topic in topics.input_topics(settings)),
+        *((topic, {AclOperation.READ}) for topic in wanted.input_topics(settings)),
         *((topic, {AclOperation.READ, AclOperation.WRITE}) for topic in outputs),
-        (topics.dead_letter_topic(settings), {AclOperation.WRITE}),
+        (wanted.dead_letter_topic(settings), {AclOperation.WRITE}),
     ]
     found = servers.topics.describe([topic.name for topic, _ in needs])
     yield Finding("ok", f"Kafka at {settings.kafka.bootstrap_servers} answers.")
+    replicas = min(servers.topics.brokers(), MAX_REPLICAS)
     for topic, operations in needs:
         if topic.name not in found:
             fact = f"Topic {topic.name} is missing, or closed to this client."
-            config = "".join(f" with {setting}={value}" for setting, value in topic.config.items())
+            config = f" with {topic.requirements}" if topic.requirements else ""
             yield Finding("warning", fact, f"Unless the service may create topics, create it{config}.")
             continue
         findings = [*_check_access(servers, topic.name, operations), *_check_config(servers, topic)]
-        if topic in topics.taxonomy_topics(settings) and found[topic.name].partitions > 1:
+        if found[topic.name].replicas < replicas:
+            fact = f"Topic {topic.name} has {found[topic.name].replicas} of {replicas} possible replicas."
+            findings.append(
+                Finding("warning", fact, "Reassign its partitions, so that it outlives a broker.")
+            )
+        if topic in wanted.taxonomy_topics(settings) and found[topic.name].partitions > 1:
             fact = f"Topic {topic.name} has several partitions, so its changes have no order."
             findings.append(Finding("fault", fact, "Create it again with one partition."))
         yield from findings or [Finding("ok", f"Topic {topic.name} is in order.")]
@@ -48,7 +59,7 @@ def check_ownership(servers: Servers) -> Iterator[Finding]:
 
 
 def check_group(servers: Servers) -> Iterator[Finding]:
-    if partitions := servers.topics.extents(topics.input_names(servers.settings)):
+    if partitions := servers.topics.extents(wanted.input_names(servers.settings)):
         with closing(Reader(servers.settings)) as reader:
             reader.committed(partitions)
         yield Finding("ok", f"The offsets of consumer group {servers.settings.name} can be read.")
@@ -65,7 +76,7 @@ def check_transactions(servers: Servers) -> Iterator[Finding]:
 
 def check_gaps(servers: Servers) -> Iterator[Finding]:
     if state := servers.store.state():
-        for gap in find_gaps(state.cursors, servers.topics.extents(topics.input_names(servers.settings))):
+        for gap in find_gaps(state.cursors, servers.topics.extents(wanted.input_names(servers.settings))):
             yield Finding("fault", str(gap), "Run `stream-miner accept-gap` to go on without them.")
 
 
@@ -81,15 +92,32 @@ def _check_access(servers: Servers, name: str, needed: set[AclOperation]) -> Ite
 
 
 def _check_config(servers: Servers, topic: WantedTopic) -> Iterator[Finding]:
-    for setting, wanted in topic.config.items():
-        remedy = f"Set {setting}={wanted}, or its oldest records will be deleted."
-        resource = ConfigResource(ResourceType.TOPIC, topic.name)
-        answers = servers.topics.admin.describe_configs([resource], request_timeout=REQUEST_SECONDS)
-        try:
-            value = answers[resource].result()[setting].value
-        except (KafkaException, KeyError):
+    config = servers.topics.config(topic.name)
+    for setting, needed in topic.config.items():
+        if setting not in config:
             fact = f"The broker does not tell the {setting} of topic {topic.name}."
-            yield Finding("warning", fact, f"Make sure that it is {wanted}.")
-        else:
-            if value != wanted:
-                yield Finding("warning", f"Topic {topic.name} has {setting}={value}.", remedy)
+            yield Finding("warning", fact, f"Make sure that it is {needed}.")
+        elif config[setting] != needed:
+            remedy = f"Set {setting}={needed}, or its oldest records will be deleted."
+            yield Finding("warning", f"Topic {topic.name} has {setting}={config[setting]}.", remedy)
+    if slow := topic.tuning and _slow_to_compact(config):
+        yield Finding(
+            "warning",
+            f"Topic {topic.name} has {', '.join(f'{setting}={config[setting]}' for setting in slow)}, "
+            "so a takeover or a new reader may replay millions of stale records.",
+            f"Set {', '.join(f'{setting}={topic.tuning[setting]}' for setting in slow)}.",
+        )
+
+
+def _slow_to_compact(config: dict[str, str]) -> list[str]:
+    """The settings that keep stale records from the cleaner."""
+
+    def above(setting: str, limit: float) -> list[str]:
+        return [setting] if float(config.get(setting, 0)) > limit else []
+
+    segment = above("segment.bytes", _LONGEST_SEGMENT_BYTES) + above("segment.ms", _LONGEST_CLEANER_WAIT_MS)
+    return [
+        *(segment if len(segment) == 2 else []),  # Either limit closes a segment.
+        *above("min.compaction.lag.ms", _LONGEST_CLEANER_WAIT_MS),
+        *above("min.cleanable.dirty.ratio", _HIGHEST_DIRTY_RATIO),
+    ]

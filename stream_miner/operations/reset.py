@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from stream_miner.errors import RefusedError
 from stream_miner.kafka.reading import FORGOTTEN, Commit, GroupReader
-from stream_miner.kafka.topics import input_names
+from stream_miner.kafka.wanted import input_names
 from stream_miner.kafka.writing import Transactions
 from stream_miner.operations.servers import Servers
 from stream_miner.serialization.arrays import DamagedError, NewerFormatError

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from stream_miner.kafka.topics import input_names
+from stream_miner.kafka.wanted import input_names
 from stream_miner.operations.servers import Servers
 from stream_miner.service.gaps import find_gaps
 from stream_miner.service.ingest import reason_to_pause

@@ -1,6 +1,7 @@
 """Whether the inputs have been read up to where they ended when this instance started."""
 
-from stream_miner.kafka.topics import Partition, input_names
+from stream_miner.kafka.topics import Partition
+from stream_miner.kafka.wanted import input_names
 from stream_miner.service.context import Context
 from stream_miner.store.records import State
 

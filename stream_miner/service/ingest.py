@@ -17,7 +17,8 @@ from msgspec.structs import replace
 
 from stream_miner.errors import SettingsError
 from stream_miner.kafka.reading import Polled
-from stream_miner.kafka.topics import Extent, Partition, dead_letter_topic, input_names, input_topics
+from stream_miner.kafka.topics import Extent, Partition
+from stream_miner.kafka.wanted import dead_letter_topic, input_names, input_topics
 from stream_miner.kafka.writing import Original
 from stream_miner.messages.decoding import Decoder, Record
 from stream_miner.service import gaps

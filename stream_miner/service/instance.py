@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from stream_miner.kafka.topics import Extent, Partition, input_names
+from stream_miner.kafka.topics import Extent, Partition
+from stream_miner.kafka.wanted import input_names
 from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context
 from stream_miner.service.ingest import Ingest

@@ -2,7 +2,7 @@
 
 import logging
 
-from stream_miner.kafka.topics import input_names
+from stream_miner.kafka.wanted import input_names
 from stream_miner.kafka.writing import DeadLetter
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model

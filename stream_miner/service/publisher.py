@@ -9,7 +9,7 @@ import logging
 from contextlib import ExitStack, closing
 
 from stream_miner.errors import SettingsError
-from stream_miner.kafka.topics import model_topic, rules_topic
+from stream_miner.kafka.wanted import model_topic, rules_topic
 from stream_miner.kafka.writing import Transactions
 from stream_miner.mining.model import Model
 from stream_miner.publishing.ledger import Ledger

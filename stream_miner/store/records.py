@@ -93,6 +93,7 @@ class Published(msgspec.Struct, frozen=True):
     rules: int
     published_at: float
     exact_at: float
+    max_length: int | None = None  # None for a model that format 1 recorded.
 
 
 class Report(msgspec.Struct, frozen=True):

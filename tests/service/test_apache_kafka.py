@@ -7,7 +7,7 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import ConfigResource, NewPartitions
 
 from stream_miner.kafka.clients import new_producer
-from stream_miner.kafka.topics import WantedTopic
+from stream_miner.kafka.wanted import WantedTopic
 from stream_miner.kafka.writing import Transactions
 from tests.deployment import Deployment
 from tests.service.stepping import BASKETS, rules_of

@@ -5,7 +5,7 @@ import json
 import pytest
 from confluent_kafka import KafkaError
 
-from stream_miner.kafka.topics import input_names
+from stream_miner.kafka.wanted import input_names
 from stream_miner.local.broker import Request
 from stream_miner.service.gaps import accept_gaps
 from tests.deployment import Deployment

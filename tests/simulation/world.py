@@ -10,7 +10,7 @@ import random
 from contextlib import suppress
 from functools import cache, partial
 
-from stream_miner.kafka.topics import input_names
+from stream_miner.kafka.wanted import input_names
 from stream_miner.service.context import Context
 from stream_miner.service.gaps import accept_gaps
 from stream_miner.service.instance import Instance

@@ -5,7 +5,7 @@ def command(config: ConfigOption = None) -> None:
     """Go on without the records that Kafka lost before they were read. `status` lists them first."""
     from stream_miner.cli.operating import deployment
     from stream_miner.cli.terminal import say
-    from stream_miner.kafka.topics import input_names
+    from stream_miner.kafka.wanted import input_names
     from stream_miner.service.gaps import accept_gaps
 
     with deployment(config) as servers:

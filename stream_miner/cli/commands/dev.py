@@ -48,7 +48,7 @@ def command(
 
 
 def _directions(deployment: "LocalDeployment") -> str:
-    from stream_miner.kafka.topics import input_names
+    from stream_miner.kafka.wanted import input_names
 
     settings = deployment.settings
     return f"""

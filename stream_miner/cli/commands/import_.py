@@ -16,7 +16,7 @@ def command(
     """Restore an export to Redis. The service then reads Kafka on from the offsets in it."""
     from stream_miner.cli.operating import deployment
     from stream_miner.cli.terminal import counted, progress, say
-    from stream_miner.kafka.topics import input_names
+    from stream_miner.kafka.wanted import input_names
     from stream_miner.operations.backup import import_state, open_backup
     from stream_miner.operations.reset import stopped
 
