@@ -115,10 +115,14 @@ class Model:
         return self._listing.table()
 
     @cached_property
-    def rules(self) -> Rules:
+    def splits(self) -> Splits:
+        """The rules, as rows of `table`."""
         given = self._listing.splits
-        splits = given() if given else select_splits(self.table, self.catalogue, self.settings)
-        return Rules(splits, self.table, self.catalogue)
+        return given() if given else select_splits(self.table, self.catalogue, self.settings)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.splits, self.table, self.catalogue)
 
     @cached_property
     def _recommender(self) -> Recommender:
