@@ -6,14 +6,13 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
 from stream_miner.messages.json_values import JsonReader
 from stream_miner.messages.refusals import FirstRefusalRaises, Refusals
 from stream_miner.messages.times import parse_times
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT, Batch
-from stream_miner.mining.limits import MAX_FUTURE_SECONDS, MAX_ITEMS_PER_BASKET
+from stream_miner.mining.limits import MAX_ITEMS_PER_BASKET
 
 
 class Message(msgspec.Struct, gc=False):
@@ -36,9 +35,6 @@ class _JsonMessage(Message, gc=False):
 
 _STAND_IN = _JsonMessage([])
 _READER = JsonReader(_JsonMessage, "a basket")
-_TOO_FAR_AHEAD = (
-    f"the basket's time is in the future: more than {MAX_FUTURE_SECONDS:,} seconds ahead of the clock"
-)
 
 
 def batch_of_messages(messages: Iterable[Any]) -> Batch:
@@ -65,9 +61,9 @@ def batch_of_lines(lines: Sequence[bytes], first_line: int = 1) -> Batch:
 
 
 def check_times(batch: Batch, now_ms: int, required: bool) -> None:
-    """Raises ValueError for a time too far ahead of `now_ms`, or a missing one where it is `required`."""
+    """Lowers the times ahead of `now_ms` to it, in place. Refuses a missing time where it is `required`."""
     refusals = FirstRefusalRaises(_basket_at)
-    _refuse_future(batch.times, now_ms, refusals)
+    batch.times[batch.times > now_ms] = now_ms
     if required:
         for position in np.flatnonzero((batch.times == NO_TIME) & (batch.actions != DELETE)).tolist():
             refusals.add(position, "the basket has no `ts`, which `window_seconds` needs")
@@ -83,16 +79,8 @@ def message_of_json(fields: dict[str, Any]) -> Message:
     return _converted(fields, _JsonMessage)
 
 
-def build_batch(
-    messages: Sequence[Message],
-    refusals: Refusals,
-    now_ms: int | None = None,
-    default_times: Callable[[list[int]], Sequence[int]] | None = None,
-) -> Batch:
-    """The batch of the messages that `refusals` does not hold, after adding to it those that break a rule.
-
-    `default_times` is asked for the times of the positions without a `ts`.
-    """
+def build_batch(messages: Sequence[Message], refusals: Refusals) -> Batch:
+    """The batch of the messages that `refusals` does not hold, after adding to it those that break a rule."""
     item_lists: list[Any] = [message.items for message in messages]
     ids = [message.id for message in messages]
 
@@ -108,11 +96,6 @@ def build_batch(
             item_lists[position] = []
 
     times = parse_times([message.ts for message in messages], refusals)
-    if default_times is not None:
-        untimed = np.flatnonzero(times == NO_TIME)
-        times[untimed] = default_times(untimed.tolist())
-    if now_ms is not None:
-        _refuse_future(times, now_ms, refusals)
 
     def batch_at(positions: Sequence[int]) -> Batch:
         if len(positions) == len(messages):
@@ -155,11 +138,6 @@ def _action(message: Message) -> int:
     if message.id is None or message.id == "":
         raise InputError(f"the message has `{'append' if message.append else 'deleted'}` but no `id`")
     return DELETE if message.deleted else APPEND
-
-
-def _refuse_future(times: NDArray[np.int64], now_ms: int, refusals: Refusals) -> None:
-    for position in np.flatnonzero(times > now_ms + MAX_FUTURE_SECONDS * 1000).tolist():
-        refusals.add(position, _TOO_FAR_AHEAD)
 
 
 def _refuse_by_halving(

@@ -12,19 +12,16 @@ from stream_miner.messages.events.mapping import BasketMapping, ChangeMapping
 from stream_miner.messages.events.settings import BasketSource, EventSettings, Source
 from stream_miner.messages.events.watch import Watch
 from stream_miner.messages.json_values import read_any
+from stream_miner.messages.receipt import limit_to_receipt
 from stream_miner.messages.records import (
     NO_POSITIONS,
     Decoded,
     DecoderUnavailableError,
     Deserializer,
     Record,
-    record_times,
 )
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.columns.text_table import TextTable
-from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.taxonomy.changes import parse_changes
 
 if TYPE_CHECKING:
@@ -86,7 +83,9 @@ class Decoder:
             changes += [(indexes.item(position), change) for position, change in reading.changes]
             refused += [(indexes.item(position), sentence) for position, sentence in reading.refused]
             filtered += reading.filtered
-        return Decoded(_joined(batches), np.concatenate(positions), changes, refused, nulls, filtered)
+        decoded = Decoded(Batch.join(batches), np.concatenate(positions), changes, refused, nulls, filtered)
+        limit_to_receipt(decoded.batch.times, records, decoded.positions, now_ms)
+        return decoded
 
     def _reader_of(self, name: str, source: Source) -> TopicReader:
         has_baskets = isinstance(source, BasketSource)
@@ -117,27 +116,9 @@ class Decoder:
         return self._registry_readers[value_format].read
 
 
-def _joined(batches: list[Batch]) -> Batch:
-    if len(batches) <= 1:
-        return batches[0] if batches else Batch.of([])
-    names = TextTable()
-    rows = Ragged.join([Ragged(batch.starts, names.codes(batch.names)[batch.items]) for batch in batches])
-    return Batch(
-        names.texts(),
-        rows.values,
-        rows.starts,
-        Texts.join([batch.ids for batch in batches]),
-        np.concatenate([batch.times for batch in batches]),
-        np.concatenate([batch.actions for batch in batches]),
-    )
-
-
 def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
     refusals = Refusals()
-    messages = read_messages(values, refusals)
-    batch = build_batch(
-        messages, refusals, now_ms, lambda positions: record_times(records, positions, now_ms)
-    )
+    batch = build_batch(read_messages(values, refusals), refusals)
     return Decoded(batch, refusals.accepted(len(values)), [], refusals.sentences())
 
 

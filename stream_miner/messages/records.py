@@ -1,6 +1,6 @@
 """What goes into a decoder, and what comes out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -41,9 +41,3 @@ NO_POSITIONS = np.empty(0, np.int64)
 
 class DecoderUnavailableError(Exception):
     """Schema Registry cannot answer for now. Nothing is wrong with the records: decode them again later."""
-
-
-def record_times(records: Sequence[Record], positions: list[int], now_ms: int) -> list[int]:
-    """The timestamps of the records at those positions, or `now_ms` where Kafka has none."""
-    stamps = [records[position].timestamp()[1] for position in positions]
-    return [stamp if stamp >= 0 else now_ms for stamp in stamps]

@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass
 
+from confluent_kafka import TIMESTAMP_CREATE_TIME
+
 from stream_miner.messages.decoding import Decoder, EventSettings
 from stream_miner.mining.batch import APPEND, DELETE, PUT
 
@@ -18,6 +20,7 @@ class StoredRecord:
     at_offset: int = 0
     with_key: bytes | None = None
     at_ms: int = RECORD_MS
+    timestamp_type: int = TIMESTAMP_CREATE_TIME
 
     def value(self):
         return self.content
@@ -35,7 +38,7 @@ class StoredRecord:
         return self.at_offset
 
     def timestamp(self):
-        return (1, self.at_ms)
+        return (self.timestamp_type, self.at_ms)
 
 
 def records_of(values, topic="transactions", first_offset=0, key=None):

@@ -84,7 +84,6 @@ def test_the_key_is_read_only_for_a_path_that_asks_for_it():
         ({"cart": [1.5]}, "float"),
         ({"cart": ["a"], "gone": 0}, "$.deleted"),
         ({"cart": ["a"], "at": "soon"}, "`events.baskets.orders.ts` failed"),
-        ({"cart": ["a"], "at": NOW_MS * 2000}, "future"),
         (b"\x00\x00\x00\x00\x01{}", "`format`"),
         (b"[" * 1000, "nested"),
     ],

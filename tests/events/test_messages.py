@@ -90,5 +90,6 @@ def test_times_are_checked_against_the_clock_and_for_a_window():
     check_times(untimed, NOW_MS, required=False)
     with pytest.raises(ValueError, match=r"basket 2: .*window_seconds"):
         check_times(untimed, NOW_MS, required=True)
-    with pytest.raises(ValueError, match=r"basket 1: .*future"):
-        check_times(batch_of_messages([{"items": ["a"], "ts": "2999-01-01"}]), NOW_MS, required=False)
+    timed = batch_of_messages([{"items": ["a"], "ts": ts} for ts in ("2999-01-01", NOW_MS + 1, MAY_MS, None)])
+    check_times(timed, NOW_MS, required=False)
+    assert timed.times.tolist() == [NOW_MS, NOW_MS, MAY_MS, NO_TIME]

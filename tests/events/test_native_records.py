@@ -5,10 +5,8 @@ import sys
 import pytest
 
 from stream_miner.messages.json_values import MAX_MESSAGE_BYTES, MAX_NESTING
-from stream_miner.mining.limits import MAX_FUTURE_SECONDS, MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
-from tests.events.records import NOW_MS, RECORD_MS, StoredRecord, baskets_of, decode, decoder_of
-
-LIMIT_MS = NOW_MS + MAX_FUTURE_SECONDS * 1000
+from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
+from tests.events.records import NOW_MS, baskets_of, decode
 
 
 def nested(levels):
@@ -37,18 +35,6 @@ def test_each_kind_of_message_is_read():
         ("put", "", []),
     ]
     assert decoded.refused == []
-
-
-def test_the_record_gives_the_time_only_where_the_message_has_none():
-    records = [
-        StoredRecord(b'{"items":["a"],"ts":1000}'),
-        StoredRecord(b'{"items":["a"]}'),
-        StoredRecord(b'{"items":["a"]}', at_ms=-1),
-        StoredRecord(b'{"items":["a"]}', at_ms=LIMIT_MS + 1),
-    ]
-    decoded = decoder_of().decode(records, NOW_MS)
-    assert decoded.batch.times.tolist() == [1_000_000, RECORD_MS, NOW_MS]
-    assert [index for index, _ in decoded.refused] == [3]
 
 
 def test_a_null_value_is_skipped_and_a_key_is_not_read():
@@ -91,7 +77,6 @@ BAD = {
     "append and deleted": ({"id": "o", "items": [], "append": True, "deleted": True}, "both"),
     "unreadable time": ({"items": ["a"], "ts": "yesterday"}, "'yesterday'"),
     "microseconds": ({"items": ["a"], "ts": NOW_MS * 1000}, "`ts`"),
-    "future": ({"items": ["a"], "ts": LIMIT_MS + 1}, "future"),
     "too large": (of_size(MAX_MESSAGE_BYTES + 1), "too large"),
     "too deep": (nested(MAX_NESTING + 1), "nested too deeply"),
     "too many items": ({"items": ["a"] * (MAX_ITEMS_PER_BASKET + 1)}, str(MAX_ITEMS_PER_BASKET)),
@@ -115,7 +100,7 @@ def test_input_at_each_limit_is_accepted():
             of_size(MAX_MESSAGE_BYTES),
             nested(MAX_NESTING),
             {"items": list(range(MAX_ITEMS_PER_BASKET))},
-            {"id": "x" * MAX_ID_BYTES, "items": ["é" * (MAX_ID_BYTES // 2)], "ts": LIMIT_MS},
+            {"id": "x" * MAX_ID_BYTES, "items": ["é" * (MAX_ID_BYTES // 2)]},
             {"items": ['\\"[' * 300, "\\", "{" * 300]},
         ]
     )

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 
 from stream_miner.messages.events.paths import RecordFunctions, compile_path
 from stream_miner.messages.json_values import MAX_NESTING, read_any
-from tests.events.records import NOW_MS, RECORD_MS, baskets_of, decode
+from tests.events.records import RECORD_MS, baskets_of, decode
 from tests.events.samples import debezium, ga4, ga4_item, ga4_purchase, segment, shopify
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 texts = st.text(st.characters(codec="utf-8"), max_size=5) | st.sampled_from([" ", "\u3000", "\x1c", "a "])
-moments = st.integers(10**11, NOW_MS)
+moments = st.integers(10**11, RECORD_MS)
 
 
 @st.composite

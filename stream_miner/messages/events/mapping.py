@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
 from stream_miner.messages.baskets import Message, build_batch, message_of_json
@@ -13,7 +14,7 @@ from stream_miner.messages.events.categories import CategoryTracker, Placement, 
 from stream_miner.messages.events.paths import RecordFunctions, compile_path, is_true
 from stream_miner.messages.events.settings import Source
 from stream_miner.messages.events.watch import Watch
-from stream_miner.messages.records import NO_POSITIONS, Decoded, Deserializer, Record, record_times
+from stream_miner.messages.records import NO_POSITIONS, Decoded, Deserializer, Record
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.taxonomy.changes import parse_changes
@@ -88,7 +89,7 @@ class BasketMapping(Mapping):
         refusals = Refusals()
         pairs = zip(records, values, strict=True)
         per_record: list[list[Basket]] = refusals.map(self._baskets_of, pairs, [])
-        batch = _batch_of_whole_records(records, per_record, refusals, now_ms)
+        batch, positions = _batch_of_whole_records(per_record, refusals)
         changes = []
         if self._tracker is not None:
             self._tracker.begin(records, now_ms)
@@ -100,8 +101,6 @@ class BasketMapping(Mapping):
                 for change in self._tracker.changes(placements)
             ]
         self.watch.counted(len(records), matched=len(batch.items) > 0)
-        accepted = refusals.accepted(len(records))
-        positions = np.repeat(accepted, np.fromiter(map(len, per_record), np.int64)[accepted])
         return Decoded(batch, positions, changes, refusals.sentences(), filtered=self._filtered)
 
     def _baskets_of(self, record_and_value: tuple[Record, bytes]) -> list[Basket]:
@@ -140,23 +139,19 @@ class ChangeMapping(Mapping):
 
 
 def _batch_of_whole_records(
-    records: Sequence[Record],
-    per_record: list[list[Basket]],
-    refusals: Refusals,
-    now_ms: int,
-) -> Batch:
-    """One bad event refuses its whole record, so that sending the dead letter again counts nothing twice."""
-    owners = [index for index, baskets in enumerate(per_record) for _ in baskets]
-    messages = [message for baskets in per_record for message, _ in baskets]
+    per_record: list[list[Basket]], refusals: Refusals
+) -> tuple[Batch, NDArray[np.int64]]:
+    """The batch, and the record that each of its rows came from.
+
+    One bad event refuses its whole record, so that sending the dead letter again counts nothing twice.
+    """
+    positions = np.repeat(np.arange(len(per_record)), list(map(len, per_record)))
     faults = Refusals()
-
-    def default_times(positions: list[int]) -> list[int]:
-        return record_times(records, [owners[position] for position in positions], now_ms)
-
-    batch = build_batch(messages, faults, now_ms, default_times)
-    for position, cause in sorted(faults.items()):
-        refusals.add(owners[position], cause)
-    siblings = {position: "" for position, owner in enumerate(owners) if owner in refusals} if faults else {}
-    if len(siblings) > len(faults):
-        return build_batch(messages, Refusals(siblings), now_ms, default_times)
-    return batch
+    batch = build_batch([message for baskets in per_record for message, _ in baskets], faults)
+    if not faults:
+        return batch, positions
+    for row, cause in sorted(faults.items()):
+        refusals.add(positions.item(row), cause)
+    positions = positions[faults.accepted(len(positions))]
+    kept = np.flatnonzero(~np.isin(positions, list(refusals)))
+    return batch.take(kept), positions[kept]
