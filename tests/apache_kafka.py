@@ -3,7 +3,7 @@
 import os
 from contextlib import contextmanager
 
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from stream_miner.local.apache_kafka import ApacheKafka
 from stream_miner.local.processes import wait_for
@@ -17,16 +17,22 @@ EAGER_CLEANING = {
 
 
 class KafkaCluster:
-    """A running cluster. `client` has the librdkafka properties that a login needs."""
+    """A running cluster, with an admin client."""
 
-    def __init__(self, address, client=None):
+    def __init__(self, address):
         self.address = address
-        self.admin = AdminClient({"bootstrap.servers": address} | (client or {}))
+        self.admin = AdminClient({"bootstrap.servers": address})
 
-    def create_topic(self, name, partitions=1, config=None, replicas=-1):
-        topic = NewTopic(name, partitions, replicas, config=config or {})
+    def create_topic(self, name, partitions=1, config=None, **placement):
+        """`placement` is `replication_factor` or `replica_assignment`."""
+        topic = NewTopic(name, partitions, config=config or {}, **placement)
         self.admin.create_topics([topic])[name].result()
         wait_for(lambda: name in self.admin.list_topics(timeout=30).topics, f"topic {name} to appear")
+
+    def alter_topic(self, name, config):
+        entries = [ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in config.items()]
+        resource = ConfigResource("topic", name, incremental_configs=entries)
+        self.admin.incremental_alter_configs([resource])[resource].result()
 
 
 @contextmanager

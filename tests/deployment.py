@@ -115,10 +115,8 @@ class Deployment:
 
     def __exit__(self, *_):
         self._stack.close()
-        for instance in self.instances:
-            print(
-                f"--- {instance.log_path.name}\n{instance.log()[-8000:]}"
-            )  # Pytest shows this on a failure.
+        for instance in self.instances:  # Pytest shows this on a failure.
+            print(f"--- {instance.log_path.name}\n{instance.log()[-8000:]}")
 
     def configure(self, **tables):
         """Merge settings into the config file, as in `configure(mining={"min_support": 0.1})`."""
@@ -126,12 +124,15 @@ class Deployment:
             self.settings[name] = self.settings.get(name, {}) | table
         self.config.write_text(tomli_w.dumps(self.settings))
 
-    def create_topics(self):
-        """Create the inputs, once. On Apache Kafka the service creates its outputs itself."""
+    def create_topics(self, **options):
+        """Create the inputs, once, with `options` for the transactions topic.
+
+        On Apache Kafka the service creates its outputs itself.
+        """
         if self._topics_exist:
             return
         self._topics_exist = True
-        self.broker.create_topic(self.transactions_topic, self.partitions)
+        self.broker.create_topic(self.transactions_topic, self.partitions, **options)
         self.broker.create_topic(self.taxonomy_topic, 1)
         if isinstance(self.broker, LocalBroker):
             self.broker.create_topic(self.rules_topic, 8)  # It keeps only 5 MiB of each partition.
@@ -153,11 +154,9 @@ class Deployment:
         """Run another command on this deployment, as `run_program` does."""
         return run_program(*arguments, "--config", self.config, **options)
 
-    def produce(self, topic, values, keys=None, **options):
-        """Send values (bytes and None as they are, the rest as JSON), and wait until all are stored."""
-        self.create_topics()
-        failures = []
-        producer = Producer(
+    def new_producer(self, **properties):
+        """`properties` are librdkafka's, with underscores for dots."""
+        return Producer(
             {
                 "bootstrap.servers": self.broker.address,
                 "partitioner": "murmur2_random",
@@ -165,9 +164,17 @@ class Deployment:
                 "queue.buffering.max.messages": 0,
                 "max.in.flight": 1,
                 "delivery.report.only.error": True,
-                "on_delivery": lambda error, _: failures.append(error),
             }
+            | {name.replace("_", "."): value for name, value in properties.items()}
         )
+
+    def produce(self, topic, values, keys=None, producer=None, **options):
+        """Send values (bytes and None as they are, the rest as JSON), and wait until all are stored."""
+        self.create_topics()
+        failures = []
+        if producer is None:
+            producer = self.new_producer()
+        options["on_delivery"] = lambda error, _: failures.append(error)
         for index, value in enumerate(values):
             encoded = value if value is None or isinstance(value, bytes) else json.dumps(value)
             producer.produce(topic, encoded, keys and keys[index], **options)
@@ -180,9 +187,9 @@ class Deployment:
         keys = [str(message["id"]) if "id" in message else None for message in messages]
         self.produce(self.transactions_topic, messages, keys, **options)
 
-    def change(self, *changes):
+    def change(self, *changes, **options):
         """Send each change, or list of changes, as one record."""
-        self.produce(self.taxonomy_topic, changes)
+        self.produce(self.taxonomy_topic, changes, **options)
 
     def records(self, topic):
         """Every committed record that the topic holds now."""

@@ -11,14 +11,11 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_miner.local.broker import LocalBroker
 from stream_miner.local.redis_server import LocalRedis
+from tests.apache_kafka import running_apache_kafka
 from tests.deployment import Deployment
-from tests.oracle import Oracle
+from tests.random_shop import RandomShop
 from tests.simulation.run import simulator
-
-MINING = {"min_support": 0.02, "min_confidence": 0.4, "max_length": 3}
-ITEMS = [f"item{number}" for number in range(30)]
 
 
 class Survived(NamedTuple):
@@ -48,10 +45,9 @@ def run_seeds(seeds):
 
 def kill_instances(deployment, kills, seed):
     """Kill working instances at random moments while baskets without ids and taxonomy changes stream in."""
-    chance, oracle = random.Random(seed), Oracle(**MINING)
+    chance, shop = random.Random(seed), RandomShop(deployment, seed)
     deployment.partitions = 6
     deployment.configure(
-        mining=MINING,
         wave={"bin_size": 100, "longevity": 400},
         # Short time-outs, so that most of the run is spent working and not waiting for the dead.
         lease={"seconds": 1},
@@ -65,19 +61,15 @@ def kill_instances(deployment, kills, seed):
         victim = instances[0].wait_for(lambda: _pick_running(instances, chance), "a running instance")
         moment = time.monotonic() + chance.uniform(0, 2)
         while time.monotonic() < moment:
-            _feed(deployment, oracle, chance)
+            shop.send()
             time.sleep(chance.uniform(0, 0.1))
         miners_killed += victim.status()["mining"]
         victim.kill()
         instances[instances.index(victim)] = deployment.start()
 
-    status = instances[0].wait_exact(oracle.baskets)
-    assert status["baskets_ingested"] == oracle.baskets
-    expected = oracle.rules()
-    instances[0].wait_for(lambda: deployment.rule_counts() == expected, "the oracle's rules")
-    assert {rule["baskets"] for rule in deployment.rules().values()} == {oracle.baskets}
+    shop.assert_published(instances[0])
     assert [instance.wait_ready().stop() for instance in instances] == [0, 0, 0]
-    return Survived(miners_killed, oracle.baskets, len(expected))
+    return Survived(miners_killed, shop.oracle.baskets, len(shop.oracle.rules()))
 
 
 def _pick_running(instances, chance):
@@ -86,20 +78,9 @@ def _pick_running(instances, chance):
     return len(running) > 1 and chance.choice(running)
 
 
-def _feed(deployment, oracle, chance):
-    weights = [1 / (rank + 1) for rank in range(len(ITEMS))]
-    baskets = [chance.choices(ITEMS, weights, k=chance.randint(1, 6)) for _ in range(chance.randint(1, 80))]
-    deployment.send(baskets)
-    oracle.add(baskets)
-    if chance.random() < 0.1:
-        change = {"op": "move", "id": chance.choice(ITEMS), "parent": f"group{chance.randrange(4)}"}
-        deployment.change(change)
-        oracle.change(change)
-
-
 def run_kills(kills, seed):
     with (
-        LocalBroker() as broker,
+        running_apache_kafka() as broker,
         LocalRedis() as redis,
         tempfile.TemporaryDirectory() as folder,
         Deployment(broker, redis.url, Path(folder)) as deployment,
@@ -110,7 +91,9 @@ def run_kills(kills, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description="Run the simulation's seeds, then kill real processes.")
+    parser = argparse.ArgumentParser(
+        description="Run the simulation's seeds, then kill instances on Apache Kafka."
+    )
     parser.add_argument("--seeds", type=int, default=10_000, help="how many seeds to simulate; 0 for none")
     parser.add_argument("--kills", type=int, default=200, help="how many instances to kill; 0 for none")
     parser.add_argument("--seed", type=int, help="simulate this seed and do nothing else")

@@ -5,18 +5,22 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from zlib import crc32
 
+from stream_miner.local.processes import tethered, wait_for
 from stream_miner.local.programs import cached_folder, conda_package, find_program
 
 OLDEST_JAVA = 17
 
-# The servers run for minutes, so a quick start matters more than the optimizing compiler.
-_JVM_OPTIONS = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+# Local servers run for minutes, so a quick start matters more than the optimizing compiler.
+SMALL_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+
 _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 _POM = """<project>
   <modelVersion>4.0.0</modelVersion>
@@ -39,10 +43,9 @@ def java_home() -> Path:
     return conda_package("openjdk", f">={OLDEST_JAVA},<22") / "lib" / "jvm"
 
 
-def java_command(jars: Path, *arguments: object, heap: str = "512m") -> list[str]:
-    """The command that runs `arguments` (JVM options, a main class and its own) with a folder of jars."""
-    program = str(java_home() / "bin" / "java")
-    return [program, f"-Xmx{heap}", *_JVM_OPTIONS, "-cp", str(jars / "*"), *map(str, arguments)]
+def java_command(jars: Path, *arguments: object, jvm_options: Sequence[str] = SMALL_JVM) -> list[str]:
+    """The command that runs `arguments` (a main class and its own) with a folder of jars."""
+    return [str(java_home() / "bin" / "java"), *jvm_options, "-cp", str(jars / "*"), *map(str, arguments)]
 
 
 def run_maven(arguments: Sequence[object], **options: Any) -> subprocess.CompletedProcess[str]:
@@ -65,6 +68,57 @@ def fetch_jars(*artifacts: str) -> Path:
 
     _, name, version = artifacts[0].split(":")
     return cached_folder(f"{name}-{version}-{crc32(repr(artifacts).encode()):08x}", fetch)
+
+
+class JavaServer:
+    """A Java server in a temporary folder, which runs while entered.
+
+    `files` are the properties files to put in that folder, by name. The server has started once its log
+    holds the text `started`.
+    """
+
+    process: subprocess.Popen[bytes]
+
+    def __init__(
+        self, name: str, command: Sequence[str], files: Mapping[str, Mapping[str, object]], started: str
+    ) -> None:
+        self._name, self._command, self._files, self._started = name, command, files, started
+        self._running = ExitStack()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stream-miner-")))
+            self.log = self.folder / "server.log"
+            self._prepare()
+            stack.callback(self.kill)
+            self.start()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def start(self) -> None:
+        """Start on whatever data the folder holds, and return once the server is up."""
+        with self.log.open("wb") as log:
+            self.process = self._running.enter_context(
+                tethered(self._command, cwd=self.folder, stdout=log, stderr=log)
+            )
+        wait_for(self._has_started, f"{self._name} to start")
+
+    def kill(self) -> None:
+        """Stop as a crash would. The data stays for the next `start`."""
+        self._running.close()
+
+    def _prepare(self) -> None:
+        for name, properties in self._files.items():
+            (self.folder / name).write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+
+    def _has_started(self) -> bool:
+        ended, log = self.process.poll() is not None, self.log.read_text(errors="replace")
+        if ended:
+            raise OSError(f"{self._name} stopped: {log[-2000:]}")
+        return self._started in log
 
 
 if __name__ == "__main__":

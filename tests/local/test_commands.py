@@ -11,11 +11,12 @@ import httpx
 import psutil
 import pytest
 
-from stream_miner import Miner
+from stream_miner import Miner, RuleReader
 from stream_miner.local import shop
 from stream_miner.local.processes import tethered, wait_for
 from stream_miner.local.stories import SHOP_BASKETS
 from tests.deployment import PROGRAM, environment, run_program
+from tests.oracle import Oracle
 from tests.processes import is_running
 
 
@@ -97,6 +98,28 @@ def test_dev_feeds_the_shop_and_stops_on_a_signal(tmp_path):
         dev.send_signal(signal.SIGTERM)
         assert dev.wait(60) == 0
     assert not any(is_running(child.pid) for child in children)
+
+
+def test_dev_on_apache_kafka_takes_files_and_leaves_nothing_behind(tmp_path_factory):
+    scratch, baskets = tmp_path_factory.mktemp("t"), tmp_path_factory.mktemp("in") / "baskets.jsonl"
+    lists = [["tea", "milk"], ["tea", "milk", "rye"], ["rye"]] * 400
+    baskets.write_text("".join(json.dumps({"items": items}) + "\n" for items in lists))
+    oracle = Oracle()
+    oracle.add(lists)
+    variables = {"TMPDIR": str(scratch), "STREAM_MINER_WAVE__BASE_LENGTH": str(len(lists))}
+    with started("dev", "--broker", "apache", **variables) as dev:
+        directions = read_until(dev, "Ctrl-C")
+        address, settings = re.search(r"Kafka +(\S+).*Settings +(\S+)", directions, re.DOTALL).groups()
+        assert run_program("send", baskets, "--config", settings).returncode == 0
+        with RuleReader(address) as reader:
+            rules = wait_for(reader.snapshot, "a model").rules
+        assert {(rule.antecedent, rule.consequent): rule.count for rule in rules} == oracle.rules()
+        children = psutil.Process(dev.pid).children(recursive=True)
+        assert "java" in [child.name() for child in children]
+        dev.send_signal(signal.SIGINT)
+        assert dev.wait(60) == 0
+    assert not any(is_running(child.pid) for child in children)
+    assert list(scratch.iterdir()) == []
 
 
 def test_the_shop_sells_only_its_catalogue_and_can_undo_its_revisions():
