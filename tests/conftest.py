@@ -1,11 +1,30 @@
 """Real servers for the tests. Each fixture gives a test servers, or at least names, of its own."""
 
+import os
+
 import pytest
 
 from stream_miner.local.broker import LocalBroker
 from stream_miner.local.redis_server import LocalRedis
 from tests.apache_kafka import running_apache_kafka
 from tests.deployment import Deployment
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_a_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_a_skip_in_ci((yield))
+
+
+def _fail_a_skip_in_ci(report):
+    """CI must have all that the tests need, but for the data that lies outside the repository."""
+    if os.environ.get("CI") and report.skipped and "../shared/" not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped in CI: {report.longrepr}"
+    return report
 
 
 @pytest.fixture
