@@ -1,6 +1,7 @@
-"""Copies Python's strings into arrays.
+"""Copies lists of Python strings into arrays, by a kernel that calls only CPython's stable C API.
 
-That costs more than mining them, so a kernel reads the lists in place, as CPython's C API and its macros do.
+The copy can cost more than the mining that follows. Arrow takes three times as long over it, and msgspec's
+encoders would silently turn dates and enums into text.
 """
 
 from collections.abc import Iterator
@@ -10,16 +11,18 @@ import numpy as np
 from numba import types
 
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.compiler.kernels import Array, copy_bytes, inner, load, object_kernel, prefetch
+from stream_miner.mining.compiler.kernels import Array, copy_bytes, inner, object_kernel, prefetch
 
-_utf8 = types.ExternalFunction("PyUnicode_AsUTF8AndSize", types.intp(types.intp, types.intp))
-_str = types.ExternalFunction("PyObject_Str", types.intp(types.intp))
-_release = types.ExternalFunction("Py_DecRef", types.void(types.intp))
+_POINTER = types.intp
+_list_size = types.ExternalFunction("PyList_Size", types.intp(_POINTER))
+_list_item = types.ExternalFunction("PyList_GetItem", _POINTER(_POINTER, types.intp))
+_utf8 = types.ExternalFunction("PyUnicode_AsUTF8AndSize", _POINTER(_POINTER, _POINTER))
+_type = types.ExternalFunction("PyObject_Type", _POINTER(_POINTER))
+_str = types.ExternalFunction("PyObject_Str", _POINTER(_POINTER))
+_release = types.ExternalFunction("Py_DecRef", types.void(_POINTER))
 _clear_error = types.ExternalFunction("PyErr_Clear", types.void())
 
-# An object's header ends with its type. A list goes on with its length and the address of its items.
-_TYPE, _LENGTH, _ITEMS = (object.__basicsize__ + 8 * field for field in (-1, 0, 1))
-_AHEAD = 24  # objects lie scattered, so each is fetched this many steps before it is read
+_AHEAD = 24  # objects lie scattered in memory, so each is prefetched this many steps before it is read
 _NOT_TEXT, _NO_ROOM = -1, -2
 
 
@@ -46,8 +49,10 @@ def read_lists(lists: list[Any], strings_at_once: int) -> Iterator[tuple[Array, 
 
 
 @inner
-def _field(address: int, offset: int) -> int:
-    return int(np.intp(load(address + offset, np.uint64)))
+def _has_type(address: int, wanted: int) -> bool:
+    kind = _type(address)
+    _release(kind)
+    return bool(kind == wanted)
 
 
 @object_kernel
@@ -55,33 +60,35 @@ def _read(
     lists: int, first: int, singletons: tuple[int, int, int], lengths: Array, offsets: Array, data: Array
 ) -> tuple[int, int]:
     """Returns how many lists and strings were read. `offsets` holds the objects until they are copied."""
-    (none, integer, plain_list), last, outer = singletons, _field(lists, _LENGTH) - 1, _field(lists, _ITEMS)
+    (none, integer, plain_list), last = singletons, _list_size(lists) - 1
     rows = count = 0
     while rows < len(lengths) and first + rows <= last:
-        prefetch(_field(outer, 8 * min(first + rows + _AHEAD * 2, last)))
-        coming = _field(outer, 8 * min(first + rows + _AHEAD, last))
-        if _field(coming, _TYPE) == plain_list:
-            prefetch(_field(coming, _ITEMS))
-        items = _field(outer, 8 * (first + rows))
-        if _field(items, _TYPE) != plain_list:
+        prefetch(_list_item(lists, min(first + rows + _AHEAD, last)))
+        items = _list_item(lists, first + rows)
+        if not _has_type(items, plain_list):
             return _NOT_TEXT, 0
-        lengths[rows] = size = _field(items, _LENGTH)
+        lengths[rows] = size = _list_size(items)
         if count + size >= len(offsets):
             break
-        copy_bytes(np.intp(offsets.ctypes.data) + 8 * (count + 1), _field(items, _ITEMS), 8 * size)
+        for index in range(size):
+            offsets[np.uint64(count + 1 + index)] = _list_item(items, index)
         rows, count = rows + 1, count + size
 
     length = np.zeros(1, np.intp)
     length_at, target, filled = np.intp(length.ctypes.data), np.intp(data.ctypes.data), 0
-    offsets[0] = 0
+    offsets[0], has_numbers = 0, False
     for index in range(1, count + 1):
-        prefetch(offsets[np.uint64(min(index + _AHEAD, count))] + 48)  # where the text begins
-        prefetch(offsets[np.uint64(min(index + _AHEAD, count))])
+        coming = offsets[np.uint64(min(index + _AHEAD, count))]
+        prefetch(coming)
+        prefetch(coming + 63)  # a short string may reach into the next cache line
         item = string = offsets[index]
         if item != none:
-            if _field(item, _TYPE) == integer:
-                string = _str(item)
-            address = _utf8(string, length_at) if string else 0
+            # Most input has no int, so types are tested only once an item has failed as text.
+            address = 0 if has_numbers else _utf8(item, length_at)
+            if not address:
+                _clear_error()
+                string, has_numbers = _str(item) if _has_type(item, integer) else item, True
+                address = _utf8(string, length_at) if string else 0
             fits = filled + length[0] <= len(data)
             if address and fits:
                 copy_bytes(target + filled, address, length[0])
