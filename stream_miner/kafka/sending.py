@@ -9,9 +9,10 @@ from typing import Any, Self
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Producer
 
-from stream_miner.errors import SettingsError
+from stream_miner.errors import InputError, SettingsError
 from stream_miner.files.exports import basket_records
 from stream_miner.kafka.clients import REQUEST_SECONDS, new_producer
+from stream_miner.kafka.loads import new_load_keys
 from stream_miner.kafka.topics import Topics
 from stream_miner.kafka.wanted import input_topics
 from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
@@ -24,6 +25,7 @@ Rounds = Generator[list[Record], None, None]
 # Kafka's default limit is 1 MB for a batch of records, with its framing.
 MAX_RECORD_BYTES = 990_000
 ROUND_BYTES = 500_000
+_ROOM_FOR_KEY = 100
 
 
 class Outbox:
@@ -48,10 +50,11 @@ class Outbox:
                 self._add(records[run])
 
     def add_changes(self, changes: Sequence[Mapping[str, Any]]) -> None:
-        """As one record if they fit, so that they apply together. If not, their order is kept."""
+        """As one load, which applies whole or not at all."""
         texts = list(map(msgspec.json.encode, changes))
-        for run in _runs([len(text) + 1 for text in texts], MAX_RECORD_BYTES - 1):
-            self._add([(None, b"[" + b",".join(texts[run]) + b"]")])
+        runs = list(_runs([len(text) + 1 for text in texts], MAX_RECORD_BYTES - _ROOM_FOR_KEY))
+        for key, run in zip(new_load_keys(len(runs)), runs, strict=True):
+            self._add([(key, b"[" + b",".join(texts[run]) + b"]")])
 
     def rounds(self) -> Rounds:
         self._file.seek(0)
@@ -62,9 +65,7 @@ class Outbox:
         key, value = records[0]  # A record that is too large is alone in its round.
         if len(key or b"") + len(value) > MAX_RECORD_BYTES:
             start = value[:60].decode(errors="ignore")
-            raise SettingsError(
-                f"The message {start}... is over Kafka's limit of {MAX_RECORD_BYTES:,} bytes."
-            )
+            raise InputError(f"The message {start}... is over Kafka's limit of {MAX_RECORD_BYTES:,} bytes.")
         packed = marshal.dumps(records)
         self._file.write(len(packed).to_bytes(4) + packed)
         self._rounds += 1
@@ -125,9 +126,10 @@ class Sender:
                         if progress:
                             progress(sent, outbox.records)
         except OSError as error:
-            raise OSError(
-                f"{error} At least the first {sent:,} of {outbox.records:,} records are sent."
-            ) from None
+            outcome = f"At least the first {sent:,} of {outbox.records:,} records are sent."
+            if topic == self._settings.kafka.taxonomy_topic:
+                outcome += " None takes effect unless all have arrived: run the command again."
+            raise OSError(f"{error} {outcome}") from None
 
     def _prepare(self, topic: str) -> None:
         kafka = self._settings.kafka
@@ -151,6 +153,11 @@ class Sender:
             produce(self._producer, topic, key=key, value=value, on_delivery=note)
         self._producer.flush()
         for failure in filter(None, outcomes):
+            if failure.code() == KafkaError.INVALID_RECORD and any(key is None for key, _ in records):
+                raise OSError(
+                    f"Topic {topic} refuses records without a key, as a compacted topic does. Give each "
+                    "basket an id (in a table, with --basket-column), or set cleanup.policy=delete."
+                )
             raise KafkaException(failure)
 
 

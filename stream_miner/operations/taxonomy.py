@@ -1,17 +1,17 @@
 """A deployment's taxonomy, read without its history."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-
-import msgspec
+from collections.abc import Iterator
+from functools import partial
 
 from stream_miner.errors import RefusedError
+from stream_miner.kafka.loads import LoadDecoder
+from stream_miner.kafka.reading import Reader
 from stream_miner.messages.decoding import Decoder, EventSettings
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.settings import split_settings
 from stream_miner.mining.taxonomy.catalogue import Catalogue
-from stream_miner.mining.taxonomy.changes import parse_changes
 from stream_miner.operations.servers import Servers
+from stream_miner.service.applier import apply_change
 from stream_miner.service.journal_batch import JournalBatch
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
 from stream_miner.store.records import Cursor, LostError, Snapshot
@@ -37,7 +37,8 @@ def deployed_taxonomy(servers: Servers) -> Catalogue:
             failed, snapshot = snapshot, servers.store.snapshot()
             if snapshot and snapshot.manifest == failed.manifest:  # Or a checkpoint has just replaced it.
                 raise
-    _apply(engine, _unread_changes(servers, cursor))
+    for change in _unread_changes(servers, cursor):
+        apply_change(engine, change)
     return engine.catalogue
 
 
@@ -50,7 +51,8 @@ def _stored_taxonomy(store: Store, snapshot: Snapshot) -> Engine:
     engine = Engine.restore(parts, *split_settings())
     for entry, _ in snapshot.entries:
         for _, changes in JournalBatch.from_arrays(unpack_blobs(store.keys, [entry.bin])).changes:
-            _apply(engine, changes)
+            for change in changes:
+                apply_change(engine, change)
     return engine
 
 
@@ -64,11 +66,6 @@ def _unread_changes(servers: Servers, cursor: Cursor | None) -> Iterator[bytes]:
     if cursor and (cursor.offset < extent.start or cursor.topic_id not in ("", extent.topic_id)):
         raise RefusedError(f"Topic {topic} has lost changes that were never read. See `stream-miner status`.")
     decoder = Decoder(settings.events, settings.kafka.transactions_topic, topic)
+    loads = LoadDecoder(decoder, servers.topics, partial(Reader, settings))
     for record in servers.records(topic, {(topic, 0): cursor.offset if cursor else 0}):
-        yield from (change for _, change in decoder.decode([record], 0).changes)
-
-
-def _apply(engine: Engine, changes: Iterable[bytes]) -> None:
-    for change in changes:
-        with suppress(ValueError):  # The miner refuses it too.
-            engine.change(parse_changes(msgspec.json.decode(change)))
+        yield from (change for _, change in loads.decode([record], 0).changes)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from stream_miner.errors import RefusedError
 from stream_miner.kafka.writing import DeadLetter
 from stream_miner.messages.refusals import sentence
 from stream_miner.mining.counting.counter import Workers
@@ -17,6 +18,9 @@ from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
 from stream_miner.store.records import Entry, LostError, Manifest, Position, Snapshot
 from stream_miner.store.store import Store
+
+# Begins the error of a dead letter whose basket counted, and which therefore must not be sent again.
+BASKET_COUNTED = "The basket itself counted, but a category change that its items carry was refused: "
 
 _READ_ATTEMPTS = 10
 
@@ -48,22 +52,22 @@ class JournalApplier:
         """Take in the bin of the next entry, which leads to `position`."""
         refused = []
         for original, changes in sealed.changes:
-            reasons = list(filter(None, map(self._change, changes)))
-            # Beside baskets, changes are the categories that items carry, and the record counts without them.
-            if reasons and not len(sealed.batch):
-                refused.append((original, sentence(reasons[0])))
+            if causes := [cause for change in changes if (cause := apply_change(self.engine, change))]:
+                prefix = BASKET_COUNTED if len(sealed.batch) else ""
+                refused.append((original, sentence(prefix + "; ".join(causes))))
         if len(sealed.batch):
             self.engine.add(sealed.batch)
         self.position = position
         return Applied(len(sealed.changes) - len(refused), refused)
 
-    def _change(self, change: bytes) -> str | None:
-        """Why the change is refused, if it is."""
-        try:
-            self.engine.change(parse_changes(msgspec.json.decode(change)))
-        except ValueError as error:
-            return str(error)
-        return None
+
+def apply_change(engine: Engine, change: bytes) -> str | None:
+    """Apply the JSON of a change, or of an array of them. Returns the cause if it is refused."""
+    try:
+        engine.change(parse_changes(msgspec.json.decode(change)))
+    except RefusedError as error:
+        return str(error)
+    return None
 
 
 def read_journal(store: Store, settings: Settings) -> tuple[JournalApplier, Snapshot] | None:

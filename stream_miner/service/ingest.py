@@ -16,6 +16,7 @@ from confluent_kafka import KafkaException
 from msgspec.structs import replace
 
 from stream_miner.errors import SettingsError
+from stream_miner.kafka.loads import LoadDecoder
 from stream_miner.kafka.reading import Polled
 from stream_miner.kafka.topics import Extent, Partition
 from stream_miner.kafka.wanted import dead_letter_topic, input_names, input_topics
@@ -49,6 +50,7 @@ class Ingest:
         self._context, self._store, self._metrics = context, context.store, context.metrics
         self._names = input_names(settings)
         self._reader = context.new_group_reader()
+        self._loads = LoadDecoder(self.decoder, context.topics, context.new_reader)
         self._dead_letters = context.new_dead_letters()
         self._joined = False
         self._cursors: dict[Partition, Cursor] | None = None  # Of the partitions being read, if any are.
@@ -119,7 +121,7 @@ class Ingest:
     def _append(
         self, records: Sequence[Record], cursors: dict[Partition, Cursor], moved: dict[Partition, Cursor]
     ) -> bool:
-        decoded = self.decoder.decode(records, int(self._context.clock.time() * 1000))
+        decoded = self._loads.decode(records, int(self._context.clock.time() * 1000))
         letters = [(Original.of(records[index]), reason) for index, reason in decoded.refused]
         send_dead_letters(self._dead_letters, letters, self._metrics)
         changes = [
