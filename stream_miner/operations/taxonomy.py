@@ -47,7 +47,7 @@ def _stored_taxonomy(store: Store, snapshot: Snapshot) -> Engine:
     parts = {name: part.arrays() for name, part in Engine(*split_settings()).checkpoint().items()}
     if snapshot.manifest.parts:
         stored = StoredParts(store.keys, snapshot.manifest.history)
-        parts |= {name: dict(stored[name]) for name in ("vocabulary", "taxonomy")}
+        parts |= {name: dict(stored[name]) for name in stored if name.startswith(("vocabulary", "taxonomy"))}
     engine = Engine.restore(parts, *split_settings())
     for entry, _ in snapshot.entries:
         for _, changes in JournalBatch.from_arrays(unpack_blobs(store.keys, [entry.bin])).changes:

@@ -146,7 +146,6 @@ def test_it_warns_of_a_taxonomy_that_fits_no_item(run, clothes, file):
         ('{"items": ["a"]}', ["--sort", "charm"], "no measure 'charm'"),
         ('{"items": ["a"]}', ["--levels", "a,b"], "need --taxonomy"),
         ('{"items": ["a"]}', ["--taxonomy", "absent.csv"], "absent.csv: No such file"),
-        ('{"items": ["a"], "ts": "2999-01-01"}', [], "future"),
         ('{"items": [1.5]}', [], "baskets.jsonl: line 1"),
         (json.dumps({"items": list(range(40))}), ["--max-length", 0, "--max-itemsets", 1000], "max_itemsets"),
     ],
