@@ -10,17 +10,18 @@ import numpy as np
 from stream_miner.errors import InputError
 from stream_miner.messages.json_values import JsonReader
 from stream_miner.messages.refusals import FirstRefusalRaises, Refusals
-from stream_miner.messages.times import parse_times
+from stream_miner.messages.times import parse_revisions, parse_times
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT, Batch
 from stream_miner.mining.limits import MAX_ITEMS_PER_BASKET
 
 
 class Message(msgspec.Struct, gc=False):
-    """A basket message made in Python. Its items, id and time are checked when the batch is built."""
+    """A basket message made in Python. Its fields are checked when the batch is built."""
 
     items: Any = None
     id: Any = None
     ts: Any = None
+    revision: Any = None
     append: bool | None = None
     deleted: bool | None = None
 
@@ -31,6 +32,7 @@ class _JsonMessage(Message, gc=False):
     items: Annotated[list[str | int | None], msgspec.Meta(max_length=MAX_ITEMS_PER_BASKET)] | None = None
     id: str | int | None = None
     ts: str | int | float | None = None
+    revision: str | int | None = None
 
 
 _STAND_IN = _JsonMessage([])
@@ -96,14 +98,14 @@ def build_batch(messages: Sequence[Message], refusals: Refusals) -> Batch:
             item_lists[position] = []
 
     times = parse_times([message.ts for message in messages], refusals)
+    revisions = parse_revisions([message.revision for message in messages], refusals)
 
     def batch_at(positions: Sequence[int]) -> Batch:
         if len(positions) == len(messages):
-            return Batch.of(item_lists, ids, times, actions)
+            return Batch.of(item_lists, ids, times, actions, revisions)
         rows = np.array(positions, np.int64)
-        return Batch.of(
-            [item_lists[i] for i in positions], [ids[i] for i in positions], times[rows], actions[rows]
-        )
+        some_lists, some_ids = [item_lists[i] for i in positions], [ids[i] for i in positions]
+        return Batch.of(some_lists, some_ids, times[rows], actions[rows], revisions[rows])
 
     def accepted() -> Sequence[int]:
         positions = range(len(messages))

@@ -24,10 +24,25 @@ def ga4(*events, **fields):
     return {"client_id": "1.2", "events": list(events), **fields}
 
 
+def ga4_row(transaction_id, *items, event_name="purchase", **fields):
+    """A row of the BigQuery export, as JSON: integers are text, and missing text is "(not set)"."""
+    unset = dict.fromkeys(["item_id", "item_name", "item_category", "item_category2"], "(not set)")
+    return {
+        "event_date": "20260501",
+        "event_timestamp": str(WHEN_MS * 1000),
+        "event_name": event_name,
+        "event_params": [{"key": "ga_session_id", "value": {"int_value": "1777627000"}}],
+        "ecommerce": {"transaction_id": transaction_id},
+        "items": [unset | {name: value for name, value in item.items() if value} for item in items],
+        **fields,
+    }
+
+
 def shopify(order_id, products, **fields):
     lines = [{"id": line, "product_id": each, "quantity": 1} for line, each in enumerate(products)]
     created = "2026-05-01T05:30:00-04:00"
-    return {"id": order_id, "created_at": created, "cancelled_at": None, "line_items": lines, **fields}
+    times = {"created_at": created, "updated_at": created, "cancelled_at": None}
+    return {"id": order_id, **times, "test": False, "line_items": lines, **fields}
 
 
 def debezium(op, row, wrapped=False):

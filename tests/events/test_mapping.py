@@ -103,7 +103,7 @@ def test_one_bad_event_refuses_its_whole_record_and_its_categories(bad_item):
     decoded = decode([ga4(good, ga4_purchase("t2", ga4_item(bad_item))), ga4(good)], **orders(preset="ga4"))
     assert [index for index, _ in decoded.refused] == [0]
     assert baskets_of(decoded.batch) == [("put", "t1", ["tea"])]
-    assert [index for index, _ in decoded.changes] == [1, 1]
+    assert [index for index, _ in decoded.changes] == [1, 1, 1]
 
 
 def test_a_mapped_change_is_checked_like_a_native_one():
@@ -154,6 +154,7 @@ def test_the_warning_ends_with_a_match_and_returns_after_a_long_silence(monkeypa
         (orders(items="prefixed(sku)"), "takes 2 arguments"),
         (orders(parent="category"), "parent"),
         (orders(items="sku", append=True), "need a path for `id`"),
+        (orders(items="sku", revision="version"), "need a path for `id`"),
         (orders(format="avro"), "needs `events.registry.url`"),
         (orders(topics=["taxonomy"]), "'taxonomy' would be read in two ways"),
         ({"baskets": {"a": {"preset": "ga4"}, "b": {"preset": "segment"}}}, "'transactions' would be read"),

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from stream_miner.errors import InputError
 from stream_miner.messages.baskets import batch_of_lines, batch_of_messages, check_times
 from stream_miner.messages.times import parse_time
 from stream_miner.mining.batch import NO_TIME
@@ -41,8 +42,32 @@ def test_a_time_reads_the_same_alone_in_a_column_and_beside_other_kinds(value, e
     "value", ["", "now", "01/05/2026", True, [], float("nan"), float("inf"), 10**400, -1e12]
 )
 def test_what_is_no_time_is_refused(value):
-    with pytest.raises(ValueError, match="basket 2: `ts` must be"):
+    with pytest.raises(InputError, match="basket 2: `ts` must be"):
         batch_of_messages([{"items": [], "ts": 1}, {"items": [], "ts": value}])
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        *[(number, number) for number in (0, -1, 99_999_999_999, 2**63 - 1)],
+        ("20260501", 20_260_501),
+        (str(2**53 + 1), 2**53 + 1),
+        (np.int32(7), 7),
+        ("2026-05-01T05:30:00.007-04:00", MAY_MS + 7),
+        ("2026-05-01 09:30", MAY_MS),
+        (datetime(2026, 5, 1, 9, 30), MAY_MS),
+    ],
+)
+def test_a_revision_reads_the_same_alone_in_a_column_and_beside_other_kinds(value, expected):
+    message = {"id": "o", "deleted": True, "revision": value}
+    assert batch_of_messages([message]).revisions.tolist() == [expected]
+    assert batch_of_messages([message, ["a"]]).revisions.tolist() == [expected, NO_TIME]
+
+
+@pytest.mark.parametrize("value", ["", "v2", "1.10", 17.5, True, [], 2**63, -(2**63), "9" * 5000])
+def test_what_is_no_revision_is_refused(value):
+    with pytest.raises(InputError, match="basket 2: `revision` must be"):
+        batch_of_messages([{"id": "o", "items": [], "revision": each} for each in (1, value)])
 
 
 def test_lists_and_messages_mix():
@@ -70,25 +95,25 @@ def test_lists_and_messages_mix():
     ],
 )
 def test_the_basket_at_fault_is_named(good, bad, cause):
-    with pytest.raises(ValueError, match=f"^basket 3: .*{cause}"):
+    with pytest.raises(InputError, match=f"^basket 3: .*{cause}"):
         batch_of_messages([good, good, bad, good])
 
 
 def test_a_fault_inside_an_iterator_is_not_lost():
-    with pytest.raises(ValueError, match="float"):
+    with pytest.raises(InputError, match="float"):
         batch_of_messages([iter(["a", 1.5, "b"])])
 
 
 def test_blank_lines_are_skipped_but_keep_their_numbers():
     assert batch_of_lines([b'{"items":["a"]}\r\n', b"\n", b""]).item_lists() == [["a"]]
-    with pytest.raises(ValueError, match=r"^line 13: .*not valid JSON"):
+    with pytest.raises(InputError, match=r"^line 13: .*not valid JSON"):
         batch_of_lines([b'{"items":["a"]}', b" \n", b"{"], first_line=11)
 
 
 def test_times_are_checked_against_the_clock_and_for_a_window():
     untimed = batch_of_messages([{"id": "o", "deleted": True}, ["a"]])
     check_times(untimed, NOW_MS, required=False)
-    with pytest.raises(ValueError, match=r"basket 2: .*window_seconds"):
+    with pytest.raises(InputError, match=r"basket 2: .*window_seconds"):
         check_times(untimed, NOW_MS, required=True)
     timed = batch_of_messages([{"items": ["a"], "ts": ts} for ts in ("2999-01-01", NOW_MS + 1, MAY_MS, None)])
     check_times(timed, NOW_MS, required=False)

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from stream_miner.messages.json_values import MAX_MESSAGE_BYTES, MAX_NESTING
+from stream_miner.mining.batch import NO_TIME
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
 from tests.events.records import NOW_MS, baskets_of, decode
 
@@ -46,13 +47,15 @@ def test_a_null_value_is_skipped_and_a_key_is_not_read():
 
 def test_a_large_poll_keeps_its_order_and_its_indexes():
     def value(index):
-        return {1: None, 2: b"{"}.get(index % 7, {"id": index, "items": [index // 3, "tea"], "ts": index})
+        message = {"id": index, "items": [index // 3, "tea"], "ts": index, "revision": index // 3_000 or None}
+        return {1: None, 2: b"{"}.get(index % 7, message)
 
     good = [index for index in range(5_000) if index % 7 not in (1, 2)]
     decoded = decode(map(value, range(5_000)))
     assert baskets_of(decoded.batch) == [("put", str(index), [str(index // 3), "tea"]) for index in good]
     assert decoded.batch.times.tolist() == [index * 1000 for index in good]
     assert [index for index, _ in decoded.refused] == list(range(2, 5_000, 7))
+    assert decoded.batch.revisions.tolist() == [index // 3_000 or NO_TIME for index in good]
     assert decoded.positions.tolist() == good
     assert decoded.nulls == len(range(1, 5_000, 7))
     assert len(decode([]).batch) == len(decode([]).positions) == 0
@@ -77,6 +80,7 @@ BAD = {
     "append and deleted": ({"id": "o", "items": [], "append": True, "deleted": True}, "both"),
     "unreadable time": ({"items": ["a"], "ts": "yesterday"}, "'yesterday'"),
     "microseconds": ({"items": ["a"], "ts": NOW_MS * 1000}, "`ts`"),
+    "unreadable revision": ({"id": "o", "items": ["a"], "revision": "v2"}, "'v2'"),
     "too large": (of_size(MAX_MESSAGE_BYTES + 1), "too large"),
     "too deep": (nested(MAX_NESTING + 1), "nested too deeply"),
     "too many items": ({"items": ["a"] * (MAX_ITEMS_PER_BASKET + 1)}, str(MAX_ITEMS_PER_BASKET)),

@@ -4,8 +4,9 @@ import pytest
 
 from stream_miner.messages.decoding import Decoder
 from stream_miner.messages.events.categories import REMEMBER_MS
+from stream_miner.mining.batch import NO_TIME
 from stream_miner.settings import load_settings
-from tests.events.records import NOW_MS, RECORD_MS, baskets_of, changes_of, records_of
+from tests.events.records import NOW_MS, RECORD_MS, baskets_of, changes_of, decode, records_of
 from tests.events.samples import (
     CATEGORIES_TOPIC,
     PRODUCTS_TOPIC,
@@ -15,6 +16,7 @@ from tests.events.samples import (
     ga4,
     ga4_item,
     ga4_purchase,
+    ga4_row,
     segment,
     shopify,
 )
@@ -69,6 +71,29 @@ def test_shopify(reader_of):
     assert decoded.batch.times[0] == WHEN_MS
 
 
+def test_shopify_ranks_updates_by_time_then_a_cancellation_then_a_deletion(reader_of):
+    later = "2026-05-01T11:30:01+02:00"
+    decoded = reader_of("shopify")(
+        [
+            shopify(5, [1]),
+            shopify(5, [2], updated_at=later),
+            shopify(5, [2], updated_at=later, cancelled_at=later),
+            {"id": 5},
+            shopify(6, [1], test=True),
+            {"id": 7, "line_items": []},
+        ]
+    )
+    assert [action for action, _, _ in baskets_of(decoded.batch)] == ["put", "put", "delete", "delete", "put"]
+    assert decoded.batch.revisions.tolist() == [WHEN_MS, WHEN_MS + 1000, WHEN_MS + 1001, 2**63 - 1, NO_TIME]
+    assert decoded.filtered == 1
+
+
+def test_shopify_deletes_nothing_for_another_body_without_lines():
+    bodies = [{"id": 5, "note": "Gift"}, {"id": 5, "updated_at": WHEN}, {"order_edit": {"order_id": 5}}, {}]
+    decoded = decode(bodies, baskets={"orders": {"preset": "shopify"}})
+    assert (len(decoded.batch), len(decoded.refused)) == (0, len(bodies))
+
+
 @pytest.mark.parametrize(("preset", "id_field"), [("order-lines", "order_id"), ("clicks", "visit_id")])
 def test_one_item_a_message(reader_of, preset, id_field):
     decoded = reader_of(preset)(
@@ -116,6 +141,45 @@ def test_ga4_keeps_categories_of_the_same_name_apart(reader_of):
     }
     names = {change["id"]: change["name"] for change in changes if change["op"] == "rename"}
     assert (names["sausage"], names["category:Frozen > Vegetables"]) == ("Sausage", "Vegetables")
+
+
+def test_ga4_counts_an_item_by_its_name_if_it_has_no_id_and_nothing_by_not_set(reader_of):
+    unset = "(not set)"
+    items = [
+        {"item_name": "Tea", "item_category": "Drinks", "item_category2": unset},
+        ga4_item(unset, unset, name="Jam"),
+        ga4_item("", name="Milk"),
+        ga4_item(unset, "Drinks", name=unset),
+        ga4_item(0, unset, "Bread", name=unset),
+    ]
+    decoded = reader_of("ga4")([ga4(ga4_purchase(unset, *items), ga4_purchase("", ga4_item("a")))])
+    assert baskets_of(decoded.batch) == [("put", "", ["Tea", "Jam", "Milk", "0"]), ("put", "", ["a"])]
+    assert {change["id"]: change["parent"] for change in changes_of(decoded) if change["op"] == "move"} == {
+        "category:Drinks": None,
+        "Tea": "category:Drinks",
+        "category:Bread": None,
+        "0": "category:Bread",
+    }
+    assert unset not in str(decoded.changes)
+
+
+def test_ga4_reads_rows_of_the_bigquery_export(reader_of):
+    parameter = {"key": "transaction_id", "value": {"string_value": None, "int_value": "17"}}
+    decoded = reader_of("ga4")(
+        [
+            ga4_row("t1", ga4_item("tea", "Drinks"), ga4_item(None, name="Jam")),
+            ga4_row("(not set)", ga4_item("tea"), event_name="view_item"),
+            ga4_row("(not set)", ga4_item("tea"), event_timestamp=WHEN_MS * 1000 + 7_999),
+            ga4_row("(not set)", ga4_item("tea"), event_params=[parameter]),
+        ]
+    )
+    assert baskets_of(decoded.batch) == [
+        ("put", "t1", ["tea", "Jam"]),
+        ("put", "", ["tea"]),
+        ("put", "17", ["tea"]),
+    ]
+    assert (decoded.batch.times.tolist(), decoded.filtered) == ([WHEN_MS, WHEN_MS + 7, WHEN_MS], 1)
+    assert [change["id"] for change in changes_of(decoded)] == ["category:Drinks", "category:Drinks", "tea"]
 
 
 def test_ga4_takes_a_number_as_a_name(reader_of):

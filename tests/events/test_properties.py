@@ -126,7 +126,18 @@ def test_nesting_is_measured_exactly_whatever_the_strings_hold():
 LEAVES = ["a", "b", "@", "`0`", "`1`", "`true`", "`false`", "`null`", "''", "`[]`", "*", "[0]", "[1:]"]
 FORMS = [
     *["X.a", "X.a.b", "X[]", "X[].a", "X[*].b", "X[?X]", "X[?X].a", "X | X", "(X)", "!X"],
-    *["X || X", "X && X", "X == X", "X != X", "[X, X]", "{k: X}", "not_null(X, X)", "map(&X, to_array(X))"],
+    *[
+        "X || X",
+        "X && X",
+        "X == X",
+        "X != X",
+        "[X, X]",
+        "X.[a, b]",
+        "X[0].a",
+        "{k: X}",
+        "not_null(X, X)",
+        "map(&X, to_array(X))",
+    ],
 ]
 
 

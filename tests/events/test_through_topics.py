@@ -81,10 +81,8 @@ def test_a_purchase_brings_back_no_retired_or_deleted_node_and_its_other_items_a
     deployment.produce(deployment.transactions_topic, [ga4(purchase)])
     instance.wait_exact(1)
     assert {node for x, y in deployment.rules() for node in x | y} == {"category:Tools", "tea"}
-    # The miner sends its dead letters in order, so one for the purchase would come before this one.
-    deployment.change({"op": "rename", "id": "bag", "name": "Bag"})
-    letters = instance.wait_for(deployment.dead_letters, "a dead letter")
-    assert ["cannot rename 'bag'" in letter["error"].lower() for letter in letters] == [True]
+    (letter,) = instance.wait_for(deployment.dead_letters, "a dead letter")
+    assert "cannot move 'bag'" in letter["error"]
 
 
 def test_peek_shows_what_the_service_would_read_next_and_moves_nothing(local_deployment):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from stream_miner.errors import InputError
+from stream_miner.messages.events.paths import is_set
 from stream_miner.messages.records import Record
 
 PREFIX = "category:"
@@ -49,7 +50,7 @@ class CategoryTracker:
             self._since_ms = now_ms
 
     def changes(self, placements: list[Placement]) -> Iterator[bytes]:
-        """One array for each node, so that a node that is refused takes no other with it."""
+        """Each change concerns one node, so that a node that is refused takes no other with it."""
         for placement in placements:
             item = _text(placement.item)
             if item and self._paths.get(item) != placement.path:
@@ -62,18 +63,19 @@ class CategoryTracker:
             category: str = (f"{parent} > " if parent else PREFIX) + name.replace(">", ">>")
             if category not in self._categories:
                 self._categories.add(category)
-                yield _move(category, parent, name)
+                # Apart, so that a category that cannot go under its deleted parent still gets its name.
+                yield from map(msgspec.json.encode, _placing(category, parent, name))
             parent = category
         if parent is not None:
             self._paths[item] = placement.path
-            yield _move(item, parent, _text(placement.name))
+            yield msgspec.json.encode(_placing(item, parent, _text(placement.name)))
 
 
 def _text(value: str | float | None) -> str:
-    return "" if value is None or str(value).isspace() else str(value)
+    return str(value) if is_set(value) else ""
 
 
-def _move(node: str, parent: str | None, name: str) -> bytes:
-    """Not an insert, which would let a late purchase bring back a node that was retired or deleted."""
-    renames = [{"op": "rename", "id": node, "name": name}] if name else []
-    return msgspec.json.encode([{"op": "move", "id": node, "parent": parent}, *renames])
+def _placing(node: str, parent: str | None, name: str) -> list[dict[str, str | None]]:
+    """A move and a rename. Not an insert, with which a late purchase would bring back a deleted node."""
+    move = {"op": "move", "id": node, "parent": parent}
+    return [move, {"op": "rename", "id": node, "name": name}] if name else [move]

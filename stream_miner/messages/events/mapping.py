@@ -40,8 +40,8 @@ class Mapping:
         self._filter = self._paths.pop("filter", None)
         self._is_native = self.main_path not in self._paths
         self._filtered = 0
-        # A preset's time and categories are optional. Those that the user asked for are not.
-        watched = {"id", "parent"} | (source.model_fields_set & {"ts", "categories"})
+        # A preset's time, revision and categories are optional. Those that the user asked for are not.
+        watched = {"id", "parent"} | (source.model_fields_set & {"ts", "revision", "categories"})
         self.watch = Watch(name, watched & self._paths.keys())
 
     def _fields_of_events(self, record: Record, value: bytes) -> list[Fields]:
@@ -108,7 +108,7 @@ class BasketMapping(Mapping):
 
     def _basket_of(self, fields: Fields) -> Basket:
         if fields.get("deleted") is True:
-            return message_of_json({"id": fields.get("id"), "ts": fields.get("ts"), "deleted": True}), []
+            return message_of_json(fields | {"items": None, "append": None}), []
         if not self._is_native and type(items := fields["items"]) is not list:
             if items is None:
                 raise self._found_nothing()

@@ -5,54 +5,93 @@ are mostly made of become closures here, which is several times as fast; all oth
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import jmespath
+from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions, signature
 from jmespath.visitor import TreeInterpreter
 
-from stream_miner.errors import InputError
+from stream_miner.errors import InputError, SettingsError
+from stream_miner.messages.times import parse_revision
 
 Path = Callable[[Any], Any]
 Node = dict[str, Any]
+Method = Callable[..., Any]
+
+
+def _takes(arguments: int) -> Callable[[Method], Method]:
+    """Registers a function with the library, which allows its arguments any type."""
+    register: Callable[[Method], Method] = signature(*[{"types": []}] * arguments)
+    return register
 
 
 class RecordFunctions(Functions):  # type: ignore[misc]
-    """JMESPath's own functions and four more. Set `value` and `read_key` to those of the record in hand."""
+    """JMESPath's own functions and ours. Set `value` and `read_key` to those of the record in hand.
+
+    Ours check their own arguments, because the library's check takes longer than they do.
+    """
 
     value: Any = None
     read_key: Callable[[], Any]
 
-    @signature()  # type: ignore[untyped-decorator]
+    @_takes(0)
     def _func_record_key(self) -> Any:
         return self.read_key()
 
-    @signature()  # type: ignore[untyped-decorator]
+    @_takes(0)
     def _func_record_value(self) -> Any:
         return self.value
 
-    @signature({"types": ["string"]}, {"types": []})  # type: ignore[untyped-decorator]
-    def _func_prefixed(self, prefix: str, ids: Any) -> Any:
-        if isinstance(ids, list):
+    @_takes(2)
+    def _func_prefixed(self, prefix: Any, ids: Any) -> Any:
+        if type(prefix) is not str:
+            raise InputError(f"prefixed() takes text as its prefix, not {prefix!r:.40}")
+        if type(ids) is list:
             return [self._func_prefixed(prefix, each) for each in ids]
         if type(ids) not in (str, int):
             return ids  # Null stays null, and what is no id is refused where it is used.
         return f"{prefix}{ids}" if str(ids).strip() else None
 
-    @signature({"types": ["number", "string", "null"]})  # type: ignore[untyped-decorator]
-    def _func_from_micros(self, microseconds: float | str | None) -> int | None:
-        return None if microseconds is None else int(microseconds) // 1000
+    @_takes(1)
+    def _func_from_micros(self, microseconds: Any) -> int | None:
+        if microseconds is None:
+            return None
+        if type(microseconds) in (int, float, str):
+            with suppress(ValueError, OverflowError):
+                return int(microseconds) // 1000
+        raise InputError(f"from_micros() takes a number, not {microseconds!r:.40}")
+
+    @_takes(2)
+    def _func_first_set(self, first: Any, second: Any) -> Any:
+        return first if is_set(first) else second if is_set(second) else None
+
+    @_takes(1)
+    def _func_just_after(self, revision: Any) -> int | None:
+        return None if revision is None else parse_revision(revision) + 1
+
+
+def is_set(value: Any) -> bool:
+    """False for null, blank text, and the placeholder that Google Analytics puts for a missing value."""
+    return value.strip() not in ("", "(not set)") if type(value) is str else value is not None
 
 
 def is_true(value: Any) -> bool:
     """JMESPath's truth, which is Python's except that zero is true."""
-    return bool(value) or (value is not False and value == 0)
+    return bool(value) or type(value) in (int, float)
 
 
 def compile_path(expression: str, functions: RecordFunctions) -> Path:
-    """Raises ValueError for wrong syntax, an unknown function or a wrong number of arguments."""
-    tree = jmespath.compile(expression).parsed
+    """Raises SettingsError for wrong syntax, an unknown function or a wrong number of arguments.
+
+    The path raises InputError for a value that one of its operations cannot take.
+    """
+    try:
+        tree = jmespath.compile(expression).parsed
+    except JMESPathError as error:
+        raise SettingsError(f"not a JMESPath expression: {error}") from None
     _check_calls(tree)
     return _Compiler(functions).compile(tree)
 
@@ -62,10 +101,10 @@ def _check_calls(node: Node) -> None:
     if node["type"] == "function_expression":
         name, given = node["value"], len(node["children"])
         if name not in RecordFunctions.FUNCTION_TABLE:
-            raise InputError(f"there is no function {name}()")
+            raise SettingsError(f"there is no function {name}()")
         wanted = RecordFunctions.FUNCTION_TABLE[name]["signature"]
         if given < len(wanted) or (given > len(wanted) and not (wanted and wanted[-1].get("variadic"))):
-            raise InputError(f"{name}() takes {len(wanted)} arguments, not {given}")
+            raise SettingsError(f"{name}() takes {len(wanted)} arguments, not {given}")
     if node["type"] != "slice":
         for child in node["children"]:
             _check_calls(child)
@@ -88,7 +127,7 @@ class _Compiler:
                 return lambda value: argument
             case "current" | "identity":
                 return lambda value: value
-            case "subexpression" | "pipe":
+            case "subexpression" | "index_expression" | "pipe":
                 return _chain(*children())
             case "flatten":
                 return _flatten(*children())
@@ -96,24 +135,48 @@ class _Compiler:
                 return _projection(*children())
             case "or_expression":
                 left, right = children()
-                return lambda value: found if is_true(found := left(value)) else right(value)
+                return lambda value: found if (found := left(value)) or is_true(found) else right(value)
             case "and_expression":
                 left, right = children()
-                return lambda value: right(value) if is_true(found := left(value)) else found
+                return lambda value: right(value) if (found := left(value)) or is_true(found) else found
+            case "not_expression":
+                [operand] = children()
+                return lambda value: not is_true(operand(value))
             case "comparator" if argument in ("eq", "ne"):
                 left, right = children()
                 return _equality(left, right, wanted=argument == "eq")
             case "multi_select_list":
-                parts = children()
-                return lambda value: None if value is None else [part(value) for part in parts]
+                parts, names = (
+                    children(),
+                    [child["value"] for child in node["children"] if child["type"] == "field"],
+                )
+                return _list_of(parts, names if len(names) == len(parts) else [])
             case "multi_select_dict":
                 pairs = [(pair["value"], self.compile(pair["children"][0])) for pair in node["children"]]
                 return lambda value: None if value is None else {name: part(value) for name, part in pairs}
+            case "function_expression" if argument not in Functions.FUNCTION_TABLE:
+                return _call(getattr(self._functions, f"_func_{argument}"), *children())
             case "function_expression":
-                call, parts = self._functions.call_function, children()
-                return lambda value: call(argument, [part(value) for part in parts])
+                call, parts = partial(_in_library, self._functions.call_function, argument), children()
+                return lambda value: call([part(value) for part in parts])
             case _:
-                return partial(self._interpreter.visit, node)
+                return partial(_in_library, self._interpreter.visit, node)
+
+
+def _in_library(function: Method, *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except (ValueError, TypeError, ArithmeticError) as error:  # As for 'a' < 1, or the floor of infinity.
+        raise InputError(error) from None
+
+
+def _call(function: Method, *parts: Path) -> Path:
+    match parts:
+        case [only]:
+            return lambda value: function(only(value))
+        case [first, second]:
+            return lambda value: function(first(value), second(value))
+    return lambda value: function(*[part(value) for part in parts])
 
 
 def _chain(first: Path, *others: Path) -> Path:
@@ -141,10 +204,21 @@ def _projection(source: Path, part: Path, condition: Path | None = None) -> Path
         if type(elements) is not list:
             return None
         if condition is not None:
-            elements = [each for each in elements if is_true(condition(each))]
+            elements = [each for each in elements if (found := condition(each)) or is_true(found)]
         return [found for each in elements if (found := part(each)) is not None]
 
     return project
+
+
+def _list_of(parts: list[Path], field_names: list[str]) -> Path:
+    """`field_names` is given where every part is a plain field, as in the path of an item's categories."""
+
+    def select(value: Any) -> Any:
+        if field_names and type(value) is dict:
+            return list(map(value.get, field_names))
+        return None if value is None else [part(value) for part in parts]
+
+    return select
 
 
 def _equality(left: Path, right: Path, wanted: bool) -> Path:

@@ -33,10 +33,7 @@ def _checked_path(expression: Any) -> Any:
     if isinstance(expression, bool) or expression in ("true", "false"):
         return f"`{str(expression).lower()}`"  # Bare, JMESPath would look for a field of that name.
     if isinstance(expression, str) and expression:
-        try:
-            compile_path(expression, RecordFunctions())
-        except ValueError as error:
-            raise SettingsError(f"not a JMESPath expression: {error}") from None
+        compile_path(expression, RecordFunctions())
     return expression
 
 
@@ -86,6 +83,7 @@ class BasketSource(Source):
 
     items: Expression = None
     ts: Expression = None
+    revision: Expression = None
     append: Expression = None
     deleted: Expression = None
     categories: Expression = None
@@ -93,8 +91,8 @@ class BasketSource(Source):
     @model_validator(mode="after")
     def _has_the_id_it_needs(self) -> Self:
         given = self.expressions()
-        if "items" in given and "id" not in given and given.keys() & {"append", "deleted"}:
-            raise SettingsError("`append` and `deleted` need a path for `id`")
+        if "items" in given and "id" not in given and given.keys() & {"append", "deleted", "revision"}:
+            raise SettingsError("`append`, `deleted` and `revision` need a path for `id`")
         return self
 
 
