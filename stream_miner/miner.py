@@ -79,7 +79,7 @@ class Miner:
         return self.engine.estimate()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the settings, taxonomy, baskets and counts to a file, whole or not at all."""
+        """Write the settings, taxonomy, live baskets and counts to a file, whole or not at all."""
         from stream_miner.serialization.miner_file import write_engine
 
         write_engine(self.engine, path)

@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from functools import cache, reduce
 from itertools import combinations
-from math import ceil
+from math import ceil, inf
 from operator import and_
+from typing import NamedTuple
 
 # Accepted so that one dict can configure both a Miner and its oracle.
 SETTINGS_THAT_CHANGE_NO_RESULT = {
@@ -75,11 +76,20 @@ class Taxonomy:
         self.deleted.add(node)
 
 
-@dataclass
-class Basket:
+class Basket(NamedTuple):
+    """Baskets compare by time, and then by the order in which they were stored."""
+
+    time_ms: float
+    order: int
+    key: str | int
     items: set
-    time_ms: int | None
-    place: int
+
+
+@dataclass
+class Revision:
+    highest: int
+    time_ms: float  # the newest seen when it was written
+    number: int  # among the messages with a revision
 
 
 class Oracle:
@@ -92,6 +102,7 @@ class Oracle:
         min_count=1,
         max_length=4,
         max_consequent=1,
+        max_basket_size=None,
         window_baskets=None,
         window_seconds=None,
         itemsets="frequent",
@@ -103,15 +114,16 @@ class Oracle:
         self.min_support, self.min_confidence = _exact(min_support), _exact(min_confidence)
         self.min_count, self.max_length, self.max_consequent = min_count, max_length, max_consequent
         self.window_baskets, self.window_seconds = window_baskets, window_seconds
-        self.listed = itemsets
+        self.listed, self.max_basket_size = itemsets, max_basket_size or inf
         self.node_support = {node: _exact(support) for node, support in (node_support or {}).items()}
         self.ignore = set(ignore)
         self.taxonomy = Taxonomy()
         for child, parent in taxonomy or ():
             self.taxonomy.parents.setdefault(str(child), set()).update(_ids(parent))
-        self._stored = {}
-        self._places = 0
-        self._newest_ms = None
+        self.baskets_seen = self.late_baskets = 0
+        self._live, self._revisions = {}, {}
+        self._messages = self._revised_messages = 0
+        self._newest_ms = self._edge_ms = -inf
         self._mined = None
 
     def add(self, messages):
@@ -130,11 +142,17 @@ class Oracle:
     def name(self, node):
         return self.taxonomy.names.get(node, node)
 
+    def live_baskets(self):
+        """The items of each basket in the window, by its id, or by a number if it has none."""
+        return {key: basket.items for key, basket in self._live.items() if basket.time_ms >= self._edge_ms}
+
     def extended_baskets(self):
         """The baskets that count towards N, each with the ancestors of its items."""
         dropped = self.taxonomy.deleted | self.ignore
         lineage = cache(lambda item: {item} | self.taxonomy.ancestors(item))
-        live = (basket.items - dropped for basket in self._stored.values() if self._is_live(basket))
+        live = (
+            items - dropped for items in self.live_baskets().values() if len(items) <= self.max_basket_size
+        )
         return [set().union(*map(lineage, items)) - dropped for items in live if items]
 
     @property
@@ -175,25 +193,44 @@ class Oracle:
         }
 
     def _store(self, message):
-        has_id = message.get("id") is not None
-        key = str(message["id"]) if has_id else self._places
-        old = self._stored.pop(key, None)
+        self._messages += 1
+        key = self._messages if message.get("id") is None else str(message["id"])
+        timed = message.get("ts") is not None and (self.window_baskets or self.window_seconds)
+        time_ms = _epoch_ms(message["ts"]) if timed else self._newest_ms
+        if isinstance(key, str) and message.get("revision") is not None:
+            if message["revision"] < self._highest_revision(key):
+                return
+            self._revised_messages += 1
+            written_ms = max(time_ms, self._newest_ms, self._revisions.get(key, Revision(0, -inf, 0)).time_ms)
+            self._revisions[key] = Revision(message["revision"], written_ms, self._revised_messages)
+        old = self._live.pop(key, None)
         if message.get("deleted"):
             return
+        self._newest_ms = max(self._newest_ms, time_ms)
+        if self.window_seconds:
+            self._edge_ms = max(self._edge_ms, self._newest_ms - 1000 * self.window_seconds)
         items = {str(item) for item in message["items"] if item is not None and str(item).strip()}
-        time_ms = _epoch_ms(message["ts"]) if self.window_seconds else None
-        if message.get("append") and old and self._is_live(old):
-            items |= old.items
-            time_ms = max(time_ms, old.time_ms) if self.window_seconds else None
-        if self.window_seconds and (self._newest_ms is None or time_ms > self._newest_ms):
-            self._newest_ms = time_ms
-        self._stored[key] = Basket(items, time_ms, self._places)
-        self._places += 1
+        if old is None or old.time_ms < self._edge_ms:
+            self.baskets_seen += 1
+        elif message.get("append"):
+            items, time_ms = items | old.items, max(time_ms, old.time_ms)
+        if time_ms >= self._edge_ms:
+            self._live[key] = Basket(time_ms, self._messages, key, items)
+        if self.window_baskets and len(self._live) > self.window_baskets:
+            oldest = self._live.pop(min(self._live.values()).key)
+            self._edge_ms = max(self._edge_ms, oldest.time_ms)
+        self.late_baskets += key not in self._live
 
-    def _is_live(self, basket):
-        if self.window_baskets and basket.place < self._places - self.window_baskets:
-            return False
-        return not self.window_seconds or basket.time_ms >= self._newest_ms - 1000 * self.window_seconds
+    def _highest_revision(self, key):
+        known = self._revisions.get(key)
+        if known is None:
+            return -inf
+        if self.window_seconds:
+            forgotten = -inf < known.time_ms < self._newest_ms - 1000 * self.window_seconds
+        else:
+            later = self._revised_messages - known.number
+            forgotten = self.window_baskets and later >= max(10 * self.window_baskets, 10_000)
+        return -inf if forgotten else known.highest
 
     def _support_needed(self, node):
         if node in self.node_support:

@@ -1,6 +1,7 @@
 """Holds the baskets, the taxonomy and the itemset state, and makes exact and estimated models of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 from typing import Any
@@ -9,21 +10,23 @@ import numpy as np
 
 from stream_miner.errors import SettingsError
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.columns.texts import Texts
-from stream_miner.mining.compiler.kernels import owned
+from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.estimates.bins import BinCounts
 from stream_miner.mining.estimates.wave import Wave
 from stream_miner.mining.exact.updates import ExactMiner, difference_since
 from stream_miner.mining.history.corrections import Window
 from stream_miner.mining.history.history import History, Mark
+from stream_miner.mining.history.outliers import suggested_max_basket_size
 from stream_miner.mining.history.parts import (
     Arrays,
     Part,
     SpillStore,
     history_parts,
     load_history,
+    load_vocabulary,
     spill_oldest,
+    vocabulary_parts,
 )
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model
@@ -47,6 +50,9 @@ _STATE_SETTINGS = {
     "window_seconds",
 }
 
+_LEAST_CODES_TO_FREE = 20_000  # freeing them costs mining from scratch
+_TAXONOMY_CODES = "nodes", "parents", "named", "deleted", "retired"
+
 
 class Engine:
     """For one thread at a time."""
@@ -68,6 +74,7 @@ class Engine:
         self._vocabulary = vocabulary or Vocabulary()
         self._taxonomy = Taxonomy(self._vocabulary, mining.ignore)
         self._vocabulary.encode(list(mining.node_support))
+        self._next_code_check = _LEAST_CODES_TO_FREE  # a size of the vocabulary
         seconds = mining.window_seconds
         window = Window(mining.window_baskets, None if seconds is None else int(as_written(seconds) * 1000))
         spill = (
@@ -75,12 +82,16 @@ class Engine:
             if spill_store and mining.memory_limit
             else None
         )
-        self._history = History(self._vocabulary, window, spill)
-        self._miner = ExactMiner(self._history, mining, workers)
+        self._history = History(self._vocabulary, window, spill, mining.max_basket_size)
+        self._workers = workers
         self.pending_baskets = 0  # messages since the last exact update
-        self._exact: Model | None = None
         self._revision = 0  # of the taxonomy at the last exact update
         self._updates = 0
+        self._forget_itemsets()
+
+    def _forget_itemsets(self) -> None:
+        self._miner = ExactMiner(self._history, self.mining, self._workers)
+        self._exact: Model | None = None
         self._bins: Callable[[], BinCounts] | None = None
         self._wave: tuple[Wave, Mark] | None = None
 
@@ -90,23 +101,73 @@ class Engine:
 
     @property
     def baskets_stored(self) -> int:
-        return len(self._history.snapshot())
+        """The live baskets, including empty and oversized ones."""
+        return len(self._history)
+
+    @property
+    def baskets_seen(self) -> int:
+        """The baskets ever begun. An append to a live basket, or its replacement, begins none."""
+        return self._history.progress.baskets_seen
+
+    @property
+    def late_baskets(self) -> int:
+        """The messages that ever brought a basket already outside the window."""
+        return self._history.progress.late_baskets
+
+    @property
+    def needs_purge(self) -> bool:
+        """Whether a checkpoint may still hold something of a deleted, replaced or expired basket."""
+        return self._history.needs_purge
 
     @property
     def taxonomy_changed(self) -> bool:
         return self._taxonomy.revision != self._revision
 
     def add(self, batch: Batch) -> None:
-        self._history.add(batch)
-        self.pending_baskets += len(batch)
+        self._add(batch, coded=False)
 
     def add_lists(self, item_lists: list[Any]) -> bool:
         """Add plain lists of valid ids, coding them just once. For anything else, False and no change."""
         batch = Batch.over(self._vocabulary.table, item_lists)
         if batch is not None:
-            self._history.add(batch, coded=True)
-            self.pending_baskets += len(batch)
+            self._add(batch, coded=True)
         return batch is not None
+
+    def _add(self, batch: Batch, coded: bool) -> None:
+        self._history.add(batch, coded)
+        self.pending_baskets += len(batch)
+        if self.needs_purge and len(self._vocabulary.table) >= self._next_code_check:
+            used = self._codes_in_use()
+            in_use = int(np.count_nonzero(used))
+            if len(used) - in_use >= max(in_use, _LEAST_CODES_TO_FREE):
+                self._purge(used)
+            # A check reads the whole history, so the next waits until many more codes could be dead.
+            self._next_code_check = len(self._vocabulary.table) + max(in_use, _LEAST_CODES_TO_FREE)
+
+    def purge(self) -> None:
+        """Erase deleted, replaced and expired baskets, and the items that only they named.
+
+        If there were such items, codes change and the next model is mined from scratch.
+        """
+        if self.needs_purge:
+            self._purge(self._codes_in_use())
+
+    def _codes_in_use(self) -> Array:
+        in_settings = self._vocabulary.encode([*self.mining.ignore, *self.mining.node_support])
+        used = self._history.items_in_use()
+        used[in_settings] = used[self.catalogue.labels.known] = True
+        return used
+
+    def _purge(self, used: Array) -> None:
+        if used.all():
+            self._history.purge(self._vocabulary, None)
+            return
+        vocabulary, codes = self._vocabulary.keeping(used)
+        taxonomy, arrays = Taxonomy(vocabulary, self.mining.ignore), self._taxonomy.to_arrays()
+        taxonomy.load(arrays | {name: codes[arrays[name]] for name in _TAXONOMY_CODES})
+        self._history.purge(vocabulary, codes)
+        self._vocabulary, self._taxonomy = vocabulary, taxonomy
+        self._forget_itemsets()
 
     def change(self, changes: Sequence[Change]) -> None:
         """Apply all the changes, or raise ValueError and apply none."""
@@ -123,7 +184,8 @@ class Engine:
         catalogue = self.catalogue
         estimate = self._wave[0].last if self._wave and not self.taxonomy_changed else None
         self._exact = self._wave = None
-        model = self._exact = self._miner.update(catalogue, estimate)
+        with self.suggesting_basket_size():
+            model = self._exact = self._miner.update(catalogue, estimate)
         if self.pending_baskets or self.taxonomy_changed or self._bins is None:
             self._bins = BinCounts.of_latest(self._history, catalogue, self.wave.bin_size)
         self.pending_baskets, self._revision = 0, catalogue.revision
@@ -151,12 +213,27 @@ class Engine:
         self._wave = wave, self._history.mark()
         return model
 
+    def suggested_max_basket_size(self) -> int | None:
+        """A value for the setting, if a few large baskets hold nearly all the itemsets. Reads the history."""
+        history = self._history.snapshot()
+        threshold = int(self._miner.supports.thresholds(len(history))[0])
+        return suggested_max_basket_size(history, self.mining.max_length, threshold)
+
+    @contextmanager
+    def suggesting_basket_size(self) -> Iterator[None]:
+        """Add that suggestion to an error about too many itemsets or rules."""
+        try:
+            yield
+        except TooManyItemsetsError as error:
+            if size := self.suggested_max_basket_size():
+                error.args = (f"{error}. A few large baskets are the cause: try max_basket_size = {size}",)
+            raise
+
     def checkpoint(self) -> dict[str, Part]:
         """The whole state. Read the parts before the engine is used again."""
-        texts = self._vocabulary.table.texts()
-        parts = dict(history_parts(self._history))
-        parts["vocabulary"] = Part(len(texts), lambda: {"data": texts.data, "offsets": texts.offsets})
-        parts["taxonomy"] = Part(self._taxonomy.revision, self._taxonomy.to_arrays)
+        parts = dict(history_parts(self._history)) | dict(vocabulary_parts(self._vocabulary))
+        token = self._vocabulary.generation, self._taxonomy.revision
+        parts["taxonomy"] = Part(token, self._taxonomy.to_arrays)
         state = None if self.taxonomy_changed else self._miner.to_arrays(self.catalogue.hierarchy)
         if state is not None and (bins := self._bins):
             state["about"] = np.array([self._fingerprint(), self.pending_baskets])
@@ -172,13 +249,15 @@ class Engine:
         wave: WaveSettings,
         spill_store: SpillStore | None = None,
         workers: Workers | None = None,
+        now_ms: int | None = None,
     ) -> "Engine":
-        """The parts "itemsets" and "bins" are a cache: without them the next update mines the history."""
-        vocabulary, texts = Vocabulary(), owned(parts["vocabulary"])
-        vocabulary.table.codes(Texts(texts["data"], texts["offsets"]))
-        engine = cls(mining, wave, spill_store, workers, vocabulary)
+        """The parts "itemsets" and "bins" are a cache: without them the next update mines the history.
+
+        `now_ms` matters only for a checkpoint of format 1, whose newest time may be ahead of the clock.
+        """
+        engine = cls(mining, wave, spill_store, workers, load_vocabulary(parts))
         engine._taxonomy.load(parts["taxonomy"])
-        load_history(engine._history, parts)
+        load_history(engine._history, parts, now_ms)
         engine.pending_baskets = engine.baskets_stored
         if "itemsets" in parts and "bins" in parts:
             state = owned(parts["itemsets"])
@@ -190,6 +269,7 @@ class Engine:
         return engine
 
     def _fingerprint(self) -> int:
-        settings = self.mining.model_dump_json(include=_STATE_SETTINGS)
+        limits = {"max_basket_size"} if self.mining.max_basket_size else set()  # format 1 lacks the setting
+        settings = self.mining.model_dump_json(include=_STATE_SETTINGS | limits)
         digest = sha256(f"{_STATE_VERSION} {self.wave.bin_size} {settings}".encode()).digest()
         return int.from_bytes(digest[:7])

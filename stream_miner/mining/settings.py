@@ -54,11 +54,14 @@ class MiningSettings(RuleSettings):
     max_itemsets: int = Field(
         default=5_000_000, ge=1, le=500_000_000, description="More than this is an error."
     )
+    max_basket_size: int | None = Field(
+        default=None, ge=1, description="A basket that names more distinct items counts nowhere."
+    )
     itemsets: Literal["frequent", "closed", "maximal"] = Field(
         default="frequent", description="Which are listed."
     )
     window_baskets: int | None = Field(
-        default=None, ge=1, lt=2**31, description="Only the last so many are live."
+        default=None, ge=1, lt=2**31, description="Only the newest so many are live."
     )
     window_seconds: float | None = Field(
         default=None, gt=0, lt=1e12, description="Only this near the newest time."

@@ -1,6 +1,7 @@
 """A saved `Miner`: a zip archive of its settings and the packed parts of its state."""
 
 import json
+import time
 from collections.abc import Iterator, Mapping
 from os import PathLike, fsync
 from pathlib import Path
@@ -20,6 +21,7 @@ _SETTINGS = "settings.json"
 
 def write_engine(engine: Engine, path: str | PathLike[str]) -> None:
     settings = engine.mining.model_dump(exclude_unset=True) | engine.wave.model_dump(exclude_unset=True)
+    engine.purge()
     with TemporaryDirectory(dir=Path(path).parent) as folder:
         draft = Path(folder) / "miner"
         with draft.open("wb") as file:
@@ -38,7 +40,8 @@ def read_engine(
     try:
         with ZipFile(path) as archive:
             settings = json.loads(archive.read(_SETTINGS)) | overrides
-            return Engine.restore(_Parts(archive), *split_settings(**settings), spill_store, workers)
+            now_ms = time.time_ns() // 1_000_000
+            return Engine.restore(_Parts(archive), *split_settings(**settings), spill_store, workers, now_ms)
     except (BadZipFile, KeyError) as error:
         raise InputError(f"{path} is not a saved miner, or is damaged: {error}") from None
 

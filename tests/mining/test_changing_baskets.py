@@ -33,12 +33,14 @@ def test_a_later_message_replaces_extends_or_removes_its_basket():
     [
         ([[], []], ""),
         ([{"id": "b", "deleted": True}], "p"),
-        ([{"id": "b", "deleted": True}, ["r"]], "r"),
-        ([{"id": "b", "items": ["r"]}], "r"),
+        ([{"id": "b", "deleted": True}, ["r"]], "pr"),
+        ([{"id": "b", "items": ["r"]}], "pr"),
+        ([["r"], {"id": "b", "deleted": True}], "r"),
+        ([{"id": "a", "items": ["s"]}, ["r"]], "rs"),
         ([["r"], {"id": "a", "items": ["s"], "append": True}], "rs"),
     ],
 )
-def test_places_in_a_count_window(later, live):
+def test_a_count_window_holds_the_newest_baskets_and_expiry_is_final(later, live):
     first = [{"id": "a", "items": ["p"]}, {"id": "b", "items": ["q"]}]
     assert mined(first + later, window_baskets=2).itemsets == counts(**dict.fromkeys(live, 1))
 
@@ -63,10 +65,15 @@ def test_every_form_of_time_means_the_same_moment():
     assert mined([{"items": ["p"], "ts": ts} for ts in times], window_seconds=0.5).itemsets == counts(p=4)
 
 
-@pytest.mark.parametrize(
-    "bad", [{"items": ["q"], "ts": time.time() + 1e7}, {"items": ["q"]}, ["q"]], ids=range(3)
-)
-def test_a_time_far_ahead_or_missing_is_refused_and_the_window_stays(bad):
+def test_a_clock_nine_hours_fast_expires_nothing():
+    now = time.time()
+    live = [{"items": ["p"], "ts": now - 1800}] * 5000
+    later = [{"items": ["q"], "ts": now + 9 * 3600}, {"items": ["p"], "ts": now - 60}]
+    assert mined(live + later, window_seconds=3600).baskets == 5002
+
+
+@pytest.mark.parametrize("bad", [{"items": ["q"]}, ["q"]], ids=range(2))
+def test_a_missing_time_is_refused_and_the_window_stays(bad):
     miner = Miner(window_seconds=10)
     miner.add([{"items": ["p"], "ts": 1000}])
     with pytest.raises(ValueError, match=r"ts|time"):

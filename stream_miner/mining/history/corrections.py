@@ -1,86 +1,144 @@
-"""What messages that reuse an id do to earlier baskets: replace them, add to them or remove them."""
+"""Applies basket messages one after another: ids that replace, extend or delete a basket, and the window.
+
+The outcome is that of taking each message alone, so it never depends on how the messages are batched.
+"""
 
 from dataclasses import dataclass
+from heapq import heappop, heappush
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME
-from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.history.segment import Baskets
 
+_UNLIMITED = -1
+
 
 @dataclass(frozen=True)
 class Window:
-    """How many places, and how many milliseconds behind the newest time, stay live."""
+    """The most baskets that stay live, and how far behind the newest time one may be."""
 
-    places: int | None
+    baskets: int | None
     milliseconds: int | None
 
+    def __bool__(self) -> bool:
+        return self.baskets is not None or self.milliseconds is not None
 
-def apply_corrections(
-    stored: Baskets,
-    places: Array,
-    arriving: Baskets,
-    actions: Array,
-    next_place: int,
-    newest: int,
-    window: Window,
-) -> tuple[Array, Baskets, Array]:
-    """Apply arriving messages, in order, to the live `stored` baskets at `places` that may share their ids.
 
-    Returns which stored baskets remain, the baskets to store, and which of those are live.
-    """
-    both = Baskets.join([stored, arriving]) if len(stored) else arriving
-    distinct, named = TextTable(len(both)), both.ids.bytes.lengths > 0
-    ids = np.where(named, distinct.codes(both.ids), -1)
-    if not len(stored) and not actions.any() and len(distinct) - (not named.all()) == np.count_nonzero(named):
-        return np.ones(0, np.bool_), arriving, np.ones(len(arriving), np.bool_)  # no id is reused
-    both = Baskets(both.rows, both.ids, both.times.copy())
-    limits = window.places or 1 << 62, -1 if window.milliseconds is None else window.milliseconds
-    live, extends = _follow_ids(ids, both.times, places, actions, next_place, newest, limits)
-    if extends.max() >= 0:
-        both = Baskets(Ragged(*_unite(both.rows.arrays, live, extends)), both.ids, both.times)
-    placed = np.flatnonzero(actions != DELETE) + len(stored)
-    return live[: len(stored)], both.take(placed), live[placed]
+class Progress(NamedTuple):
+    """What all messages so far leave behind, apart from the live baskets."""
+
+    newest: int = NO_TIME  # the latest time of any basket
+    edge: int = NO_TIME  # the window's: no basket with an earlier time is live, or ever becomes so
+    baskets_seen: int = 0
+    late_baskets: int = 0
+
+
+class Stored(NamedTuple):
+    """The live baskets that a batch can touch, by their sequence numbers."""
+
+    total: int  # the number of all live baskets
+    named: Baskets  # those that may share an id with a message
+    named_sequences: Array  # ascending
+    oldest_times: Array  # of as many as a count window could push out, oldest first
+    oldest_sequences: Array
+
+
+class Outcome(NamedTuple):
+    removed: Array  # ascending sequence numbers; time expiry is left to the caller, by `progress.edge`
+    added: Baskets  # those of the batch that are live at its end
+    progress: Progress
+
+
+def apply_messages(
+    stored: Stored, arriving: Baskets, actions: Array, window: Window, progress: Progress
+) -> Outcome:
+    named = len(stored.named)
+    both = Baskets.join([stored.named, arriving]) if named else arriving
+    ids, times = _id_codes(both), both.times.copy()
+    # The rows are the named baskets, the arriving ones, then the oldest. One that is named keeps that row.
+    oldest_rows = np.arange(len(both), len(both) + len(stored.oldest_sequences))
+    if named:
+        at = stored.named_sequences.searchsorted(stored.oldest_sequences).clip(max=named - 1)
+        oldest_rows = np.where(stored.named_sequences[at] == stored.oldest_sequences, at, oldest_rows)
+    room = len(arriving) if window.baskets is None else window.baskets - stored.total
+    span = _UNLIMITED if window.milliseconds is None else window.milliseconds
+    live, extends, after = _replay(
+        ids, times, actions, (stored.oldest_times, oldest_rows), room, span, tuple(progress)
+    )
+    removed = np.sort(stored.oldest_sequences[~live[len(both) :]], kind="stable")
+    if named:
+        removed = np.sort(np.concatenate([stored.named_sequences[~live[:named]], removed]))
+    progress, live = Progress(*after), live[: len(both)] & (times >= after[1])
+    live[:named] = False
+    rows = Ragged(*_unite(both.rows.arrays, live, extends)) if extends.max() >= 0 else both.rows
+    added = Baskets(rows, both.ids, times)
+    return Outcome(removed, added if live.all() else added.take(np.flatnonzero(live)), progress)
+
+
+def _id_codes(baskets: Baskets) -> Array:
+    """Equal ids get equal codes, below the number of baskets. No id is -1."""
+    if not len(baskets.ids.data):
+        return np.full(len(baskets), -1, np.int32)
+    return np.where(baskets.ids.bytes.lengths > 0, TextTable(len(baskets)).codes(baskets.ids), np.int32(-1))
 
 
 @kernel
-def _follow_ids(
-    ids: Array,
-    times: Array,
-    places: Array,
-    actions: Array,
-    next_place: int,
-    newest: int,
-    limits: tuple[int, int],
-) -> tuple[Array, Array]:
-    """Which rows stay live and which earlier row each one extends. An appended row gets the later time."""
-    window_places, window_milliseconds = limits
-    live, extends = np.ones(len(ids), np.bool_), np.full(len(ids), -1)
-    latest, place = np.full(len(ids), -1), np.zeros(len(ids), np.int64)
-    for row in range(len(places)):
-        latest[ids[row]], place[row] = row, places[row]
-    for row in range(len(places), len(ids)):
-        action = actions[row - len(places)]
-        earlier = latest[ids[row]] if ids[row] >= 0 else -1
-        if earlier >= 0:
-            too_old = window_milliseconds >= 0 and times[earlier] + window_milliseconds < newest
-            expired = too_old or place[earlier] < next_place - window_places
-            if action == APPEND and live[earlier] and not expired:
-                extends[row], times[row] = earlier, max(times[row], times[earlier])
+def _replay(
+    ids: Array, times: Array, actions: Array, oldest: Pair, room: int, span: int, progress: tuple[int, ...]
+) -> tuple[Array, Array, tuple[int, int, int, int]]:
+    """Which rows stay live, which earlier row each one extends, and the new progress. It updates `times`.
+
+    A row that the time window has passed may still be marked live. That is harmless: it is among the oldest,
+    so a count window pushes it out before any other.
+    """
+    (oldest_times, oldest_rows), (newest, edge, seen, late) = oldest, progress
+    first = len(ids) - len(actions)
+    live, extends = np.ones(len(ids) + len(oldest_rows), np.bool_), np.full(len(ids), -1, np.int32)
+    latest = np.full(len(ids), -1, np.int32)  # the row of each id
+    for row in range(first):
+        latest[ids[row]] = row
+    may_overflow, next_oldest = room < len(actions), 0
+    arrived = [(times[row], row) for row in range(0)]  # a heap, oldest first
+    for row in range(first, len(ids)):
+        action, earlier = actions[row - first], latest[ids[row]] if ids[row] >= 0 else -1
+        known = earlier >= 0 and live[earlier]
+        if known:
             live[earlier] = False
+            room += 1
         if action == DELETE:
             live[row] = False
             continue
         if ids[row] >= 0:
             latest[ids[row]] = row
-        place[row] = next_place
-        next_place += 1
-        if times[row] != NO_TIME:
-            newest = max(newest, times[row])
-    return live, extends
+        if times[row] == NO_TIME:
+            times[row] = newest
+        elif times[row] > newest:
+            newest = times[row]
+            edge = edge if span == _UNLIMITED else max(edge, newest - span)
+        if not known or times[earlier] < edge:
+            seen += 1
+        elif action == APPEND:
+            extends[row], times[row] = earlier, max(times[row], times[earlier])
+        live[row] = times[row] >= edge
+        if live[row] and may_overflow:
+            heappush(arrived, (times[row], row))
+            room -= 1
+        while room < 0:
+            if next_oldest < len(oldest_rows) and oldest_times[next_oldest] <= arrived[0][0]:
+                time, expiring = oldest_times[next_oldest], oldest_rows[next_oldest]
+                next_oldest += 1
+            else:
+                time, expiring = heappop(arrived)
+            if live[expiring]:
+                live[expiring], edge = False, max(edge, time)
+                room += 1
+        late += not live[row]
+    return live, extends, (newest, edge, seen, late)
 
 
 @kernel

@@ -1,6 +1,10 @@
-"""The live baskets, in segments. They hold only what baskets named, so a taxonomy change rewrites nothing."""
+"""The live baskets, in segments: a function of the messages in their order, however they are batched.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+Segments hold only the items that baskets named, without ancestors, so a taxonomy change rewrites nothing.
+A removed basket is first only masked. Its bytes go when its segment is rebuilt, or at `purge`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,21 +15,23 @@ from stream_miner.mining.columns.ragged import Ragged, looked_up
 from stream_miner.mining.columns.text_table import hashes
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.history.corrections import Window, apply_corrections
+from stream_miner.mining.history.corrections import Progress, Stored, Window, apply_messages
 from stream_miner.mining.history.id_index import IdIndex
+from stream_miner.mining.history.revisions import Revisions
 from stream_miner.mining.history.segment import MAX_ROWS, Baskets, Segment
+from stream_miner.mining.history.segment_lists import live_at, locate, oldest, tidied
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
-_MERGED_AT_ONCE = 4
 _SEGMENTS_PER_WINDOW = 16  # a window frees memory a segment at a time
 _MIN_WINDOW_ROWS = 256
-
+_EXPIRED_AT_ONCE = 1 << 20  # bounds the memory that narrowing a count window takes
+_NONE_NAMED = Baskets.blank(0), np.empty(0, np.int64)
 
 Spill = Callable[[list[Segment]], None]  # may swap segments for ones whose blocks have left memory
 
 
 class Mark(NamedTuple):
-    """A moment in the history."""
+    """A moment in the history: the next sequence number, and the length of the log of removals."""
 
     place: int
     removals: int
@@ -33,166 +39,178 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The history as it stood at one moment."""
+    """The baskets that count, as they stood at one moment."""
 
     segments: Sequence[Segment]
 
     def __len__(self) -> int:
         return sum(segment.live_count for segment in self.segments)
 
-    def from_place(self, place: int) -> "Snapshot":
-        return Snapshot([segment for segment in self.segments if segment.end > place])
+    def from_place(self, sequence: int) -> "Snapshot":
+        return Snapshot([segment for segment in self.segments if segment.end > sequence])
 
-    def rows(self, from_place: int = 0) -> Ragged:
-        return Ragged.join([segment.rows(from_place) for segment in self.from_place(from_place).segments])
+    def rows(self, from_sequence: int = 0) -> Ragged:
+        segments = self.from_place(from_sequence).segments
+        return Ragged.join([segment.rows(from_sequence) for segment in segments])
 
 
 class History:
-    def __init__(self, vocabulary: Vocabulary, window: Window, spill: Spill | None = None) -> None:
-        self._spill = spill
-        self._vocabulary = vocabulary
-        self._window = window
-        self._segments: list[Segment] = []
-        self._ids: IdIndex | None = None
-        self.next_place = 0
-        self.newest = NO_TIME
-        # The baskets removed since `restart_marks`, as places and items, if some mark still counts them.
-        self._removals: list[tuple[Array, Ragged]] = []
-        self._marked_places = 0
+    """A basket past `max_basket_size` is stored like any other, and only left out of what mining reads."""
 
-    def load(self, segments: Iterable[Segment], next_place: int, newest: int) -> None:
-        self.next_place, self.newest = next_place, newest
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        window: Window,
+        spill: Spill | None = None,
+        max_basket_size: int | None = None,
+    ) -> None:
+        self._vocabulary, self.window = vocabulary, window
+        self._spill = spill or (lambda _: None)
+        self._max_basket_size = max_basket_size
+        self.segments: list[Segment] = []
+        self.next_place = 0
+        self.progress = Progress()
+        self.revisions = Revisions(window)
+        self.needs_purge = False
+        self._ids: IdIndex | None = None
+        # The baskets removed since `restart_marks`, as sequence numbers and items, if a mark counts them.
+        self._removals: list[tuple[Array, Ragged]] = []
+        self._marked_end = 0
+
+    def __len__(self) -> int:
+        return sum(segment.live_count for segment in self.segments)
+
+    def load(self, segments: Iterable[Segment], progress: Progress) -> None:
+        """Take stored segments, and expire what the window, which may have been narrowed, leaves out."""
         for segment in segments:
-            self._segments.append(segment)
-            if self._spill:
-                self._spill(self._segments)
-        self._expire()
+            self.segments.append(segment.limited_to(self._max_basket_size))
+            self._spill(self.segments)
+        edge = progress.edge if self.window else NO_TIME
+        if self.window.milliseconds is not None:
+            edge = max(edge, progress.newest - self.window.milliseconds)
+        while self.window.baskets and (excess := len(self) - self.window.baskets) > 0:
+            times, sequences = oldest(self.segments, min(excess, _EXPIRED_AT_ONCE))
+            edge = max(edge, int(times[-1]))
+            self._remove(np.sort(sequences))
+            self._tidy()
+        self.progress = progress._replace(edge=edge)
+        self._expire_by_time()
         self._tidy()
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(tuple(self._segments))
+        return Snapshot([counted for segment in self.segments if (counted := segment.counted()).live_count])
 
     def mark(self) -> Mark:
-        self._marked_places = self.next_place
+        self._marked_end = self.next_place
         return Mark(self.next_place, len(self._removals))
 
     def restart_marks(self) -> None:
         """Promise not to use any earlier mark again."""
-        self._removals, self._marked_places = [], 0
+        self._removals, self._marked_end = [], 0
 
     def removals_since(self, mark: Mark) -> int:
-        return sum(int(places.searchsorted(mark.place)) for places, _ in self._removals[mark.removals :])
+        return sum(int(numbers.searchsorted(mark.place)) for numbers, _ in self._removals[mark.removals :])
 
     def removed_since(self, mark: Mark) -> Ragged:
         removals = self._removals[mark.removals :]
-        return Ragged.join([rows.slice(0, int(places.searchsorted(mark.place))) for places, rows in removals])
+        return Ragged.join(
+            [rows.slice(0, int(numbers.searchsorted(mark.place))) for numbers, rows in removals]
+        )
 
     def add(self, batch: Batch, coded: bool = False) -> None:
         """`coded` says that the batch's names are the vocabulary itself."""
+        batch = self.revisions.without_stale(batch, self.progress.newest)
         codes = None if coded else self._vocabulary.table.codes(batch.names)
         for first in range(0, len(batch), MAX_ROWS):
             part = batch.slice(first, first + MAX_ROWS)
             items = part.items if codes is None else looked_up(codes, part.items)
-            baskets = Baskets(Ragged(part.starts, items), part.ids, part.times)
-            live = np.ones(len(baskets), np.bool_)
-            if len(baskets.ids.data) or part.actions.any():
-                baskets, live = self._correct(baskets, part.actions)
-            self._store(baskets, live)
-            self._expire()
-            self._tidy()
+            self._apply(Baskets(Ragged(part.starts, items), part.ids, part.times), part.actions)
 
-    def _correct(self, arriving: Baskets, actions: Array) -> tuple[Baskets, Array]:
-        index = self._id_index(len(arriving))
-        stored, places = self._live_at(index.pop(hashes(arriving.ids)[arriving.ids.bytes.lengths > 0]))
-        remain, baskets, live = apply_corrections(
-            stored, places, arriving, actions, self.next_place, self.newest, self._window
-        )
-        for position, rows in self._locate(places[~remain]):
-            self._remove(position, rows)
-        _enter(index, stored.ids, places, remain)
-        _enter(index, baskets.ids, np.arange(len(baskets)) + self.next_place, live)
-        return baskets, live
+    def items_in_use(self) -> Array:
+        """For each code of the vocabulary, whether a live basket names it."""
+        used = np.zeros(len(self._vocabulary.table), np.bool_)
+        for segment in self.segments:
+            used[segment.rows().values] = True
+        return used
+
+    def purge(self, vocabulary: Vocabulary, codes: Array | None) -> None:
+        """Rebuild the segments that hold removed baskets. `codes` lead to a new vocabulary, and end marks."""
+        purged = []
+        for segment in self.segments:
+            clean = self._merge([segment]) if segment.live_count < segment.live_when_built else segment
+            purged.append(clean if codes is None else clean.recoded(codes))
+            self._spill(purged)
+        self.segments, self._vocabulary, self.needs_purge = purged, vocabulary, False
+        if codes is not None:
+            self.restart_marks()
+
+    def _apply(self, arriving: Baskets, actions: Array) -> None:
+        index, named, live = None, _NONE_NAMED, len(self)
+        if len(arriving.ids.data):
+            index = self._id_index(len(arriving))
+            named = live_at(self.segments, index.pop(hashes(arriving.ids)[arriving.ids.bytes.lengths > 0]))
+        overflow = live + len(arriving) - self.window.baskets if self.window.baskets else 0
+        stored = Stored(live, *named, *oldest(self.segments, overflow))
+        removed, added, self.progress = apply_messages(stored, arriving, actions, self.window, self.progress)
+        self.needs_purge |= len(added) < len(arriving)  # their items are in the vocabulary
+        self._remove(removed)
+        if index:
+            _enter(index, stored.named.ids, stored.named_sequences, ~np.isin(stored.named_sequences, removed))
+            _enter(index, added.ids, np.arange(len(added)) + self.next_place)
+        self._expire_by_time()
+        self._store(added)
+        self._tidy()
 
     def _id_index(self, arriving: int) -> IdIndex:
         """Built afresh when full, which also clears it of baskets that have left."""
         if self._ids is None or not self._ids.has_room(arriving, self.next_place + arriving):
-            first = self._segments[0].first if self._segments else self.next_place
+            first = self.segments[0].first if self.segments else self.next_place
             self._ids = None  # frees the old one first
-            self._ids = IdIndex(first, len(self.snapshot()) + arriving)
-            for segment in self._segments:
+            self._ids = IdIndex(first, len(self) + arriving)
+            for segment in self.segments:
                 _enter(self._ids, segment.block.ids(), np.arange(segment.first, segment.end), segment.live)
         return self._ids
 
-    def _locate(self, places: Array) -> Iterator[tuple[int, Array]]:
-        """The positions of the segments that hold live baskets at these ascending places, with their rows."""
-        if len(places):
-            spans = places.searchsorted([(segment.first, segment.end) for segment in self._segments])
-            for position, (first, end) in enumerate(spans.tolist()):
-                if first < end:
-                    rows = places[first:end] - self._segments[position].first
-                    yield position, rows[self._segments[position].live[rows]]
-
-    def _live_at(self, places: Array) -> tuple[Baskets, Array]:
-        parts, found = [Baskets.blank(0)], [places[:0]]
-        for position, rows in self._locate(places):
-            block = self._segments[position].block
-            parts.append(Baskets(block.take_rows(rows), block.ids().take(rows), block.times()[rows]))
-            found.append(rows + self._segments[position].first)
-        return Baskets.join(parts), np.concatenate(found)
-
-    def _store(self, baskets: Baskets, live: Array) -> None:
-        self.newest = int(baskets.times.max(initial=self.newest))
+    def _store(self, baskets: Baskets) -> None:
         step = self._segment_rows(len(baskets))
         for first in range(0, len(baskets), step):
-            end = first + step
-            self._segments.append(
-                Segment.of(self.next_place + first, baskets.slice(first, end), live[first:end])
-            )
+            some = baskets.slice(first, first + step)
+            segment = Segment.of(self.next_place + first, some, np.ones(len(some), np.bool_))
+            self.segments.append(segment.limited_to(self._max_basket_size))
         self.next_place += len(baskets)
 
     def _segment_rows(self, arriving: int = 0) -> int:
-        if self._window == Window(None, None):
+        if not self.window:
             return MAX_ROWS
-        live = min(len(self.snapshot()) + arriving, self._window.places or 1 << 62)
-        return min(max(live // _SEGMENTS_PER_WINDOW, _MIN_WINDOW_ROWS), MAX_ROWS)
+        rows = sum(map(len, self.segments)) + arriving
+        return min(max(rows // _SEGMENTS_PER_WINDOW, _MIN_WINDOW_ROWS), MAX_ROWS)
 
-    def _remove(self, position: int, rows: Array) -> None:
-        segment = self._segments[position]
-        if len(marked := rows[rows < self._marked_places - segment.first]):
+    def _remove(self, sequences: Array) -> None:
+        for position, rows in locate(self.segments, sequences):
+            self._remove_rows(position, rows)
+
+    def _remove_rows(self, position: int, rows: Array) -> None:
+        segment = self.segments[position]
+        marked = rows[(rows < self._marked_end - segment.first) & segment.counted().live[rows]]
+        if len(marked):
             self._removals.append((marked + segment.first, segment.block.take_rows(marked)))
-        self._segments[position] = segment.without(rows)
+        self.segments[position], self.needs_purge = segment.without(rows), True
 
-    def _expire(self) -> None:
-        places, milliseconds = self._window.places, self._window.milliseconds
-        edge = None if milliseconds is None else self.newest - milliseconds
-        for position, segment in enumerate(self._segments):
-            if places and (past := self.next_place - places - segment.first) > 0:
-                self._remove(position, np.flatnonzero(segment.live[:past]))
-                segment = self._segments[position]
-            if edge is not None and segment.live_count and segment.oldest < edge:
-                self._remove(position, np.flatnonzero(segment.live & (segment.block.times() < edge)))
+    def _expire_by_time(self) -> None:
+        edge = self.progress.edge
+        for position, segment in enumerate(self.segments if self.window.milliseconds is not None else ()):
+            if segment.live_count and segment.oldest < edge:
+                self._remove_rows(position, np.flatnonzero(segment.live & (segment.block.times() < edge)))
+
+    def _merge(self, neighbours: Sequence[Segment]) -> Segment:
+        return Segment.merged(neighbours).limited_to(self._max_basket_size)
 
     def _tidy(self) -> None:
-        """Drop dead segments, shrink mostly dead ones, and merge runs of small ones."""
-        tidy: list[Segment] = []
-        most_rows = self._segment_rows()
-        for segment in self._segments:
-            if not segment.live_count:
-                continue
-            tidy.append(
-                Segment.merged([segment]) if segment.live_count * 2 < segment.live_when_built else segment
-            )
-            while len(run := tidy[-_MERGED_AT_ONCE:]) == _MERGED_AT_ONCE:
-                span = run[-1].end - run[0].first
-                if span > most_rows or len(run[0]) * 2 > span:
-                    break
-                tidy[-_MERGED_AT_ONCE:] = [Segment.merged(run)]
-        self._segments = tidy
-        if self._spill:
-            self._spill(tidy)
+        self.segments = tidied(self.segments, self._segment_rows(), self._merge)
+        self._spill(self.segments)
 
 
-def _enter(index: IdIndex, ids: Texts, places: Array, live: Array) -> None:
+def _enter(index: IdIndex, ids: Texts, sequences: Array, live: Array | bool = True) -> None:
     if len(ids.data):
         named = live & (ids.bytes.lengths > 0)
-        index.put(hashes(ids)[named], places[named])
+        index.put(hashes(ids)[named], sequences[named])

@@ -1,4 +1,4 @@
-"""Finds the places of stored baskets by the hashes of their ids."""
+"""Finds the sequence numbers of stored baskets by the hashes of their ids."""
 
 import numpy as np
 
@@ -7,15 +7,15 @@ from stream_miner.mining.compiler.kernels import Array, inner, kernel
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _FREE, _VACATED = np.uint64(0), np.uint64(1)
-_FIRST_PLACE = 2
-_MAX_PLACE = 0xFFFFFFFF - _FIRST_PLACE
+_FIRST_SEQUENCE = 2
+_MAX_SEQUENCE = 0xFFFFFFFF - _FIRST_SEQUENCE
 
 
 class IdIndex:
-    """Eight bytes a slot: half of a hash, and a place. The caller compares the ids themselves."""
+    """Eight bytes a slot: half of a hash, and a sequence number. The caller compares the ids themselves."""
 
-    def __init__(self, first_place: int, expected: int) -> None:
-        self._base = first_place - _FIRST_PLACE
+    def __init__(self, first_sequence: int, expected: int) -> None:
+        self._base = first_sequence - _FIRST_SEQUENCE
         self._slots = np.zeros(expected * 5 // 2 + 1024, np.uint64)
         self._used = 0
 
@@ -23,15 +23,15 @@ class IdIndex:
     def nbytes(self) -> int:
         return self._slots.nbytes
 
-    def has_room(self, ids: int, last_place: int) -> bool:
-        return self._used + ids < len(self._slots) * 0.75 and last_place - self._base < _MAX_PLACE
+    def has_room(self, ids: int, last_sequence: int) -> bool:
+        return self._used + ids < len(self._slots) * 0.75 and last_sequence - self._base < _MAX_SEQUENCE
 
     def pop(self, hashes: Array) -> Array:
-        """Take out the places that may hold these ids, in ascending order."""
+        """Take out the sequence numbers that may hold these ids, in ascending order."""
         return np.sort(np.array(_pop(self._slots, hashes), np.int64)) + self._base
 
-    def put(self, hashes: Array, places: Array) -> None:
-        self._used += _put(self._slots, hashes, places - self._base)
+    def put(self, hashes: Array, sequences: Array) -> None:
+        self._used += _put(self._slots, hashes, sequences - self._base)
 
 
 @inner
@@ -41,24 +41,24 @@ def _home(slots: Array, hashed: np.uint64) -> int:
 
 @kernel
 def _pop(slots: Array, hashes: Array) -> list[np.int64]:
-    places = []
+    sequences = []
     for hashed in hashes:
         at = _home(slots, hashed)
         while slots[at] != _FREE:
             if slots[at] >> _HALF == hashed >> _HALF and slots[at] != _VACATED:
-                places.append(np.int64(slots[at] & _LOW_HALF))
+                sequences.append(np.int64(slots[at] & _LOW_HALF))
                 slots[at] = _VACATED
             at = at + 1 if at + 1 < len(slots) else 0
-    return places
+    return sequences
 
 
 @kernel
-def _put(slots: Array, hashes: Array, places: Array) -> int:
+def _put(slots: Array, hashes: Array, sequences: Array) -> int:
     used = 0
     for row in range(len(hashes)):
         at = _home(slots, hashes[row])
         while slots[at] > _VACATED:
             at = at + 1 if at + 1 < len(slots) else 0
         used += slots[at] == _FREE
-        slots[at] = hashes[row] >> _HALF << _HALF | np.uint64(places[row])
+        slots[at] = hashes[row] >> _HALF << _HALF | np.uint64(sequences[row])
     return used

@@ -1,17 +1,24 @@
-"""The history as named parts, which a checkpoint holds and a spill store keeps out of memory."""
+"""The history and its vocabulary as named parts: the unit in which they are checkpointed and spilled."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, count, takewhile
 from typing import Protocol
 
 import numpy as np
 
+from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.mining.history.corrections import Progress
 from stream_miner.mining.history.history import History
+from stream_miner.mining.history.revisions import FIELDS, Revisions
 from stream_miner.mining.history.segment import Block, Segment, SpilledBlock, unpack_live
+from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
 Arrays = Mapping[str, Array]
+
+_CODES_PER_PART = 16_384
 
 
 @dataclass(frozen=True)
@@ -26,22 +33,71 @@ class SpillStore(Protocol):
 
 
 def history_parts(history: History) -> Iterator[tuple[str, Part]]:
-    segments = history.snapshot().segments
-    layout = np.array([(segment.first, segment.live_when_built) for segment in segments], np.int64).ravel()
-    ends = np.array([history.next_place, history.newest])
-    yield "history", Part((layout.tobytes(), ends.tobytes()), lambda: {"segments": layout, "ends": ends})
+    segments, progress = history.segments, history.progress
+    head = {
+        "segments": np.array([(each.first, each.live_when_built) for each in segments], np.int64).ravel(),
+        "recodings": np.array([segment.recodings for segment in segments], np.int64),
+        "progress": np.array([history.next_place, history.needs_purge, *progress], np.int64),
+    }
+    yield "history", Part(tuple(array.tobytes() for array in head.values()), lambda: head)
     for segment in segments:
         yield _block_part(segment)
         yield f"live/{segment.first}", Part((len(segment), segment.live_count), partial(_mask, segment))
+    for number, run in enumerate(history.revisions.runs):
+        yield f"revisions/{number}", Part((len(run), int(run["number"].max())), partial(_columns, run))
 
 
-def load_history(history: History, parts: Mapping[str, Arrays]) -> None:
-    def segment(first: int, live_when_built: int) -> Segment:
+def vocabulary_parts(vocabulary: Vocabulary) -> Iterator[tuple[str, Part]]:
+    """In chunks, so that new items rewrite only the last."""
+    texts = vocabulary.table.texts()
+
+    def arrays(first: int) -> dict[str, Array]:
+        chunk = texts.slice(first, first + _CODES_PER_PART)
+        return {"data": chunk.data, "offsets": chunk.offsets, "generation": np.array([vocabulary.generation])}
+
+    for number, first in enumerate(range(0, max(len(texts), 1), _CODES_PER_PART)):
+        token = vocabulary.generation, min(len(texts) - first, _CODES_PER_PART)
+        yield f"vocabulary/{number}" if number else "vocabulary", Part(token, partial(arrays, first))
+
+
+def load_vocabulary(parts: Mapping[str, Arrays]) -> Vocabulary:
+    first = parts["vocabulary"]  # in format 1, the only one
+    vocabulary = Vocabulary(int(first["generation"][0]) if "generation" in first else 0)
+    for chunk in map(owned, chain([first], _numbered(parts, "vocabulary/{}", 1))):
+        vocabulary.table.codes(Texts(chunk["data"], chunk["offsets"]))
+    return vocabulary
+
+
+def load_history(history: History, parts: Mapping[str, Arrays], now_ms: int | None) -> None:
+    def segment(layout: list[int], recodings: int) -> Segment:
+        first, live_when_built = layout
         block, bits = Block(owned(parts[f"segment/{first}"])), parts[f"live/{first}"]["bits"]
-        return Segment(first, block, unpack_live(bits, block.size), live_when_built)
+        return Segment(first, block, unpack_live(bits, block.size), live_when_built, recodings)
 
     head = parts["history"]
-    history.load((segment(*row) for row in head["segments"].reshape(-1, 2).tolist()), *head["ends"].tolist())
+    if "progress" not in head:
+        head = _head_from_format_1(head, now_ms)
+    history.next_place, needs_purge, *progress = head["progress"].tolist()
+    history.needs_purge = bool(needs_purge)
+    history.revisions = Revisions(history.window, _numbered(parts, "revisions/{}"))
+    segments = map(segment, head["segments"].reshape(-1, 2).tolist(), head["recodings"].tolist())
+    history.load(segments, Progress(*progress))
+
+
+def _numbered(parts: Mapping[str, Arrays], pattern: str, first: int = 0) -> Iterator[Arrays]:
+    """The parts whose names fill the pattern with consecutive numbers."""
+    return map(parts.__getitem__, takewhile(set(parts).__contains__, map(pattern.format, count(first))))
+
+
+def _head_from_format_1(head: Arrays, now_ms: int | None) -> Arrays:
+    """Format 1 counted messages, not baskets begun: that number stands in, so no upgrade waits for more.
+
+    It also took times up to a day ahead. Left as the newest, such a time would make good baskets late.
+    """
+    messages, newest = head["ends"].tolist()
+    progress = Progress(newest if now_ms is None else min(newest, now_ms), baskets_seen=messages)
+    recodings = np.zeros(len(head["segments"]) // 2, np.int64)
+    return {**head, "recodings": recodings, "progress": np.array([messages, True, *progress], np.int64)}
 
 
 def spill_oldest(spill_store: SpillStore, limit_bytes: int, segments: list[Segment]) -> None:
@@ -58,6 +114,12 @@ def _mask(segment: Segment) -> dict[str, Array]:
     return {"bits": segment.live_bits}
 
 
+def _columns(run: Array) -> dict[str, Array]:
+    return {name: run[name] for name in FIELDS}
+
+
 def _block_part(segment: Segment) -> tuple[str, Part]:
-    token = len(segment), segment.live_when_built
+    token: tuple[int, ...] = len(segment), segment.live_when_built
+    if segment.recodings:  # otherwise it is format 1's token, so an upgrade rewrites no history
+        token += (segment.recodings,)
     return f"segment/{segment.first}", Part(token, lambda: dict(segment.block.arrays))

@@ -1,4 +1,4 @@
-"""A run of stored baskets: an immutable block of what they named, and a mask of those still live."""
+"""A segment is a run of stored baskets: an immutable block of their items, and a mask of the live ones."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from stream_miner.mining.batch import NO_TIME
-from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.ragged import Pair, Ragged, looked_up
 from stream_miner.mining.columns.texts import Texts
-from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.mining.compiler.kernels import Array, kernel, owned
 from stream_miner.mining.history.segment_index import SegmentIndex
 
 MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
@@ -27,8 +27,8 @@ class Baskets:
     times: Array
 
     @classmethod
-    def blank(cls, places: int) -> Self:
-        return cls(Ragged.blank(places), Texts.blank(places), np.full(places, NO_TIME))
+    def blank(cls, rows: int) -> Self:
+        return cls(Ragged.blank(rows), Texts.blank(rows), np.full(rows, NO_TIME))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -45,9 +45,11 @@ class Baskets:
         return type(self)(self.rows.take(rows), self.ids.take(rows), self.times[rows])
 
     def emptied(self, live: Array) -> Self:
-        """The same places, with nothing left of the baskets that are not live."""
+        """The same rows, with nothing left of the baskets that are not live."""
         rows, ids = (part.where(np.repeat(live, part.lengths)) for part in (self.rows, self.ids.bytes))
-        return type(self)(rows, Texts.from_bytes(ids), np.where(live, self.times, self.times.max()))
+        return type(self)(
+            rows, Texts.from_bytes(ids), np.where(live, self.times, self.times[live].max(initial=NO_TIME))
+        )
 
 
 class Block:
@@ -97,11 +99,26 @@ class Block:
     def baskets(self) -> Baskets:
         return Baskets(self.rows(), self.ids(), self.times())
 
+    def sizes(self) -> Array:
+        """The number of distinct items in each basket."""
+        return _distinct_counts((self.arrays["starts"], self.arrays["items"]))
+
     @property
     def index(self) -> SegmentIndex:
         # Not a cached_property, whose one lock for all instances would build indexes one thread at a time.
         self._index = self._index or SegmentIndex(self.arrays["starts"], self.arrays["items"])
         return self._index
+
+
+@kernel
+def _distinct_counts(rows: Pair) -> Array:
+    starts, items = rows
+    counts, seen_in = np.zeros(len(starts) - 1, np.int32), np.full(items.max() + 1 if len(items) else 0, -1)
+    for row in range(len(counts)):
+        for item in items[starts[row] : starts[row + 1]]:
+            counts[row] += seen_in[item] != row
+            seen_in[item] = row
+    return counts
 
 
 def unpack_live(bits: Array, size: int) -> Array:
@@ -121,12 +138,14 @@ class SpilledBlock:
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """Baskets take places 0, 1, 2, … as they are stored; a segment holds the places from `first`."""
+    """Baskets get sequence numbers 0, 1, 2, … as they are stored. Row 0 of a segment has `first`."""
 
     first: int
     stored: Block | SpilledBlock
     live: Array
     live_when_built: int
+    recodings: int = 0  # how often its items have been given other codes, which a checkpoint must notice
+    oversized: Array | None = None  # the rows past `max_basket_size`, if there are any
 
     @classmethod
     def of(cls, first: int, baskets: Baskets, live: Array) -> Self:
@@ -137,7 +156,7 @@ class Segment:
 
     @classmethod
     def merged(cls, neighbours: Sequence[Self]) -> Self:
-        """One segment for the places of all. Those of dead segments that lay between them stay blank."""
+        """One segment that holds nothing of their removed baskets. Rows between them are left blank."""
         parts, masks, end = [], [], neighbours[0].first
         for segment in neighbours:
             if gap := segment.first - end:
@@ -176,14 +195,37 @@ class Segment:
     def oldest(self) -> int:
         return int(self.block.times()[self.live].min())
 
+    def counted(self) -> Self:
+        """The segment as mining reads it, in which an oversized basket is not live."""
+        return self if self.oversized is None else self._without_oversized
+
+    @cached_property
+    def _without_oversized(self) -> Self:
+        assert self.oversized is not None
+        return replace(self, live=self.live & ~self.oversized, oversized=None)
+
+    def limited_to(self, max_basket_size: int | None) -> Self:
+        if max_basket_size is None or not (oversized := self.block.sizes() > max_basket_size).any():
+            return self
+        return replace(self, oversized=oversized)
+
+    def recoded(self, codes: Array) -> Self:
+        """With `codes[item]` for each item."""
+        baskets = self.block.baskets()
+        items = looked_up(codes, baskets.rows.values)
+        if np.array_equal(items, baskets.rows.values):
+            return self
+        block = Block.of(replace(baskets, rows=Ragged(baskets.rows.starts, items)))
+        return replace(self, stored=block, recodings=self.recodings + 1)
+
     def without(self, rows: Array) -> Self:
         live = self.live.copy()
         live[rows] = False
         return replace(self, live=live)
 
-    def rows(self, from_place: int = 0, places: int = MAX_ROWS) -> Ragged:
-        """The items of the live baskets, in so many places from the given one."""
-        first = max(from_place - self.first, 0)
+    def rows(self, from_sequence: int = 0, length: int = MAX_ROWS) -> Ragged:
+        """The items of the live baskets, in so many rows from the given sequence number."""
+        first = max(from_sequence - self.first, 0)
         if self.live_count == len(self):
-            return self.block.rows(first, first + places)
-        return self.block.take_rows(np.flatnonzero(self.live[first : first + places]) + first)
+            return self.block.rows(first, first + length)
+        return self.block.take_rows(np.flatnonzero(self.live[first : first + length]) + first)
