@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from stream_miner.cli.options import flag
 from stream_miner.errors import InputError
+
+if TYPE_CHECKING:
+    from stream_miner.files.category_ids import Deployed
 
 BASKETS_HELP = "JSON Lines, CSV, FIMI text or Parquet, gzipped or not; - is standard input."
 
@@ -43,7 +46,7 @@ class TaxonomyFlags:
     ] = None
     taxonomy_encoding: Annotated[str | None, _taxonomy_flag("NAME", "If not UTF-8.")] = None
 
-    def read(self) -> list[dict[str, Any]]:
+    def read(self, deployed: "Deployed" = tuple) -> list[dict[str, Any]]:
         """The file's changes; none without a file."""
         if self.taxonomy is None:
             if self != TaxonomyFlags():
@@ -52,4 +55,4 @@ class TaxonomyFlags:
         from stream_miner.files.taxonomy_files import read_taxonomy
 
         levels = self.levels.split(",") if self.levels else None
-        return read_taxonomy(self.taxonomy, levels, self.taxonomy_encoding)
+        return read_taxonomy(self.taxonomy, levels, self.taxonomy_encoding, deployed)

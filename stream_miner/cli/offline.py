@@ -8,12 +8,13 @@ from typing import Any
 
 from stream_miner.cli.file_flags import BasketFlags
 from stream_miner.cli.terminal import progress, say
-from stream_miner.errors import InputError
+from stream_miner.errors import InputError, SettingsError
 from stream_miner.files.basket_files import read_baskets
 from stream_miner.files.taxonomy_files import is_outline
 from stream_miner.messages.baskets import check_times
 from stream_miner.miner import Miner
 from stream_miner.mining.batch import Batch
+from stream_miner.mining.rules.diagnosis import node_references, unmatched_settings
 
 Changes = Sequence[dict[str, Any]]
 
@@ -30,14 +31,26 @@ def new_miner(settings: dict[str, Any], changes: Changes) -> Miner:
     return miner
 
 
+def add_checked(miner: Miner, batches: Iterable[Batch]) -> None:
+    """Add all of a file's baskets. Refuses a setting that matches none of their items and no node."""
+    settings, items = miner.engine.mining, set()
+    wanted = set().union(*node_references(settings).values())
+    for batch in batches:
+        miner.add(batch)
+        if wanted:
+            items |= wanted.intersection(batch.names.tolist())
+    if wanted and (sentences := unmatched_settings(settings, miner.engine.catalogue, items.__contains__)):
+        raise SettingsError(" ".join(sentences))
+
+
 def checked_batches(path: Path, flags: BasketFlags, changes: Changes, needs_times: bool) -> Iterator[Batch]:
-    """The file's baskets. Refuses the times that the service would, and warns if `changes` fit none."""
+    """The file's baskets, with times as the service would take them. Warns if `changes` name no item."""
     read = 0
     with progress(f"Reading {path.name}") as update:
         for batch in read_baskets(path, update, **asdict(flags)):
             try:
                 check_times(batch, time.time_ns() // 1_000_000, needs_times)
-            except ValueError as error:
+            except InputError as error:
                 place = f" counting on from basket {read:,}," if read else ""
                 remedy = " Name a table's times with --time-column." * (needs_times and not flags.time_column)
                 raise InputError(f"{path}:{place} {error}.{remedy}") from None

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TypeVar, cast
 
-from stream_miner.errors import InputError
+from stream_miner.errors import InputError, RefusedError
 
 Chunk = TypeVar("Chunk")
 Progress = Callable[[int, int], None]
@@ -82,20 +82,28 @@ class Source:
 def open_source(
     path: Path | str, encoding: str | None = None, skip_lines: int = 0, progress: Progress | None = None
 ) -> Iterator[Source]:
-    """Open `path`, or standard input for "-". Any fault in the block becomes a ValueError naming the file."""
-    name = "standard input" if str(path) == "-" else str(path)
+    """Open `path`, or standard input for "-". The block's errors are treated as by `errors_of`."""
     with ExitStack() as stack:
         file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
         if str(path) == "-" or not file.seekable():
             pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(pipe, file)
             file.seek(0)
-        try:
-            yield Source(file, name, encoding, skip_lines, progress)
-        except UnicodeDecodeError as error:
-            remedy = "Save it as UTF-8, or give --encoding (--taxonomy-encoding for a taxonomy), as cp1252."
-            raise InputError(f"{name}: the text is not {error.encoding}. {remedy}") from None
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(f"{name}: the gzip data is damaged or cut off ({error}).") from None
-        except (ValueError, csv.Error) as error:
-            raise InputError(f"{name}: {error}") from None
+        with errors_of(path):
+            yield Source(file, str(path), encoding, skip_lines, progress)
+
+
+@contextmanager
+def errors_of(path: Path | str) -> Iterator[None]:
+    """Name the file in each refusal, and turn the errors that only bad content causes into refusals."""
+    name = "standard input" if str(path) == "-" else str(path)
+    try:
+        yield
+    except UnicodeError as error:
+        remedy = "Save it as UTF-8, or give --encoding (--taxonomy-encoding for a taxonomy), as cp1252."
+        encoding = getattr(error, "encoding", "in that encoding")
+        raise InputError(f"{name}: the text is not {encoding}. {remedy}") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{name}: the gzip data is damaged or cut off ({error}).") from None
+    except (RefusedError, csv.Error) as error:
+        raise InputError(f"{name}: {error}") from None

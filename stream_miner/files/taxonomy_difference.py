@@ -1,5 +1,6 @@
 """The changes that make a deployment's taxonomy equal to a file's."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,11 +8,13 @@ from stream_miner.errors import InputError
 from stream_miner.files.taxonomy_files import is_outline
 from stream_miner.mining.taxonomy.catalogue import Node
 
+_FEW_CATEGORIES = 10
+
 
 def taxonomy_difference(current: Iterable[Node], wanted: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """`wanted` has one insert per node, parents first, as `read_taxonomy` gives for a table.
 
-    Any prefix of the result is valid: when a node is placed, all above it is already in its final place, so
+    Each change is valid in its turn: when a node is placed, all above it is already in its final place, so
     no cycle can arise. Removals come last, once the nodes that stay have moved out of their way.
     """
     if not any(insert.get("parent") for insert in wanted):
@@ -36,3 +39,19 @@ def taxonomy_difference(current: Iterable[Node], wanted: Sequence[Mapping[str, A
         {"op": "retire", "id": id} for id in missing if id not in categories and not nodes[id].retired
     ]
     return changes + [{"op": "delete", "id": id} for id in missing if id in categories]
+
+
+def large_removal(current: Sequence[Node], difference: Iterable[Mapping[str, Any]]) -> str | None:
+    """A sentence with the numbers if over a tenth would be removed, as when a file has been cut off."""
+    counts = Counter(change["op"] for change in difference)
+    retired, deleted = counts["retire"], counts["delete"]
+    categories = {parent for node in current for parent in node.parents}
+    products = sum(not (node.deleted or node.retired or node.id in categories) for node in current)
+    # Products can so outnumber categories that losing every category is under a tenth of the nodes.
+    many_categories = deleted > _FEW_CATEGORIES and 10 * deleted > len(categories)
+    if 10 * (retired + deleted) <= products + len(categories) and not many_categories:
+        return None
+    return (
+        f"This sync removes more than a tenth of the taxonomy: it retires {retired:,} of {products:,} "
+        f"products and deletes {deleted:,} of {len(categories):,} categories."
+    )

@@ -9,10 +9,11 @@ from typing import Any
 import msgspec
 
 from stream_miner.errors import InputError
+from stream_miner.files.category_ids import Deployed, assign_ids
 from stream_miner.files.delimited import Delimited, Row, excerpt, find_column, plain_name
-from stream_miner.files.sources import Source, open_source
+from stream_miner.files.sources import Source, errors_of, open_source
 from stream_miner.files.taxonomy_levels import is_level_name, paths_of_levels
-from stream_miner.files.taxonomy_paths import Outline, outline_of_paths, split_path
+from stream_miner.files.taxonomy_paths import Key, Outline, outline_of_paths, split_path
 from stream_miner.mining.taxonomy.changes import parse_changes
 
 _CHILD = (
@@ -36,19 +37,26 @@ _NUMBERED_PATH = re.compile(r"(\w+) - (.+)")
 
 
 def read_taxonomy(
-    path: Path | str, levels: Sequence[str] | None = None, encoding: str | None = None
+    path: Path | str,
+    levels: Sequence[str] | None = None,
+    encoding: str | None = None,
+    deployed: Deployed = tuple,
 ) -> list[dict[str, Any]]:
     """Changes that build the file's taxonomy: one insert per node, with parents before their children.
 
     `levels` names the columns that are levels, from the top down. A file of changes is returned as it is.
-    Raises ValueError naming the file and the cause.
+    Categories keep the ids that they have among the `deployed` nodes.
+    Raises InputError naming the file and the cause.
     """
     with open_source(path, encoding) as source:
         if source.is_parquet:
             raise InputError("a taxonomy cannot be read from Parquet. Save it as CSV.")
         if source.is_json and not levels:
             return _read_changes(source)
-        changes = _inserts(_outline(source, levels))
+        outline = _outline(source, levels)
+    ids = assign_ids(outline, deployed)
+    with errors_of(path):
+        changes = _inserts(outline, ids)
         parse_changes(changes)
         return changes
 
@@ -206,10 +214,14 @@ def _read_changes(source: Source) -> list[dict[str, Any]]:
     return changes
 
 
-def _inserts(outline: Outline) -> list[dict[str, Any]]:
-    """In this order any prefix is valid, even where the nodes exist and some of them are deleted."""
+def _inserts(outline: Outline, ids: Mapping[Key, str]) -> list[dict[str, Any]]:
+    """In this order each is valid, even where the nodes exist and some of them are deleted."""
+    parents = {
+        ids[node]: [ids.get(parent) or str(parent) for parent in above]
+        for node, above in outline.parents.items()
+    }
     try:
-        order = list(TopologicalSorter(dict.fromkeys(outline.names, ()) | outline.parents).static_order())
+        order = list(TopologicalSorter(dict.fromkeys(outline.names, ()) | parents).static_order())
     except CycleError as error:
         raise InputError(
             f"the edges make a cycle: {' > '.join(error.args[1][:10])}. If different nodes share a name, "
@@ -218,8 +230,8 @@ def _inserts(outline: Outline) -> list[dict[str, Any]]:
     changes: list[dict[str, Any]] = []
     for node in order:
         changes.append({"op": "insert", "id": node})
-        if node in outline.parents:
-            changes[-1]["parent"] = list(outline.parents[node])
+        if node in parents:
+            changes[-1]["parent"] = parents[node]
         if node in outline.names:
             changes[-1]["name"] = outline.names[node]
     return changes

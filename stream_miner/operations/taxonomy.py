@@ -17,6 +17,8 @@ from stream_miner.store.checkpoints import StoredParts, unpack_blobs
 from stream_miner.store.records import Cursor, LostError, Snapshot
 from stream_miner.store.store import Store
 
+_NEEDS_REDIS = "The file must be compared with the deployment's taxonomy, which needs redis.url here"
+
 
 def deployed_taxonomy(servers: Servers) -> Catalogue:
     """The taxonomy that the deployment will have once it has read all that is on the taxonomy topic now.
@@ -25,7 +27,7 @@ def deployed_taxonomy(servers: Servers) -> Catalogue:
     """
     settings = servers.settings
     if settings.redis.url is None and settings.events != EventSettings():
-        raise RefusedError("--sync needs redis.url here: with [events], changes can come from other topics.")
+        raise RefusedError(f"{_NEEDS_REDIS}: with [events], changes can come from other topics.")
     engine, cursor = Engine(*split_settings()), None
     snapshot = servers.store.snapshot() if settings.redis.url else None
     while snapshot:
@@ -62,7 +64,7 @@ def _unread_changes(servers: Servers, cursor: Cursor | None) -> Iterator[bytes]:
     if extent is None:
         return
     if settings.redis.url is None and extent.start:
-        raise RefusedError(f"--sync needs redis.url here: topic {topic} no longer holds its first changes.")
+        raise RefusedError(f"{_NEEDS_REDIS}: topic {topic} no longer holds its first changes.")
     if cursor and (cursor.offset < extent.start or cursor.topic_id not in ("", extent.topic_id)):
         raise RefusedError(f"Topic {topic} has lost changes that were never read. See `stream-miner status`.")
     decoder = Decoder(settings.events, settings.kafka.transactions_topic, topic)

@@ -213,3 +213,20 @@ def test_a_closed_pipe_is_quiet_and_slow_libraries_stay_unloaded(file):
     assert imported.isdisjoint(
         {"pyarrow", "pandas", "pydantic_settings", "confluent_kafka", "redis", "fastapi"}
     )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_setting_covers_every_category_of_its_name(records, file, order):
+    rows = ["Shop,Spirits,gin", "Shop,Snacks,nuts", "Bar,Spirits,rum"][::order]
+    taxonomy = file("taxonomy.csv", "\n".join(["department,category,product", *rows]))
+    config = file("config.toml", '[mining.consequent]\nexclude_subtrees = ["Spirits"]')
+    baskets = file("baskets.jsonl", '{"items": ["gin", "rum", "nuts"]}')
+    rules = records(baskets, "--taxonomy", taxonomy, "--config", config, "--only", "products")
+    assert {node for rule in rules for node in rule["consequent"]} == {"nuts"}
+
+
+@pytest.mark.parametrize("command", ["mine", "tune"])
+def test_a_setting_that_matches_nothing_is_an_error(run, file, command):
+    baskets = file("baskets.csv", "tea,bag\ntea,milk\n")
+    run(command, baskets, "--ignore", "bag")
+    assert "mining.ignore lists 'bags'" in run(command, baskets, "--ignore", "bags", status=1).stderr

@@ -1,5 +1,7 @@
 import json
+import os
 import random
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -14,7 +16,7 @@ from stream_miner.local.processes import wait_for
 from stream_miner.local.throttle import new_sender
 from stream_miner.mining.batch import Batch
 from stream_miner.settings import load_settings
-from tests.deployment import PATIENCE_SECONDS
+from tests.deployment import PATIENCE_SECONDS, PROGRAM, environment
 from tests.oracle import Oracle, Taxonomy
 
 BEFORE = "child,parent\nmilk,Dairy\ncheese,Dairy\nrye,Bakery\nDairy,Food\nBakery,Food\n"
@@ -150,7 +152,7 @@ def test_files_become_rules_and_sync_needs_no_more_than_redis_holds(send, local_
     instance.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the rules of the first taxonomy")
     deployment.broker.delete_records(deployment.taxonomy_topic, 0, 1)
 
-    sync = ["--taxonomy", file("taxonomy.csv", AFTER), "--sync"]
+    sync = ["--taxonomy", file("taxonomy.csv", AFTER), "--sync", "--yes"]
     assert "5 taxonomy changes (3 move, 1 retire, 1 delete)" in send(deployment, *sync).stderr
     assert "Sent 0 taxonomy changes" in send(deployment, *sync).stderr
     oracle.change(*values(deployment, deployment.taxonomy_topic))
@@ -167,3 +169,38 @@ def test_what_earlier_senders_left_unread_is_weighed(local_deployment, monkeypat
         for _ in range(10):
             new_sender(settings).send_baskets([incompressible_baskets(400)])
     assert local_deployment.records(local_deployment.transactions_topic)[0].offset() == 0
+
+
+def test_a_sync_that_removes_over_a_tenth_needs_confirming(send, local_deployment, file):
+    deployment, rows = local_deployment, [f"p{number},c{number // 10}\n" for number in range(50)]
+
+    def sync(kept):
+        return ["--taxonomy", file("taxonomy.csv", "".join(["child,parent\n", *rows[:kept]])), "--sync"]
+
+    def answer(text):
+        keyboard, terminal = os.openpty()
+        with os.fdopen(keyboard, "wb", buffering=0) as keys, os.fdopen(terminal) as stdin:
+            keys.write(text)
+            command = [*PROGRAM, "send", *sync(20), "--config", deployment.config]
+            return subprocess.run(command, stdin=stdin, env=environment(), capture_output=True).returncode
+
+    send(deployment, *sync(50))
+    assert "5 retire" in send(deployment, *sync(45)).stderr
+    numbers = "retires 25 of 45 products and deletes 3 of 5 categories"
+    assert numbers in send(deployment, file("baskets.csv", "a,b\n"), *sync(20), status=1).stderr
+    assert numbers in send(deployment, *sync(20), "--dry-run").stderr
+    assert answer(b"n\n") == 1
+    assert len(deployment.records(deployment.taxonomy_topic)) == 2
+    assert not deployment.records(deployment.transactions_topic)
+    assert answer(b"y\n") == 0
+    assert "(10 retire, 1 delete)" in send(deployment, *sync(10), "--yes").stderr
+
+
+def test_a_plain_send_keeps_the_ids_that_the_deployment_has(send, local_deployment, file):
+    header, first, second = "department,category,product\n", "Shop,Spirits,gin\n", "Bar,Spirits,rum\n"
+    send(local_deployment, "--taxonomy", file("taxonomy.csv", header + first))
+    send(local_deployment, "--taxonomy", file("taxonomy.csv", header + second + first))
+    parents = {
+        each["id"]: each["parent"] for each in values(local_deployment, local_deployment.taxonomy_topic)[1]
+    }
+    assert (parents["gin"], parents["rum"]) == (["Spirits"], ["Bar > Spirits"])

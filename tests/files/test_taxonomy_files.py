@@ -79,10 +79,10 @@ def test_categories_that_share_a_name_stay_apart_and_products_keep_theirs(read):
         "meat > sausage": ["meat"],
         "sausage": ["meat > sausage"],
         "frozen": [],
-        "frozen > veg": ["frozen"],
+        "veg": ["frozen"],
         "canned": [],
         "canned > veg": ["canned"],
-        "peas": ["frozen > veg", "canned > veg"],
+        "peas": ["veg", "canned > veg"],
         "soap (top level)": [],
         "soap > soap": ["soap (top level)"],
         "soap": ["soap > soap"],
@@ -93,7 +93,7 @@ def test_bare_paths_may_hold_commas(read):
     assert read("Men\nMen > Shoes\nWomen > Shoes\nWomen > Bags, Belts\n", "taxonomy.txt") == {
         "Men": [],
         "Women": [],
-        "Men > Shoes": ["Men"],
+        "Shoes": ["Men"],
         "Women > Shoes": ["Women"],
         "Bags, Belts": ["Women"],
     }

@@ -37,7 +37,7 @@ def command(
     reading: BasketFlags,
 ) -> None:
     """Mine a file, with no servers."""
-    from stream_miner.cli.offline import checked_batches, new_miner
+    from stream_miner.cli.offline import add_checked, checked_batches, new_miner
     from stream_miner.cli.results import write_itemsets, write_rules
     from stream_miner.cli.terminal import progress, user_errors
 
@@ -48,8 +48,7 @@ def command(
         settings = mining.settings(config, min_support=min_support, itemsets=listed)
         changes = taxonomy.read()
         miner = new_miner(settings, changes)
-        for batch in checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))):
-            miner.add(batch)
+        add_checked(miner, checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))))
         with progress("Mining"):
             model = miner.update()
             rules = len(model.rules) if show == "rules" or report else None

@@ -1,4 +1,6 @@
+import sys
 from collections import Counter
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +11,7 @@ from stream_miner.cli.options import ConfigOption, with_option_groups
 from stream_miner.errors import InputError
 
 if TYPE_CHECKING:
+    from stream_miner.mining.taxonomy.catalogue import Node
     from stream_miner.settings import Settings
 
 
@@ -23,6 +26,7 @@ def command(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the taxonomy changes, and send nothing.")
     ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Let --sync remove more than a tenth.")] = False,
     taxonomy: TaxonomyFlags,
     reading: BasketFlags,
 ) -> None:
@@ -30,6 +34,7 @@ def command(
     from stream_miner.cli.offline import checked_batches
     from stream_miner.cli.results import write_changes
     from stream_miner.cli.terminal import counted, progress, say, user_errors
+    from stream_miner.files.taxonomy_difference import large_removal, taxonomy_difference
     from stream_miner.kafka.sending import Outbox
     from stream_miner.local.throttle import new_sender
     from stream_miner.settings import load_settings
@@ -41,11 +46,17 @@ def command(
             raise InputError("The options for reading baskets need a file of BASKETS.")
         settings = load_settings(config)
         sender = new_sender(settings)
-        changes = taxonomy.read()
+        deployed = cache(lambda: _deployed_nodes(settings))
+        changes = taxonomy.read(deployed)
         if baskets:
             basket_records.add_baskets(checked_batches(baskets, reading, changes, needs_times=False))
         if sync:
-            changes = _difference(settings, changes)
+            changes = taxonomy_difference(deployed(), changes)
+            removal = large_removal(deployed(), changes)
+            if removal and (yes or dry_run):
+                say(removal, "yellow")
+            elif removal:
+                _confirm(removal)
         change_records.add_changes(changes)
         if dry_run:
             write_changes(changes)
@@ -62,14 +73,19 @@ def command(
             send(settings.kafka.transactions_topic, basket_records, counted(basket_records.records, "basket"))
 
 
-def _difference(settings: "Settings", wanted: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    from stream_miner.files.taxonomy_difference import taxonomy_difference
+def _deployed_nodes(settings: "Settings") -> list["Node"]:
     from stream_miner.operations.servers import Servers
     from stream_miner.operations.taxonomy import deployed_taxonomy
 
     servers = Servers(settings)
     with servers.errors():
-        return taxonomy_difference(deployed_taxonomy(servers).nodes(), wanted)
+        return list(deployed_taxonomy(servers).nodes())
+
+
+def _confirm(removal: str) -> None:
+    if not sys.stdin.isatty():
+        raise InputError(f"{removal} Nothing was sent. Check that the file is whole; if it is, give --yes.")
+    typer.confirm(f"{removal} Go on?", abort=True, err=True)
 
 
 def _describe(changes: list[dict[str, Any]]) -> str:

@@ -22,7 +22,7 @@ def command(
     reading: BasketFlags,
 ) -> None:
     """Mine a file at a range of supports, and suggest settings."""
-    from stream_miner.cli.offline import checked_batches
+    from stream_miner.cli.offline import add_checked, checked_batches, new_miner
     from stream_miner.cli.terminal import user_errors
     from stream_miner.cli.tuning import Tuner
 
@@ -30,4 +30,5 @@ def command(
         settings = mining.settings(config)
         changes = taxonomy.read()
         batches = list(checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))))
+        add_checked(new_miner(settings, changes), batches)
         Tuner(batches, changes, settings).report(support)

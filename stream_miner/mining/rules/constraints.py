@@ -7,11 +7,10 @@ from numpy.typing import NDArray
 
 from stream_miner.mining.rules.settings import NodeKind, SideConstraints
 from stream_miner.mining.taxonomy.catalogue import Catalogue, mask_of
-from stream_miner.mining.taxonomy.graph import codes_array
 
 
 def allowed_nodes(side: SideConstraints, catalogue: Catalogue) -> NDArray[np.bool_]:
-    """A mask over node codes. A retired node is never allowed; an id not seen yet matches nothing."""
+    """A mask over node codes. A retired node is never allowed."""
     allowed = ~catalogue.retired
     if side.nodes or side.subtrees:
         allowed &= _chosen(side.nodes, side.subtrees, catalogue)
@@ -31,11 +30,8 @@ def nodes_of_kind(kind: NodeKind, catalogue: Catalogue) -> NDArray[np.bool_]:
 
 
 def _chosen(nodes: Iterable[str], subtrees: Iterable[str], catalogue: Catalogue) -> NDArray[np.bool_]:
-    return _mask(nodes, catalogue) | (_distances_below(_mask(subtrees, catalogue), catalogue) >= 0)
-
-
-def _mask(ids: Iterable[str], catalogue: Catalogue) -> NDArray[np.bool_]:
-    return mask_of(codes_array(code for code in map(catalogue.code, ids) if code >= 0), catalogue.size)
+    listed, tops = (mask_of(catalogue.resolve(texts), catalogue.size) for texts in (nodes, subtrees))
+    return listed | (_distances_below(tops, catalogue) >= 0)
 
 
 def _distances_below(tops: NDArray[np.bool_], catalogue: Catalogue) -> NDArray[np.int64]:

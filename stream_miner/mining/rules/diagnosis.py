@@ -1,5 +1,6 @@
-"""Explains a model without rules, by the first setting that left none."""
+"""Explains settings that do not do what was meant: those that leave no rule, or that match no node."""
 
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from math import floor
 
@@ -14,6 +15,29 @@ from stream_miner.mining.rules.splits import Splits, TooManyRulesError, derive_s
 from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.thresholds import as_written
+
+
+def node_references(settings: MiningSettings) -> dict[str, Collection[str]]:
+    """The ids and names that each setting lists."""
+    sides = {"antecedent": settings.antecedent, "consequent": settings.consequent}
+    keys = ("nodes", "subtrees", "exclude_nodes", "exclude_subtrees")
+    constraints = {f"{name}.{key}": getattr(side, key) for name, side in sides.items() for key in keys}
+    return {"ignore": settings.ignore, "node_support": settings.node_support} | constraints
+
+
+def unmatched_settings(
+    settings: MiningSettings, catalogue: Catalogue, in_baskets: Callable[[str], bool]
+) -> list[str]:
+    """A sentence for each setting with entries that match nothing.
+
+    `in_baskets` tells whether a basket has an item, and is asked only about what the taxonomy lacks.
+    """
+    sentences = []
+    for setting, texts in node_references(settings).items():
+        if unmatched := [text for text in texts if not (catalogue.nodes_called(text) or in_baskets(text))]:
+            listed = ", ".join(map(repr, unmatched[:5])) + ", ..." * (len(unmatched) > 5)
+            sentences.append(f"mining.{setting} lists {listed}, which is no item, node or category name.")
+    return sentences
 
 
 def why_no_rules(table: ItemsetTable, catalogue: Catalogue, settings: MiningSettings) -> str:
@@ -49,7 +73,7 @@ def _why_forbidden(catalogue: Catalogue, settings: RuleSettings) -> str:
     if catalogue.retired.any():
         causes += ", with the retired nodes,"
     named = {node for side in sides.values() for node in (*side.nodes, *side.subtrees)}
-    unknown = ", ".join(sorted(repr(node) for node in named if catalogue.code(node) < 0))
+    unknown = ", ".join(sorted(repr(node) for node in named if not len(catalogue.resolve([node]))))
     return f"{causes} allow no split of a frequent itemset." + (
         f" Unknown ids: {unknown}." if unknown else ""
     )

@@ -1,6 +1,7 @@
 """A frozen view of the taxonomy and of every node seen, by code: what a model's numbers refer to."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -13,6 +14,7 @@ from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.taxonomy.graph import Graph, codes_array
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy, with_roots
+from stream_miner.mining.taxonomy.paths import NodePath, path_in
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
 
@@ -114,6 +116,54 @@ class Catalogue:
         for code in self.labels.known.tolist():
             above = tuple(sorted(ids[parent] for parent in parents[starts[code] : starts[code + 1]]))
             yield Node(ids[code], self.name(code), above, deleted[code], retired[code])
+
+    def resolve(self, references: Iterable[str]) -> Array:
+        """The codes that these entries of a setting cover: the items with these ids, and `nodes_called`."""
+        found = {code for text in references for code in (self.code(text), *self.nodes_called(text))}
+        return codes_array(sorted(found - {-1}))
+
+    def resolve_values(self, values: Mapping[str, float]) -> dict[int, float]:
+        """Each covered code's value. The entry that covers fewest nodes wins, then an id, then the lowest."""
+
+        def rank(text: str) -> tuple[int, bool, float]:
+            nodes = self.nodes_called(text)
+            return -len(nodes), self.code(text) in nodes, -values[text]
+
+        ranked = sorted(values, key=rank)
+        return {code: values[text] for text in ranked for code in self.resolve([text]).tolist()}
+
+    def nodes_called(self, text: str) -> set[int]:
+        """The taxonomy's node with this id. If it has none, its categories of this name or at this path.
+
+        A category whose id is its bare name does not hide the namesakes that a file gave path ids.
+        """
+        code, by_name = self.code(text), self._categories_by_name
+        if code < 0 or not self._in_taxonomy[code]:
+            path = path_in(text)
+            return by_name.get(text, set()) | (set() if path == (text,) else self._categories_at(path))
+        namesakes = {other for other in by_name.get(text, ()) if path_in(self.ids[other])[-1] == text}
+        # A childless node is a product, unless a namesake under the same parent has taken its children.
+        parents = self.parents.row(code).tolist()
+        if code in namesakes or any(self.parents.row(other).tolist() == parents for other in namesakes):
+            return {code, *namesakes}
+        return {code}
+
+    def _categories_at(self, path: NodePath) -> set[int]:
+        above = self._categories_at(path[:-1]) if len(path) > 1 else {-1}
+        named = self._categories_by_name.get(path[-1], ())
+        return {code for code in named if not above.isdisjoint(self.parents.row(code).tolist() or [-1])}
+
+    @cached_property
+    def _categories_by_name(self) -> dict[str, set[int]]:
+        found = defaultdict(set)
+        for code in np.flatnonzero(mask_of(self.hierarchy.parents.values, self.size)).tolist():
+            found[self.name(code)].add(code)
+            found[path_in(self.ids[code])[-1]].add(code)
+        return dict(found)
+
+    @cached_property
+    def _in_taxonomy(self) -> Array:
+        return mask_of(self.labels.known, self.size) & ~self.deleted
 
 
 def mask_of(codes: Array, size: int) -> Array:

@@ -39,6 +39,10 @@ class Graph:
         self.parents[node] = parents
         self._edited.add(node)
 
+    def truncate(self, size: int) -> None:
+        """Forget the nodes from code `size` on, which must have no parents or children."""
+        self._edited = {node for node in self._edited if node < size}
+
     def rows(self) -> Ragged:
         """Each node's parents."""
         edited = [self.parents[node] for node in self._edited]

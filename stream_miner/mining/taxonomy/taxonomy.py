@@ -29,7 +29,8 @@ class _State(NamedTuple):
 class Taxonomy:
     def __init__(self, vocabulary: Vocabulary, ignored: Iterable[str] = ()) -> None:
         self._vocabulary = vocabulary
-        self._ignored = vocabulary.encode(list(ignored))
+        self._ignore = list(ignored)
+        self._ignored = codes_array(sorted(set(vocabulary.encode(self._ignore))))  # as last resolved
         self._graph = Graph(Ragged.blank())
         self._known = bytearray()  # by code: whether a change has named the node
         self._names: dict[int, str] = {}
@@ -43,9 +44,10 @@ class Taxonomy:
         self._code: dict[str, int] = {}
 
     def apply(self, changes: Sequence[Change]) -> None:
-        """Apply all the changes in order, or raise ValueError and apply none."""
+        """Apply all the changes in order, or raise InputError and leave no trace of any."""
         named = ((change.id, *(change.parents or ()), *change.children) for change in changes)
         ids = list(dict.fromkeys(chain.from_iterable(named)))
+        size = len(self._vocabulary.table)
         self._code = dict(zip(ids, self._vocabulary.encode(ids), strict=True))
         self._known += bytes(len(self._vocabulary.table) - len(self._known))
         self._undo = {node: self._state(node) for node in self._code.values()}
@@ -55,9 +57,12 @@ class Taxonomy:
             changed = {node: old for node, old in self._undo.items() if old != self._state(node)}
             moved = {node for node, old in changed.items() if old.parents != self._graph.parents[node]}
             self._check_limits(moved)
-        except ValueError:
+        except BaseException:
             for node, old in self._undo.items():
                 self._set_state(node, old)
+            self._graph.truncate(size)
+            self._vocabulary.table.truncate(size)
+            del self._known[size:]
             raise
         finally:
             self._undo, self._code = {}, {}
@@ -103,6 +108,11 @@ class Taxonomy:
             labels = Labels(known, dict(self._names), codes_array(self._deleted), codes_array(self._retired))
         texts = self._vocabulary.table.texts()
         self._catalogue = Catalogue(self._vocabulary, texts, self._hierarchy, labels, self.revision)
+        if self._ignore and not (last and last.labels is labels):
+            ignored = self._catalogue.resolve(self._ignore)
+            if not np.array_equal(ignored, self._ignored):  # A name in `ignore` now covers other categories.
+                self._ignored, self._hierarchy, self._catalogue = ignored, None, None
+                return self.catalogue()
         return self._catalogue
 
     def _apply(self, change: Change) -> None:
@@ -152,8 +162,9 @@ class Taxonomy:
         self._known[node] = state.known
         (self._deleted.add if state.deleted else self._deleted.discard)(node)
         (self._retired.add if state.retired else self._retired.discard)(node)
-        self._names.pop(node, None)
-        if state.name is not None:
+        if state.name is None:
+            self._names.pop(node, None)
+        else:
             self._names[node] = state.name
 
     def _with_ancestors(self, nodes: Iterable[int], most: int = MAX_ANCESTORS) -> set[int]:
