@@ -35,7 +35,7 @@ class Wave:
         table, mining = base.table, base.settings
         self._confidence = shortened(as_written(mining.min_confidence))
         if mining.prunes:  # its verdicts change only at exact updates
-            self._splits = base.rules.splits
+            self._splits = base.splits
         else:
             self._splits = derive_splits(table, base.catalogue, mining, self._confidence * _WATCHED_SHARE)
         whole, antecedent = table.counts[self._splits.itemset], table.counts[self._splits.antecedent]
