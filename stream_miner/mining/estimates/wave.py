@@ -11,9 +11,11 @@ import numpy as np
 from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.counting.bitmaps import Bitmaps, Columns
 from stream_miner.mining.counting.extension import Difference
-from stream_miner.mining.estimates.bins import BinCounts
+from stream_miner.mining.estimates.bins import RECENT_BINS, BinCounts
 from stream_miner.mining.estimates.trends import CLASSES, Trends, anchor
 from stream_miner.mining.exact.search import Supports
+from stream_miner.mining.exact.updates import Baseline
+from stream_miner.mining.history.history import History
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.model import Itemsets, Listing, Model
 from stream_miner.mining.report import Report
@@ -56,6 +58,18 @@ class Wave:
         self._gained, self._lost = Bitmaps(columns), Bitmaps(columns)
         self._words = np.zeros((2, 1), np.int64)  # where both bitmaps ended at each estimate
         self.last: ItemsetTable | None = None
+
+    @classmethod
+    def after(
+        cls, base: Model, baseline: Baseline, history: History, supports: Supports, settings: WaveSettings
+    ) -> "Wave":
+        """Start from an exact model, with trends from the last bins of baskets before it."""
+        end, live = baseline.mark.place, history.snapshot()
+        rows = live.rows(end - RECENT_BINS * settings.bin_size)
+        recent = BinCounts._of(
+            rows.slice(0, len(rows) - len(live.rows(end))), base.catalogue, settings.bin_size
+        )
+        return cls(base, baseline.node_counts, recent, supports, settings)
 
     def estimate(self, difference: Difference) -> Model:
         """The model after the baskets that have come and gone since the last estimate."""
