@@ -22,6 +22,10 @@ class Shape:
     reused_ids: bool = False
     retirement: bool = False
     window: str | None = None  # "baskets" or "seconds"
+    timed: bool = False  # messages have times, some late, as they always do under a time window
+    revisions: bool = False
+    max_basket_size: bool = False
+    rare_items: bool = False  # which one basket names, so that its removal frees a code
     node_support: bool = False
     ignore: bool = False
     supports: tuple = (0.05, 0.1, 0.15, 0.25, 0.4)
@@ -140,6 +144,8 @@ class _Generator:
         if shape.window:
             # Baskets are about a second apart, so both kinds of window hold about as many.
             settings[f"window_{shape.window}"] = int(shape.first_baskets * choice([0.4, 1, 1.1]))
+        if shape.max_basket_size:
+            settings["max_basket_size"] = choice([2, 3, 4])
         if shape.node_support:
             settings["node_support"] = {self._node(): choice(shape.supports) for _ in range(4)}
         if shape.ignore:
@@ -163,7 +169,12 @@ class _Generator:
         self.habits[self.random.randrange(len(self.habits))] = self._some(self.items, 3)
 
     def _add(self, count):
-        return Add([self._message() for _ in range(count)])
+        return Add([self._revised(self._message()) for _ in range(count)])
+
+    def _revised(self, message):
+        if self.shape.revisions and self._chance(0.8):
+            return message | {"revision": self.random.randrange(3)}
+        return message
 
     def _basket(self):
         if self._chance(0.03):
@@ -174,12 +185,14 @@ class _Generator:
             items += self.random.choice(self.habits)
         if self._chance(0.08):
             items.append(self.random.choice(self.categories))
+        if self.shape.rare_items and self._chance(0.3):
+            items.append(f"rare{self.sent}")
         return items
 
     def _message(self):
         self.sent += 1
         message = {"items": self._basket()}
-        if self.shape.window == "seconds":
+        if self.shape.timed or self.shape.window == "seconds":
             lateness = self.random.randint(0, self.shape.first_baskets) if self._chance(0.15) else 0
             message["ts"] = START_SECONDS + self.sent - lateness
         if not self.shape.reused_ids or self._chance(0.15):

@@ -1,6 +1,7 @@
 """After every update of a random history, the model is the one that mining from scratch gives."""
 
 import random
+from copy import deepcopy
 from dataclasses import replace
 
 import pytest
@@ -16,6 +17,9 @@ SHAPES = {
     "time window": replace(CORRECTED, window="seconds"),
     "node supports": replace(CORRECTED, node_support=True, ignore=True),
     "everything": replace(CORRECTED, window="baskets", node_support=True, ignore=True),
+    "disorder": replace(
+        CORRECTED, window="baskets", timed=True, revisions=True, max_basket_size=True, rare_items=True
+    ),
 }
 LARGE_SHAPES = {
     "plain": LARGE,
@@ -62,7 +66,7 @@ def test_closed_and_maximal_itemsets_with_the_same_rules(shape, itemsets):
 
 
 @pytest.mark.parametrize("itemsets", ["frequent", "maximal"])
-@pytest.mark.parametrize("shape", ["count window", "time window"])
+@pytest.mark.parametrize("shape", ["count window", "time window", "disorder"])
 def test_saving_and_loading_at_any_moment_changes_nothing(shape, itemsets, tmp_path):
     chance = random.Random(0)
 
@@ -75,7 +79,22 @@ def test_saving_and_loading_at_any_moment_changes_nothing(shape, itemsets, tmp_p
     check_seeds(range(6), SHAPES[shape], reloaded, itemsets=itemsets, strategy="idte2")
 
 
-@pytest.mark.parametrize("shape", ["corrected", "time window", "everything"])
+@pytest.mark.parametrize("settings", [{}, {"memory_limit": 1}], ids=["in memory", "spilled"])
+def test_freeing_codes_changes_no_model_past_or_present(settings):
+    def purged(miner):
+        miner.engine.purge()
+        return miner
+
+    shape = replace(SHAPES["disorder"], node_support=True, ignore=True)
+    for seed in range(6):
+        rounds = replay(random_history(seed, shape), purged, **settings)
+        models = [(model, deepcopy(oracle)) for model, oracle in rounds]
+        assert models[0][0].catalogue.vocabulary is not models[-1][0].catalogue.vocabulary
+        for model, oracle in models:
+            assert_exact(model, oracle)
+
+
+@pytest.mark.parametrize("shape", ["corrected", "time window", "everything", "disorder"])
 def test_estimates_on_the_way_leave_exact_updates_exact(shape):
     def estimated(miner):
         miner.estimate()
