@@ -52,59 +52,58 @@ def postgres():
         yield postgres
 
 
-def configure(deployment, example, prefix, baskets):
-    events = tomllib.loads(example.read_text().replace("shop.public", f"{prefix}.public"))["events"]
-    deployment.configure(events=events, mining=MINING)
-    deployment.send(baskets)
+@pytest.fixture
+def paused(broker, redis_server, tmp_path):
+    """A second deployment on the same tables."""
+    with Deployment(broker, redis_server.url, tmp_path) as deployment:
+        yield deployment
 
 
-def test_sql_changes_the_rules_and_a_compacted_topic_gives_the_same(
-    broker, deployment, postgres, redis_server, pytestconfig
+def test_sql_changes_the_rules_even_if_compaction_leaves_only_tombstones(
+    broker, deployment, paused, postgres, pytestconfig
 ):
-    chance, oracle = random.Random(0), Oracle(**MINING)
+    chance, oracle, prefix = random.Random(0), Oracle(**MINING), deployment.name
     baskets = [chance.sample("1234567", chance.randint(1, 4)) for _ in range(300)]
-    prefix, example = deployment.name, pytestconfig.rootpath / "config/debezium.toml"
-    topics = [f"{prefix}.public.{table}" for table in ("categories", "products")]
-    for topic in topics:
+    example = (pytestconfig.rootpath / "config/debezium.toml").read_text()
+    events = tomllib.loads(example.replace("shop.public", f"{prefix}.public"))["events"]
+    categories, products = (f"{prefix}.public.{table}" for table in ("categories", "products"))
+    for topic in (categories, products):
         broker.create_topic(topic, config={"retention.ms": "-1"})
-    configure(deployment, example, prefix, baskets)
-    instance = deployment.start()
+    for each in (deployment, paused):
+        each.configure(events=events, mining=MINING)
+        each.send(baskets)
+    instance, stopping = deployment.start(), paused.start()
 
     postgres.run(TABLES)
     with debezium(broker, postgres, prefix):
         oracle.add(baskets)
         oracle.change(SNAPSHOT)
         assert_rules_published(deployment, instance, oracle)
+        assert_rules_published(paused, stopping, oracle)
+        assert stopping.stop() == 0
+
         for sql, change in EDITS:
             before = oracle.rules()
             oracle.change(change)
             assert oracle.rules() != before
             postgres.run(sql)
             assert_rules_published(deployment, instance, oracle)
-
         postgres.run("UPDATE categories SET name = 'Crèmerie' WHERE id = 1")
         instance.wait_for(lambda: names(deployment)["category:1"] == "Crèmerie", "the new name")
-        assert deployment.dead_letters() == []
-        assert instance.stop() == 0
-
-        for topic in topics:
-            broker.alter_topic(topic, COMPACT_SOON)
 
         def only_tombstones_are_left():
             # The cleaner leaves the newest segment alone, and only a write starts another.
-            postgres.run("UPDATE categories SET name = name WHERE id = 3")
-            postgres.run("UPDATE products SET name = name WHERE id = 3")
-            return [history(deployment, *row) for row in zip(topics, (4, 5), strict=True)] == [[None], [None]]
+            for table in ("categories", "products"):
+                postgres.run(f"UPDATE {table} SET name = name WHERE id = 3")
+            return history(deployment, categories, 4) == history(deployment, products, 5) == [None]
 
+        for topic in (categories, products):
+            broker.alter_topic(topic, COMPACT_SOON)
         wait_for(only_tombstones_are_left, "compaction")
 
-    # To a later deployment the deleted product is unknown, so it counts for no category.
-    oracle.change({"op": "move", "id": "5", "parent": None})
-    oracle.change({"op": "retire", "id": "5"})
-    with Deployment(broker, redis_server.url, deployment.folder) as later:
-        configure(later, example, prefix, baskets)
-        assert_rules_published(later, later.start(), oracle)
-        assert later.dead_letters() == []
+    assert_rules_published(paused, paused.start(), oracle)
+    assert_rules_published(deployment, instance, oracle)
+    assert deployment.dead_letters() == paused.dead_letters() == []
 
 
 def names(deployment):

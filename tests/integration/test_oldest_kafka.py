@@ -23,6 +23,7 @@ def broker():
     }
     kafka = ONE_BROKER | {
         "listeners": f"PLAINTEXT://{address}",
+        "auto.create.topics.enable": "false",
         "zookeeper.connect": f"127.0.0.1:{zookeeper_port}",
     }
 

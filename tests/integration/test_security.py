@@ -1,6 +1,7 @@
 """Logins over TLS, where each client has the ACLs that docs/deployment.md gives it and no others."""
 
 import json
+import logging
 import time
 from itertools import count
 
@@ -43,7 +44,7 @@ def log_in(broker, deployment):
     return log_in
 
 
-def test_each_client_works_with_its_documented_acls(broker, deployment, shop, log_in, tmp_path):
+def test_each_client_works_with_its_documented_acls(broker, deployment, shop, log_in, tmp_path, caplog):
     log_in(documented_acls("check"))
     assert "fault" not in succeeds(deployment.command("check")).stdout
     instance = deployment.start().wait_ready()
@@ -79,6 +80,7 @@ def test_each_client_works_with_its_documented_acls(broker, deployment, shop, lo
     client = log_in(documented_acls("RuleReader"))
     with RuleReader(broker.tls_address, deployment.rules_topic, client=client) as reader:
         assert_reader_agrees(reader, shop.oracle)
+    assert [record.message for record in caplog.records if record.levelno >= logging.WARNING] == []
 
     log_in(documented_acls("status"))
     succeeds(deployment.command("status"))
@@ -112,9 +114,8 @@ def test_tokens_from_oauth_cb_are_used_and_renewed(broker, deployment, shop, log
     importable = {"PYTHONPATH": str(ROOT)}
     succeeds(deployment.command("check", env=importable))
     instance = deployment.start(env=importable)
-    with RuleReader(
-        broker.tls_address, deployment.rules_topic, client=client, oauth_cb=unsigned_token
-    ) as reader:
+    client |= {"oauth_cb": unsigned_token}
+    with RuleReader(broker.tls_address, deployment.rules_topic, client=client) as reader:
         for idle_seconds in (0, 2 * TOKEN_SECONDS):  # The second round is on later tokens.
             time.sleep(idle_seconds)
             shop.send_baskets(100)
