@@ -15,6 +15,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from stream_miner.errors import RefusedError
+
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPE_WIDTH = 1000
 _USUAL_MEASURES = ("support", "confidence", "lift")
@@ -40,7 +42,7 @@ def say(message: str, style: str | None = None) -> None:
 
 @contextmanager
 def user_errors() -> Iterator[None]:
-    """Turn a ValueError or OSError into a message and exit status 1. A closed pipe ends quietly."""
+    """Turn a refusal or an OSError into a message and exit status 1. A closed pipe ends quietly."""
     try:
         yield
         sys.stdout.flush()
@@ -48,7 +50,7 @@ def user_errors() -> Iterator[None]:
         # Python flushes again as it exits, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(128 + signal.SIGPIPE) from None
-    except (ValueError, OSError) as error:
+    except (RefusedError, OSError) as error:
         cause = str(error)
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}"

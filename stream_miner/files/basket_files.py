@@ -21,7 +21,7 @@ def read_baskets(
 ) -> Iterator[Batch]:
     """The baskets of a file ("-" is standard input), in order. `options` are those of FileOptions.
 
-    `progress` is told the bytes read and the file's size. Raises ValueError naming the file and the cause.
+    `progress` is told the bytes read and the file's size. Raises InputError naming the file and the cause.
     """
     chosen = FileOptions(**options)
     with open_source(path, chosen.encoding, chosen.skip_lines, progress) as source:

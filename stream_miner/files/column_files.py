@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_miner.errors import InputError
-from stream_miner.files.columns import TEXT, whole
+from stream_miner.files.columns import TEXT, converting, whole
 from stream_miner.files.delimited import Delimited, find_column
 from stream_miner.files.file_options import FileOptions
 from stream_miner.files.frames import Columns, batches_of_tables
@@ -28,11 +29,27 @@ Drops = list[tuple[str, str]]
 def read_parquet(source: Source, options: FileOptions) -> Iterator[Batch]:
     import pyarrow.parquet
 
-    file = pyarrow.parquet.ParquetFile(source.binary())
-    columns, drops, needed = _roles(file.schema_arrow.names, options)
+    with _parquet_errors():
+        file = pyarrow.parquet.ParquetFile(source.binary())
+        schema = file.schema_arrow
+    columns, drops, needed = _roles(schema.names, options)
     size = min(_MOST_ROWS_AT_A_TIME, 1 + _CELLS_AT_A_TIME // max(len(needed), 1))
-    tables = (pa.table(part) for part in file.iter_batches(size, columns=needed))
-    return _batches(source.reporting(tables), file.schema_arrow.empty_table().select(needed), columns, drops)
+
+    def tables() -> Iterator[pa.Table]:
+        with _parquet_errors():
+            for part in file.iter_batches(size, columns=needed):
+                part.validate(full=True)  # Reading does not check that text is UTF-8.
+                yield pa.table(part)
+
+    return _batches(source.reporting(tables()), schema.empty_table().select(needed), columns, drops)
+
+
+@contextmanager
+def _parquet_errors() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"the Parquet data is damaged or cut off ({str(error).strip()}).") from None
 
 
 def read_table(table: Delimited, options: FileOptions) -> Iterator[Batch]:
@@ -81,7 +98,8 @@ def _batches(tables: Iterable[pa.Table], empty: pa.Table, columns: Columns, drop
 
 def _without(table: pa.Table, drops: Drops) -> pa.Table:
     for name, pattern in drops:
-        cells = pc.utf8_trim_whitespace(whole(table[name]).cast(TEXT).fill_null(""))
+        with converting(table[name], name):
+            cells = pc.utf8_trim_whitespace(whole(table[name]).cast(TEXT).fill_null(""))
         like = re.sub(r"[%_\\]", r"\\\g<0>", pattern).replace("*", "%")
         table = table.filter(pc.invert(pc.match_like(cells, like)))
     return table

@@ -1,8 +1,8 @@
 """Reads one Arrow column as ids, as flags or as times."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
 import numpy as np
@@ -31,6 +31,15 @@ def is_text(kind: pa.DataType) -> bool:
 
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+@contextmanager
+def converting(values: pa.Array, name: str) -> Iterator[None]:
+    """Around an Arrow call that fails only if the column has an unsuitable type or value."""
+    try:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError) as error:
+        raise InputError(f"the {values.type} values of column {name!r} cannot be read: {error}") from None
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
@@ -67,8 +76,10 @@ def flags(values: pa.Array, name: str, remedy: str = "") -> Array:
     if pa.types.is_nested(values.type):
         raise InputError(f"column {name!r} holds {values.type} values. Name the items' column.")
     if not pa.types.is_boolean(values.type):
-        coded = values.dictionary_encode()
-        words = ["" if word is None else str(word).strip().lower() for word in coded.dictionary.to_pylist()]
+        with converting(values, name):
+            coded = values.dictionary_encode()
+            distinct = coded.dictionary.to_pylist()
+        words = ["" if word is None else str(word).strip().lower() for word in distinct]
         for word in words:
             if word not in PRESENT and word not in ABSENT:
                 raise InputError(f"column {name!r} holds {word[:40]!r}, not true or false, 1 or 0.{remedy}")
@@ -79,7 +90,8 @@ def flags(values: pa.Array, name: str, remedy: str = "") -> Array:
 def epoch_ms(values: pa.Array, name: str, time_format: str | None = None) -> Array:
     """Each row's time, or NO_TIME where it has none."""
     if time_format and not is_text(values.type):
-        values = values.cast(TEXT)
+        with converting(values, name):
+            values = values.cast(TEXT)
     if is_text(values.type):
         values = ids(values, name)
         values = pc.if_else(pc.equal(values, ""), None, values)
@@ -88,8 +100,9 @@ def epoch_ms(values: pa.Array, name: str, time_format: str | None = None) -> Arr
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         milliseconds = values.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
         return np.asarray(milliseconds.fill_null(NO_TIME).to_numpy())
-    coded = values.dictionary_encode()
-    distinct = coded.dictionary.drop_null().to_pylist()
+    with converting(values, name):
+        coded = values.dictionary_encode()
+        distinct = coded.dictionary.drop_null().to_pylist()
     if is_text(values.type):
         times = _written_times(distinct, name, time_format)
     else:
@@ -98,7 +111,7 @@ def epoch_ms(values: pa.Array, name: str, time_format: str | None = None) -> Arr
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:
-    return TEXT if is_text(kind) else kind
+    return TEXT if is_text(kind) or pa.types.is_null(kind) else kind
 
 
 def _iso_times(text: pa.Array) -> pa.Array:
@@ -112,10 +125,7 @@ def _iso_times(text: pa.Array) -> pa.Array:
 
 def _written_times(texts: Sequence[str], name: str, time_format: str | None) -> Array:
     if time_format and time_format != "epoch":
-        try:
-            return _in_format(texts, time_format)
-        except ValueError as error:
-            raise InputError(f"column {name!r}: {error}.") from None
+        return _in_format(texts, name, time_format)
     if not time_format and texts and all(map(_SERIAL_DAY.fullmatch, texts)):
         raise InputError(
             f"column {name!r} holds numbers such as {texts[0]}, which may be a spreadsheet's days. "
@@ -123,12 +133,12 @@ def _written_times(texts: Sequence[str], name: str, time_format: str | None) -> 
         )
     try:
         return parse_times(texts, FirstRefusalRaises(lambda _: f"column {name!r}"))
-    except ValueError as error:
+    except InputError as error:
         not_iso = error
     readings = {}
     for pattern in (day + hour for day in _DAYS for hour in _HOURS):
-        with suppress(ValueError):
-            readings[pattern] = _in_format(texts, pattern)
+        with suppress(InputError):
+            readings[pattern] = _in_format(texts, name, pattern)
     if not readings:
         raise InputError(f"{not_iso} For another form give --time-format, such as '%d/%m/%y %H:%M'.")
     first, *others = readings.values()
@@ -138,5 +148,9 @@ def _written_times(texts: Sequence[str], name: str, time_format: str | None) -> 
     return first
 
 
-def _in_format(texts: Sequence[str], pattern: str) -> Array:
-    return np.array([parse_time(datetime.strptime(text, pattern)) for text in texts], np.int64)
+def _in_format(texts: Sequence[str], name: str, pattern: str) -> Array:
+    try:
+        moments = [datetime.strptime(text, pattern) for text in texts]
+    except (ValueError, re.error) as error:
+        raise InputError(f"column {name!r}: {error}.") from None
+    return np.array(list(map(parse_time, moments)), np.int64)

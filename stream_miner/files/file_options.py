@@ -29,7 +29,7 @@ class FileOptions:
             raise InputError("--skip-lines cannot be negative.")
 
     def refuse(self, names: Sequence[str], kind: str) -> None:
-        """Raises ValueError if one of these is set, as it would be ignored."""
+        """Raises InputError if one of these is set, as it would be ignored."""
         for name in names:
             if getattr(self, name):
                 raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")

@@ -1,6 +1,7 @@
 """Baskets from tables with named columns: a line per item, a column of lists, or a column per item."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_miner.errors import InputError
-from stream_miner.files.columns import TEXT, as_texts, epoch_ms, flags, ids, is_list, split, whole
+from stream_miner.files.columns import TEXT, as_texts, converting, epoch_ms, flags, ids, is_list, split, whole
 from stream_miner.files.delimited import find_column
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch, as_text
 from stream_miner.mining.columns.ragged import Ragged
@@ -51,7 +52,11 @@ class Columns:
     def needed(self, header: Sequence[str]) -> list[str]:
         """Those of the table's columns that will be read."""
         wanted = [*self.named, "id", "ts", *_ACTIONS] if self.item == "items" else self.named
-        return [name for name in header if self.item is None or name in wanted]
+        names = [name for name in header if self.item is None or name in wanted]
+        for name, times in Counter(names).items():
+            if times > 1 and name not in _INDEX_NAMES:
+                raise InputError(f"two columns are called {name!r}.")
+        return names
 
 
 def batch_of_frame(
@@ -60,7 +65,7 @@ def batch_of_frame(
     item_column: str | None = None,
     time_column: str | None = None,
 ) -> Batch:
-    """The baskets of a pandas, Polars or Arrow table. Raises ValueError naming the column at fault."""
+    """The baskets of a pandas, Polars or Arrow table. Raises InputError naming the column at fault."""
     columns = Columns(
         *(None if name is None else str(name) for name in (basket_column, item_column, time_column))
     )
@@ -68,10 +73,13 @@ def batch_of_frame(
     if pandas and isinstance(frame, pandas.DataFrame | pandas.Series):
         table = _table_of_pandas(pandas.DataFrame(frame), columns)
     else:
-        table = pa.table(frame)
-    return next(
-        batches_of_tables([table], table.schema, columns.spelt_as_in(table.column_names), sys.maxsize)
-    )
+        try:
+            table = pa.table(frame)
+        except pa.ArrowInvalid as error:
+            raise InputError(f"the {type(frame).__name__} is not a table: {error}") from None
+    columns = columns.spelt_as_in(table.column_names)
+    columns.needed(table.column_names)  # Refuses a repeated name.
+    return next(batches_of_tables([table], table.schema, columns, sys.maxsize))
 
 
 def batches_of_tables(
@@ -98,7 +106,8 @@ def _grouped(tables: Iterable[pa.Table], columns: Columns, size: int) -> Iterato
             table = _line_per_item(table, str(columns.item), columns.item_separator)
         for name, encoded in parts.items():
             values = whole(table[name])
-            encoded.append((values if name == columns.time else ids(values, name)).dictionary_encode())
+            with converting(values, name):
+                encoded.append((values if name == columns.time else ids(values, name)).dictionary_encode())
     coded = {name: pa.chunked_array(parts.pop(name)).combine_chunks() for name in list(parts)}
     baskets, items = coded[str(columns.basket)], coded[str(columns.item)]
     basket_codes, item_codes = baskets.indices.to_numpy(), items.indices.to_numpy()
@@ -150,8 +159,6 @@ def _listed(table: pa.Table, columns: Columns) -> Batch:
 
 def _one_hot(table: pa.Table, columns: Columns) -> Batch:
     names = [name for name in table.column_names if name not in (*columns.named, *_INDEX_NAMES)]
-    if len(set(names)) < len(names):
-        raise InputError(f"two columns are called {max(names, key=names.count)!r}.")
     remedy = f" {_NAME_THE_COLUMNS} If it has a column per item, name its ids' column with --basket-column."
     holders = [np.flatnonzero(flags(whole(table[name]), name, remedy)).astype(np.int32) for name in names]
     by_item = Ragged.join([Ragged(np.array([0, len(rows)]), rows) for rows in holders])
@@ -180,11 +187,11 @@ def _table_of_pandas(frame: Any, columns: Columns) -> pa.Table:
 def _array_of_series(series: Any, name: str) -> pa.Array:
     if hasattr(series, "sparse"):
         series = series.sparse.to_dense()
-    with suppress(pa.ArrowException, OverflowError):
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
         return pa.array(series, from_pandas=True)
     # Spreadsheets give codes such as 71053 and "85123A" in one column, which Arrow cannot type.
     try:
         codes, distinct = series.factorize()
         return pa.array(list(map(as_text, distinct)), TEXT).take(pa.array(codes, mask=codes < 0))
-    except (TypeError, ValueError):
+    except (TypeError, InputError):
         raise InputError(f"column {name!r} mixes types: give text, integers, or lists of just one.") from None

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from stream_miner.errors import InputError
 from stream_miner.files.delimited import TITLE_ROWS, Delimited, Row, excerpt, plain_name
+from stream_miner.mining.limits import MAX_ID_BYTES
 
 Layout = Literal["jsonl", "rows", "numbered-rows", "lines", "one-hot", "fimi"]
 
@@ -24,7 +25,7 @@ _COLUMN_NAME = re.compile(
     r"|t?id|date|description|price|qty|quantity|time|timestamp|ts"
 )
 _SOLE_COLUMN_NAME = re.compile(r"(basket|item|product|transaction)s?")
-_SLOT_NAME = re.compile(r"(column|item|product|v|)(\d+)")
+_SLOT_NAME = re.compile(r"(column|item|product|v|)(\d{1,9})")
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[-\d.,/: TZ+]*")
 _TITLE = re.compile(r"^#|^```|: | 20\d\d\b|\b(baskets|data|export|orders|report|sales|transactions)\b", re.I)
 _FIMI_LINE = re.compile(r"\s*(\d+( +\d+)*\s*)?")
@@ -188,7 +189,8 @@ def _refuse_ids(rows: list[Row]) -> None:
     seen = Counter(cell for row in rows for cell in row)
     firsts = Counter(row[0] for row in rows if re.search(r"\d", row[0]))
     lone = sum(seen[cell] == 1 for cell in firsts)
-    counting = sum(b == a + 1 for a, b in pairwise(int(row[0]) for row in rows if row[0].isdecimal()))
+    numbers = [int(row[0]) for row in rows if row[0].isdecimal() and len(row[0]) <= MAX_ID_BYTES]
+    counting = sum(b == a + 1 for a, b in pairwise(numbers))
     if len(rows) >= 5 and (lone >= 0.98 * len(rows) or counting >= 0.9 * len(rows)):
         raise _ids_or_items(rows)
     if len(rows) > 1 and all(seen[cell] == 1 and not re.search(r"\d", cell) for cell in rows[0]):
@@ -210,7 +212,7 @@ def _refuse_ids(rows: list[Row]) -> None:
             )
 
 
-def _ids_or_items(rows: list[Row]) -> ValueError:
+def _ids_or_items(rows: list[Row]) -> InputError:
     return InputError(
         f"the first cells of the rows ({excerpt([row[0] for row in rows], 3)}) may be ids or items. "
         "Give --layout numbered-rows if they are ids, or --layout rows if they are items."

@@ -207,8 +207,11 @@ def _read_changes(source: Source) -> list[dict[str, Any]]:
         content = text.read()
     try:
         records = [msgspec.json.decode(content)]
-    except msgspec.DecodeError:
-        records = msgspec.json.Decoder().decode_lines(content)
+    except (msgspec.DecodeError, RecursionError):
+        try:
+            records = msgspec.json.Decoder().decode_lines(content)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(f"it is neither JSON nor JSON Lines: {error}") from None
     changes = [change for record in records for change in (record if isinstance(record, list) else [record])]
     parse_changes(changes)
     return changes

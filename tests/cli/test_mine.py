@@ -230,3 +230,9 @@ def test_a_setting_that_matches_nothing_is_an_error(run, file, command):
     baskets = file("baskets.csv", "tea,bag\ntea,milk\n")
     run(command, baskets, "--ignore", "bag")
     assert "mining.ignore lists 'bags'" in run(command, baskets, "--ignore", "bags", status=1).stderr
+
+
+def test_a_bug_keeps_its_traceback(run, file, monkeypatch):
+    monkeypatch.setattr("stream_miner.files.basket_files.find_shape", lambda _: int("a bug"))
+    with pytest.raises(ValueError, match=r"^invalid literal"):
+        run("mine", file("baskets.csv", "a,b\n"))

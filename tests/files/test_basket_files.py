@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from stream_miner.errors import InputError
 from stream_miner.files.basket_files import read_baskets
 from stream_miner.mining.batch import NO_TIME
 from tests.data import baskets, data_path
@@ -163,7 +164,7 @@ def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
     ],
 )
 def test_a_doubtful_or_broken_file_is_refused_with_its_cause(read, content, options, message):
-    with pytest.raises(ValueError, match=r"baskets\.csv: ") as refusal:
+    with pytest.raises(InputError, match=r"baskets\.csv: ") as refusal:
         read(content, **options)
     assert message in str(refusal.value)
 
@@ -197,7 +198,7 @@ def test_options_settle_what_a_file_leaves_open(read, content, options, expected
 def test_fimi_text(read):
     assert read("@ITEM=1=tea, green\n1 2 007 \n\n2 3\n", "baskets.txt") == [{"1", "2", "007"}, {"2", "3"}]
     assert read("@CONVERTED_FROM_TEXT\na b\n", "baskets.dat") == [{"a", "b"}]
-    with pytest.raises(ValueError, match="--layout fimi"):
+    with pytest.raises(InputError, match="--layout fimi"):
         read("whole milk\nrye bread\n", "baskets.txt")
 
 
@@ -211,7 +212,7 @@ def test_json_lines_are_read_in_batches_and_a_fault_names_its_line(batches):
     line = '{"items": ["%s"]}\n' % ("x" * 1000)
     sizes = [len(batch) for batch in batches("\N{BOM}" + line * 5000, "baskets")]
     assert sum(sizes) == 5000 > max(sizes)
-    with pytest.raises(ValueError, match=r"(?i)line 5002"):
+    with pytest.raises(InputError, match=r"(?i)line 5002"):
         batches(line * 5000 + '\n{"items": "milk"}\n', "baskets.jsonl")
 
 
@@ -249,7 +250,7 @@ def test_times(batches, written, time_format):
     [("05/01/2026", "day or month first"), ("46143.4", "spreadsheet"), ("noon", "'noon'")],
 )
 def test_doubtful_times_are_refused(batches, written, message):
-    with pytest.raises(ValueError, match=f"{message}.*--time-format"):
+    with pytest.raises(InputError, match=f"{message}.*--time-format"):
         batches(f"order,item,at\n1,a,{written}\n", time_column="at", **COLUMNS)
 
 
@@ -273,7 +274,7 @@ def test_garbled_tables_are_read_or_refused_but_never_crash(read):
         characters = list(text[: chance.randint(1, 2 * len(text))])
         for _ in range(chance.randint(1, 6)):
             characters[chance.randrange(len(characters))] = chance.choice([*',;\t\n" 01²x\0', "", "\n\n"])
-        with suppress(ValueError):
+        with suppress(InputError):
             outcomes.append(read("".join(characters), **options))
     assert 100 < len(outcomes) < 500
 
@@ -293,9 +294,38 @@ def test_published_files(name, columns, basket_count, item_count):
     found = sets(read_baskets(path, **options))
     assert (len(found), len(set().union(*found))) == (basket_count, item_count)
     if columns:
-        with pytest.raises(ValueError, match="--basket-column NAME --item-column NAME"):
+        with pytest.raises(InputError, match="--basket-column NAME --item-column NAME"):
             next(read_baskets(path))
 
 
 def test_ragged_groceries_equal_the_converted_set():
     assert sets(read_baskets(data_path("raw/groceries_ragged.csv"))) == list(map(set, baskets("groceries")))
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "cause"),
+    [
+        ("time", [[1]], "column 'time' cannot be read"),
+        ("time", pa.array([2**62], pa.duration("s")), "column 'time' cannot be read"),
+        ("kind", [{"a": 1}], "column 'kind' cannot be read"),
+        ("item", pa.array([b"\xff"]).view(pa.string()), "Parquet data is damaged"),
+    ],
+)
+def test_an_unsuitable_parquet_column_is_refused(tmp_path, column, values, cause):
+    table = pa.table({"order": ["7"], "item": ["tea"], "time": [None], "kind": ["sale"]} | {column: values})
+    pq.write_table(table, tmp_path / "lines")
+    with pytest.raises(InputError, match=cause):
+        list(read_baskets(tmp_path / "lines", time_column="time", drop=["kind=refund"], **COLUMNS))
+
+
+def test_damaged_parquet_is_read_or_refused(tmp_path):
+    chance, path, refusals = random.Random(1), tmp_path / "lines", 0
+    pq.write_table(pa.table({"order": list("7789"), "item": list("abca")}), path, compression="zstd")
+    whole = path.read_bytes()
+    for position in chance.sample(range(4, len(whole)), 100):
+        path.write_bytes(whole[:position] + chance.randbytes(1) + whole[position + 1 :])
+        try:
+            list(read_baskets(path, **COLUMNS))
+        except InputError:
+            refusals += 1
+    assert refusals > 10

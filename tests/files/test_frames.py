@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from stream_miner.errors import InputError
 from stream_miner.files.frames import batch_of_frame
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT
 
@@ -85,7 +86,7 @@ def test_no_rows(frame):
     ],
 )
 def test_refusals_name_the_column(frame, columns, names, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         batch_of_frame(frame(columns), *names)
 
 

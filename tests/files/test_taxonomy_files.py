@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from stream_miner.errors import InputError
 from stream_miner.files.taxonomy_difference import taxonomy_difference
 from stream_miner.files.taxonomy_files import read_taxonomy
 from stream_miner.miner import Miner
@@ -68,6 +69,14 @@ def test_levels_may_be_chosen_among_other_columns(changes):
     ]
 
 
+@pytest.mark.parametrize(
+    "text", ['{"op": "retire", "id": "a"}\n{"op', "[" * 100_000], ids=["cut off", "deep"]
+)
+def test_broken_json_is_refused(changes, text):
+    with pytest.raises(InputError, match=r"changes\.json: it is neither JSON nor JSON Lines"):
+        changes(text, "changes.json")
+
+
 def test_a_list_of_names_moves_nothing(changes):
     assert changes("sku,name\n007,Milk\n") == [{"op": "insert", "id": "007", "name": "Milk"}]
 
@@ -126,7 +135,7 @@ def test_a_file_of_changes_keeps_its_order(changes):
     ],
 )
 def test_a_doubtful_or_broken_file_is_refused_with_its_cause(read, text, message):
-    with pytest.raises(ValueError, match=rf"taxonomy\.csv: .*{message}"):
+    with pytest.raises(InputError, match=rf"taxonomy\.csv: .*{message}"):
         read(text)
 
 
@@ -166,7 +175,7 @@ def test_a_difference_retires_products_and_deletes_categories(changes):
 
 @pytest.mark.parametrize("text", ["child,parent\n", "sku,name\n007,Milk\n"])
 def test_a_file_without_edges_cannot_be_synced_to(changes, text):
-    with pytest.raises(ValueError, match="remove every category"):
+    with pytest.raises(InputError, match="remove every category"):
         taxonomy_difference([], changes(text))
 
 

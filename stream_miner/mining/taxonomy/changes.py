@@ -31,7 +31,7 @@ class _Message(msgspec.Struct):
 
 
 def parse_changes(changes: object) -> list[Change]:
-    """One change or a list of them, as decoded from JSON. Raises ValueError with the cause."""
+    """One change or a list of them, as decoded from JSON. Raises InputError with the cause."""
     try:
         if isinstance(changes, Mapping):
             return [_change(msgspec.convert(changes, _Message))]
@@ -55,7 +55,7 @@ def edge_changes(edges: Iterable[tuple[Any, Any]]) -> list[dict[str, Any]]:
 
 def plain_pairs(edges: Sequence[Any]) -> Batch | None:
     """The edges as baskets of two, if each is just two valid ids."""
-    with suppress(ValueError):
+    with suppress(InputError):
         if edges and set(map(type, edges)) <= {tuple, list} and set(map(len, edges)) == {2}:
             pairs = Batch.of(list(map(list, edges)))
             return pairs if len(pairs.items) == 2 * len(edges) else None
