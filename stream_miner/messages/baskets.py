@@ -40,13 +40,13 @@ _READER = JsonReader(_JsonMessage, "a basket")
 
 
 def batch_of_messages(messages: Iterable[Any]) -> Batch:
-    """The batch of lists of items and of message dicts. ValueError names the first one found at fault."""
+    """The batch of lists of items and of message dicts. InputError names the first one found at fault."""
     baskets = messages if isinstance(messages, list) else list(messages)
     refusals = FirstRefusalRaises(_basket_at)
     # A shortcut that fails does not say which basket is at fault; going one by one does.
     kinds = set(map(type, baskets))
     if kinds == {list}:
-        with suppress(ValueError):
+        with suppress(InputError):
             return Batch.of(baskets)
     if kinds == {dict}:
         with suppress(msgspec.ValidationError):
@@ -55,7 +55,7 @@ def batch_of_messages(messages: Iterable[Any]) -> Batch:
 
 
 def batch_of_lines(lines: Sequence[bytes], first_line: int = 1) -> Batch:
-    """The batch of JSON Lines; blank ones are skipped. ValueError names the first line found at fault."""
+    """The batch of JSON Lines; blank ones are skipped. InputError names the first line found at fault."""
     filled = [index for index, line in enumerate(lines) if line and not line.isspace()]
     refusals = FirstRefusalRaises(lambda position: f"line {first_line + filled[position]}")
     texts = lines if len(filled) == len(lines) else [lines[index] for index in filled]
@@ -92,7 +92,7 @@ def build_batch(messages: Sequence[Message], refusals: Refusals) -> Batch:
     ]:
         try:
             actions[position] = _action(messages[position])
-        except ValueError as error:
+        except InputError as error:
             refusals.add(position, error)
         if messages[position].deleted:
             item_lists[position] = []
@@ -113,7 +113,7 @@ def build_batch(messages: Sequence[Message], refusals: Refusals) -> Batch:
 
     try:
         return batch_at(accepted())
-    except ValueError:
+    except InputError:
         _refuse_by_halving(batch_at, accepted(), refusals)
         if not refusals:
             raise  # The fault was in an iterator, which is now used up.
@@ -150,7 +150,7 @@ def _refuse_by_halving(
     for half in positions[:middle], positions[middle:]:
         try:
             build(half)
-        except ValueError as error:
+        except InputError as error:
             if len(half) == 1:
                 refusals.add(half[0], error)
             else:

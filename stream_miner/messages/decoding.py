@@ -1,61 +1,70 @@
 """Turns the records of the input topics into baskets, taxonomy changes and refusals."""
 
-import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_miner.errors import InputError
 from stream_miner.messages.baskets import build_batch, read_messages
 from stream_miner.messages.events.mapping import BasketMapping, ChangeMapping
-from stream_miner.messages.events.settings import BasketSource, EventSettings, Source
+from stream_miner.messages.events.settings import BasketSource, EventSettings, Source, TaxonomySource
 from stream_miner.messages.events.watch import Watch
+from stream_miner.messages.formats import Formats, sign_of_binary
 from stream_miner.messages.json_values import read_any
 from stream_miner.messages.receipt import limit_to_receipt
-from stream_miner.messages.records import (
-    NO_POSITIONS,
-    Decoded,
-    DecoderUnavailableError,
-    Deserializer,
-    Record,
-)
+from stream_miner.messages.records import NO_POSITIONS, Decoded, DecoderUnavailableError, Record
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.taxonomy.changes import parse_changes
 
-if TYPE_CHECKING:
-    from stream_miner.messages.registry import RegistryReader
-
 __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Record"]
-
-TopicReader = Callable[[Sequence[Record], list[bytes], int], Decoded]
-"""Takes records that have a value, their values and the time now."""
 
 # The objects of so few messages fit in memory that Python keeps for reuse, which saves a third of the time.
 _RECORDS_AT_ONCE = 2_000
+
+
+class _Input(NamedTuple):
+    """How a topic is read."""
+
+    name: str  # Of the source's table in the settings.
+    format: str
+    reads_tombstones: bool
+    read: Callable[[Sequence[Record], list[Any], int], Decoded]
+    """Takes records, their values and the time now."""
+
+    def explain(self, record: Record, cause: str) -> str:
+        """The sentence for a refused record. Where a setting is the likely cause, it names that."""
+        value = record.value()
+        if value is None:
+            return (
+                f"{cause} The record is a tombstone, which is read from its key: "
+                f"check `{self.name}.key_format` and `{self.name}.tombstone`."
+            )
+        if self.format == "json" and (sign := sign_of_binary(record, value)):
+            return (
+                f"The message {sign}, but JSON is configured: "
+                f"set `{self.name}.format` to avro, protobuf or json-schema, and `events.registry.url`."
+            )
+        return cause
 
 
 class Decoder:
     """Reads each input topic as the settings say. It belongs to one thread."""
 
     def __init__(self, events: EventSettings, transactions_topic: str, taxonomy_topic: str) -> None:
-        """Raises ValueError, naming the setting, where the sources cannot be read as they are set."""
+        """Raises SettingsError where the sources cannot be read as they are set."""
         self.basket_topics = events.basket_topics(transactions_topic)
         self.taxonomy_topics = events.taxonomy_topics(taxonomy_topic)
         self.append_topics = events.append_topics(transactions_topic)
-        self._readers: dict[str | None, TopicReader] = {
-            transactions_topic: _native_baskets,
-            taxonomy_topic: _native_changes,
-        }
-        self._events = events
-        self._registry_readers: dict[str, RegistryReader] = {}
+        self._formats = Formats(events.registry)
         self._watches: list[Watch] = []
-        by_name: dict[str, TopicReader] = {}
-        for topic, (name, source) in events.sources(transactions_topic, taxonomy_topic).items():
-            if name not in by_name:
-                by_name[name] = self._reader_of(name, source)
-            self._readers[topic] = by_name[name]
+        sources: dict[str, tuple[str, Source]] = {
+            transactions_topic: ("events.baskets.NAME", BasketSource()),
+            taxonomy_topic: ("events.taxonomy.NAME", TaxonomySource()),
+            **events.sources(transactions_topic, taxonomy_topic),
+        }
+        inputs = {name: self._input_of(name, source) for name, source in dict(sources.values()).items()}
+        self._inputs: dict[str | None, _Input] = {topic: inputs[name] for topic, (name, _) in sources.items()}
 
     @property
     def warnings(self) -> list[str]:
@@ -64,56 +73,38 @@ class Decoder:
 
     def decode(self, records: Sequence[Record], now_ms: int) -> Decoded:
         """Reads records of one topic. Raises DecoderUnavailableError while a Schema Registry is down."""
-        for reader in self._registry_readers.values():
-            reader.forget_unknown_ids()
-        batches, changes, refused, nulls, filtered = [], [], [], 0, 0
-        positions = [NO_POSITIONS]
+        self._formats.forget_unknown_ids()
+        batches, positions, changes, refused, nulls, filtered = [], [NO_POSITIONS], [], [], 0, 0
         for first in range(0, len(records), _RECORDS_AT_ONCE):
+            source = self._inputs[records[0].topic()]
             some = records[first : first + _RECORDS_AT_ONCE]
-            values: list[Any] = [record.value() for record in some]
+            values = [record.value() for record in some]
             indexes = np.arange(first, first + len(some))
             if None in values:
-                nulls += values.count(None)
-                indexes = indexes[[value is not None for value in values]]
-                some = [records[index] for index in indexes.tolist()]
-                values = [value for value in values if value is not None]
-            reading = self._readers[records[0].topic()](some, values, now_ms)
-            batches.append(reading.batch)
-            positions.append(indexes[reading.positions])
-            changes += [(indexes.item(position), change) for position, change in reading.changes]
-            refused += [(indexes.item(position), sentence) for position, sentence in reading.refused]
-            filtered += reading.filtered
+                kept = [
+                    position
+                    for position, value in enumerate(values)
+                    if value is not None or (source.reads_tombstones and some[position].key() is not None)
+                ]
+                nulls += len(some) - len(kept)
+                some, values, indexes = [some[i] for i in kept], [values[i] for i in kept], indexes[kept]
+            part = source.read(some, values, now_ms)
+            batches.append(part.batch)
+            positions.append(indexes[part.positions])
+            changes += [(indexes.item(i), change) for i, change in part.changes]
+            refused += [(indexes.item(i), source.explain(some[i], cause)) for i, cause in part.refused]
+            filtered += part.filtered
         decoded = Decoded(Batch.join(batches), np.concatenate(positions), changes, refused, nulls, filtered)
         limit_to_receipt(decoded.batch.times, records, decoded.positions, now_ms)
         return decoded
 
-    def _reader_of(self, name: str, source: Source) -> TopicReader:
+    def _input_of(self, name: str, source: Source) -> _Input:
         has_baskets = isinstance(source, BasketSource)
         if source.is_native():
-            return _native_baskets if has_baskets else _native_changes
-        mapping = (BasketMapping if has_baskets else ChangeMapping)(
-            name, source, self._deserializer(source.format), self._deserializer(source.key_format)
-        )
+            return _Input(name, source.format, False, _native_baskets if has_baskets else _native_changes)
+        mapping = (BasketMapping if has_baskets else ChangeMapping)(name, source, self._formats)
         self._watches.append(mapping.watch)
-        return mapping.read
-
-    def _deserializer(self, value_format: str) -> Deserializer:
-        if value_format == "text":
-            return bytes.decode
-        if value_format == "json":
-            return read_any
-        # fastavro reads this on import. Its own limit lets a few bytes take over a gigabyte.
-        os.environ.setdefault("FASTAVRO_MAX_ZERO_BYTE_ITEMS", "100000")
-        try:
-            from stream_miner.messages.registry import RegistryReader
-        except ImportError as error:
-            raise InputError(
-                f"the format {value_format} needs `pip install 'stream-miner[registry]'` ({error})"
-            ) from None
-        if value_format not in self._registry_readers:
-            assert self._events.registry is not None
-            self._registry_readers[value_format] = RegistryReader(self._events.registry, value_format)
-        return self._registry_readers[value_format].read
+        return _Input(name, source.format, "tombstone" in source.expressions(), mapping.read)
 
 
 def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
@@ -124,10 +115,6 @@ def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int)
 
 def _native_changes(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
     refusals = Refusals()
-    refusals.map(_check_changes, values, None)
+    refusals.map(lambda value: parse_changes(read_any(value)), values, [])
     changes = [(index, value) for index, value in enumerate(values) if index not in refusals]
     return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences())
-
-
-def _check_changes(value: bytes) -> None:
-    parse_changes(read_any(value))

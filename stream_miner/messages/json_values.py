@@ -15,8 +15,8 @@ Shape = TypeVar("Shape")
 MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_NESTING = 200
 
+_NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError)
 _TOO_SHORT_TO_BREAK_A_LIMIT = 2 * MAX_NESTING
-_FRAMING_BYTES = 5
 _LONE_SURROGATE = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 _NESTING_STEP = np.zeros(256, np.int8)
 _NESTING_STEP[list(b"[{")] = 1
@@ -37,7 +37,7 @@ class JsonReader(Generic[Shape]):
             return self._decode(text)
         except msgspec.ValidationError as error:
             raise InputError(f"the message is not {self._noun}: {error}") from None
-        except ValueError as error:
+        except _NOT_JSON as error:
             raise InputError(_why_not_json(text, error)) from None
 
     def read_each(self, texts: Sequence[bytes], refusals: Refusals, stand_in: Shape) -> list[Shape]:
@@ -46,7 +46,7 @@ class JsonReader(Generic[Shape]):
                 if len(text) > _TOO_SHORT_TO_BREAK_A_LIMIT:
                     _check_limits(text)
             return list(map(self._decode, texts))
-        except ValueError:
+        except (InputError, *_NOT_JSON):
             return refusals.map(self.read, texts, stand_in)
 
 
@@ -60,11 +60,6 @@ def check_size(value: bytes) -> None:
         )
 
 
-def is_framed(value: bytes) -> bool:
-    """Whether the value begins as Schema Registry's do, with byte 0 and a schema id of four bytes."""
-    return len(value) >= _FRAMING_BYTES and value[0] == 0
-
-
 def _check_limits(text: bytes) -> None:
     check_size(text)
     if text.count(b"[") + text.count(b"{") <= MAX_NESTING:
@@ -76,13 +71,7 @@ def _check_limits(text: bytes) -> None:
         raise InputError(f"the message is nested too deeply: the limit is {MAX_NESTING} levels")
 
 
-def _why_not_json(text: bytes, error: ValueError) -> str:
-    if is_framed(text):
-        return (
-            "the message has Schema Registry framing (byte 0, then a schema id), but JSON is configured: "
-            "set `events.registry.url`, and the `format` of this topic's source under `events` "
-            "to avro, protobuf or json-schema"
-        )
+def _why_not_json(text: bytes, error: Exception) -> str:
     if _LONE_SURROGATE.search(text):
         return "the message is not valid Unicode: it has half of a surrogate pair"
     return f"the message is not valid JSON in UTF-8: {error}"

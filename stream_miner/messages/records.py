@@ -1,6 +1,5 @@
 """What goes into a decoder, and what comes out."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -8,15 +7,13 @@ from numpy.typing import NDArray
 
 from stream_miner.mining.batch import Batch
 
-Deserializer = Callable[[bytes], Any]
-"""Gives a key or value as the data that JSON would hold, or raises ValueError."""
-
 
 class Record(Protocol):
     """The part of confluent-kafka's Message that decoding reads."""
 
     def value(self) -> bytes | None: ...
     def key(self) -> bytes | None: ...
+    def headers(self) -> Any: ...
     def topic(self) -> str | None: ...
     def partition(self) -> int | None: ...
     def offset(self) -> int | None: ...

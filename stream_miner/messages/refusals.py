@@ -1,12 +1,16 @@
-"""Notes which values of a list were refused and why, so that their neighbours can go on."""
+"""Notes which values of a list were refused and why, so that their neighbours can go on.
+
+Only an InputError is a refusal. Any other exception is a bug, and must not become a dead letter.
+"""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
+from stream_miner.messages.records import DecoderUnavailableError
 
 Value = TypeVar("Value")
 Result = TypeVar("Result")
@@ -16,6 +20,16 @@ MAX_CAUSE_LENGTH = 500
 
 def sentence(cause: str) -> str:
     return f"{cause[:1].upper()}{cause[1:].rstrip('.')}."
+
+
+def in_library(function: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    """Calls JMESPath's, Avro's or Protobuf's code, which raises errors of any type for bad data."""
+    try:
+        return function(*arguments, **options)
+    except DecoderUnavailableError:
+        raise
+    except Exception as error:
+        raise InputError(str(error) or type(error).__name__) from None
 
 
 class Refusals(dict[int, str]):
@@ -35,14 +49,14 @@ class Refusals(dict[int, str]):
     def map(
         self, function: Callable[[Value], Result], values: Iterable[Value], stand_in: Result
     ) -> list[Result]:
-        """Applies `function` to each value. Where it raises ValueError, notes that and gives `stand_in`."""
+        """Applies `function` to each value. Where it raises InputError, notes that and gives `stand_in`."""
         results: list[Result] = []
         remaining = map(function, values)
         while True:
             try:
                 # After an error `results` holds all that came before it, and `remaining` resumes after it.
                 results.extend(remaining)
-            except ValueError as error:
+            except InputError as error:
                 self.add(len(results), error)
                 results.append(stand_in)
             else:

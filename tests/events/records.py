@@ -21,12 +21,16 @@ class StoredRecord:
     with_key: bytes | None = None
     at_ms: int = RECORD_MS
     timestamp_type: int = TIMESTAMP_CREATE_TIME
+    with_headers: list | None = None
 
     def value(self):
         return self.content
 
     def key(self):
         return self.with_key
+
+    def headers(self):
+        return self.with_headers
 
     def topic(self):
         return self.on_topic

@@ -1,5 +1,7 @@
 """Events in the shapes that pipelines send."""
 
+import json
+
 WHEN = "2026-05-01T09:30:00.000Z"
 WHEN_MS = 1_777_627_800_000
 CATEGORIES_TOPIC = "shop.public.categories"
@@ -53,3 +55,8 @@ def debezium(op, row, wrapped=False):
         "ts_ms": 1,
     }
     return {"schema": {"type": "struct", "fields": []}, "payload": payload} if wrapped else payload
+
+
+def debezium_key(row_id, wrapped=False):
+    schema = {"type": "struct", "fields": [{"field": "id", "type": "int32"}]}
+    return json.dumps({"schema": schema, "payload": {"id": row_id}} if wrapped else {"id": row_id}).encode()

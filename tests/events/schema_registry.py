@@ -1,9 +1,10 @@
-"""A Schema Registry on loopback, with the calls that deserialisers make and a way to fail."""
+"""A Schema Registry on loopback, with the calls that serializers and deserializers make and a way to fail."""
 
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
+from uuid import UUID
 
 from stream_miner.local.processes import free_port
 
@@ -19,18 +20,15 @@ class SchemaRegistry:
 
     def register(self, schema, schema_type="AVRO", subject=None, references=()):
         """Returns the framing that a value of this schema begins with."""
-        schema_id = len(self.answers) + 1
+        schema_id = sum(path.startswith("/schemas/ids/") for path in self.answers) + 1
+        guid = str(UUID(int=schema_id << 64))
         text = schema if isinstance(schema, str) else json.dumps(schema)
-        answer = {"schema": text, "references": list(references)}
+        answer = {"id": schema_id, "guid": guid, "schema": text, "references": list(references)}
         if schema_type != "AVRO":
             answer["schemaType"] = schema_type
-        self.answers[f"/schemas/ids/{schema_id}"] = answer
+        self.answers[f"/schemas/ids/{schema_id}"] = self.answers[f"/schemas/guids/{guid}"] = answer
         if subject:
-            self.answers[f"/subjects/{subject}/versions/1"] = answer | {
-                "id": schema_id,
-                "subject": subject,
-                "version": 1,
-            }
+            self.answers[f"/subjects/{subject}/versions/1"] = answer | {"subject": subject, "version": 1}
         return b"\0" + schema_id.to_bytes(4)
 
     def start(self):
@@ -39,7 +37,18 @@ class SchemaRegistry:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 registry.requests.append((self.path, self.headers["Authorization"]))
-                status, body = registry.failure or registry.answer(urlsplit(self.path).path)
+                self.reply(*registry.failure or registry.answer(unquote(urlsplit(self.path).path)))
+
+            def do_POST(self):
+                """Registers a schema under a subject, or looks it up there."""
+                subject = unquote(urlsplit(self.path).path.split("/")[2])
+                posted = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                if (path := f"/subjects/{subject}/versions/1") not in registry.answers:
+                    kind, references = posted.get("schemaType", "AVRO"), posted.get("references", ())
+                    registry.register(posted["schema"], kind, subject, references)
+                self.reply(*registry.answer(path))
+
+            def reply(self, status, body):
                 self.send_response(status)
                 self.end_headers()
                 self.wfile.write(body.encode())
@@ -57,5 +66,5 @@ class SchemaRegistry:
     def answer(self, path):
         if path in self.answers:
             return 200, json.dumps(self.answers[path])
-        code = 40403 if path.startswith("/schemas/ids/") else 404
+        code = 40403 if path.startswith("/schemas/") else 404
         return 404, json.dumps({"error_code": code, "message": "Not found"})

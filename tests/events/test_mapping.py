@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from stream_miner.errors import SettingsError
 from stream_miner.messages.events import watch
 from stream_miner.messages.events.settings import EventSettings
 from tests.events.records import NOW_MS, baskets_of, changes_of, decode, decoder_of, records_of
@@ -60,7 +61,7 @@ def test_without_a_path_for_items_the_event_is_a_native_message():
 def test_a_mapped_topic_takes_no_native_messages():
     events = EventSettings(**orders(preset="segment"))
     events.require_native("taxonomy", "transactions", "taxonomy")
-    with pytest.raises(ValueError, match="takes no native messages"):
+    with pytest.raises(SettingsError, match="takes no native messages"):
         events.require_native("transactions", "transactions", "taxonomy")
 
 
@@ -84,7 +85,7 @@ def test_the_key_is_read_only_for_a_path_that_asks_for_it():
         ({"cart": [1.5]}, "float"),
         ({"cart": ["a"], "gone": 0}, "$.deleted"),
         ({"cart": ["a"], "at": "soon"}, "`events.baskets.orders.ts` failed"),
-        (b"\x00\x00\x00\x00\x01{}", "`format`"),
+        (b"\x00\x00\x00\x00\x01{}", "`events.baskets.orders.format`"),
         (b"[" * 1000, "nested"),
     ],
 )

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_miner.errors import InputError
 from stream_miner.messages.events.paths import RecordFunctions, compile_path
 from stream_miner.messages.json_values import MAX_NESTING, read_any
 from tests.events.records import RECORD_MS, baskets_of, decode
@@ -119,7 +120,7 @@ def test_nesting_is_measured_exactly_whatever_the_strings_hold():
         if levels <= MAX_NESTING:
             assert read_any(json.dumps(document).encode()) == document
         else:
-            with pytest.raises(ValueError, match="nested too deeply"):
+            with pytest.raises(InputError, match="nested too deeply"):
                 read_any(json.dumps(document).encode())
 
 

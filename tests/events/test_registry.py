@@ -12,6 +12,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.json_format import ParseDict
 from google.protobuf.message_factory import GetMessageClass
 
+from stream_miner.errors import SettingsError
 from stream_miner.messages.decoding import Decoder, DecoderUnavailableError
 from stream_miner.settings import load_settings
 from tests.events.records import NOW_MS, baskets_of, changes_of, decoder_of, records_of
@@ -43,22 +44,29 @@ def avro_value(registry, schema, document):
     return registry.register(schema) + body.getvalue()
 
 
+AVRO_ORDER = avro_record(
+    "Order",
+    order_id=["null", "string"],
+    placed={"type": "long", "logicalType": "timestamp-millis"},
+    lines={"type": "array", "items": avro_record("Line", sku="long")},
+)
+
+
 def avro_order(registry):
-    schema = avro_record(
-        "Order",
-        order_id=["null", "string"],
-        placed={"type": "long", "logicalType": "timestamp-millis"},
-        lines={"type": "array", "items": avro_record("Line", sku="long")},
-    )
-    return avro_value(registry, schema, ORDER | {"placed": datetime.fromisoformat(WHEN)})
+    return avro_value(registry, AVRO_ORDER, ORDER | {"placed": datetime.fromisoformat(WHEN)})
 
 
-def protobuf_order(registry):
+def protobuf_pool():
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(timestamp_pb2.DESCRIPTOR.serialized_pb)
     line, order = (text_format.Parse(text, FileDescriptorProto()) for text in (LINE_PROTO, ORDER_PROTO))
     pool.Add(line)
     pool.Add(order)
+    return pool, line, order
+
+
+def protobuf_order(registry):
+    pool, line, order = protobuf_pool()
     registry.register(b64encode(line.SerializeToString()).decode(), "PROTOBUF", subject="line")
     references = [{"name": "line.proto", "subject": "line", "version": 1}]
     framing = registry.register(
@@ -205,5 +213,5 @@ def test_the_example_config_reads_native_fields(registry, pytestconfig):
 
 def test_without_the_extra_the_start_says_what_to_install(registry, monkeypatch):
     monkeypatch.setitem(sys.modules, "stream_miner.messages.registry", None)
-    with pytest.raises(ValueError, match=r"stream-miner\[registry\]"):
+    with pytest.raises(SettingsError, match=r"stream-miner\[registry\]"):
         reader_of(registry, {"format": "avro"})

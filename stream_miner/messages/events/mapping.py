@@ -1,4 +1,8 @@
-"""Applies a source's paths to records: from a record come events, and from an event a message's fields."""
+"""Reads a pipeline's own records by a source's JMESPath expressions.
+
+`each` finds the events in a record's value, `filter` chooses among them, and every other path gives one field
+of a native message.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,13 +18,17 @@ from stream_miner.messages.events.categories import CategoryTracker, Placement, 
 from stream_miner.messages.events.paths import RecordFunctions, compile_path, is_true
 from stream_miner.messages.events.settings import Source
 from stream_miner.messages.events.watch import Watch
-from stream_miner.messages.records import NO_POSITIONS, Decoded, Deserializer, Record
+from stream_miner.messages.formats import Deserializer, Formats
+from stream_miner.messages.records import NO_POSITIONS, Decoded, Record
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.taxonomy.changes import parse_changes
 
 Fields = dict[str, Any]
 Basket = tuple[Message, list[Placement]]
+
+# Older versions of Kafka Connect's JSON converter wrap a tombstone's null like any other value.
+_NULL_VALUES = (None, {"schema": None, "payload": None})
 
 
 class Mapping:
@@ -29,13 +37,17 @@ class Mapping:
     main_path: str
     """Without this path an event is a native message, and the other paths replace its fields."""
 
-    def __init__(self, name: str, source: Source, read_value: Deserializer, read_key: Deserializer) -> None:
+    def __init__(self, name: str, source: Source, formats: Formats) -> None:
         self._name = name
-        self._read_value = read_value
-        self._read_key = read_key
+        self._read_value = formats.deserializer(source.format, "value")
+        self._read_key = formats.deserializer(source.key_format or "text", "key")
+        self._read_tombstone_key = (
+            self._read_key if source.key_format else formats.detecting_key_deserializer(source.format)
+        )
         self._functions = RecordFunctions()
         expressions = source.expressions()
         self._paths = {field: compile_path(text, self._functions) for field, text in expressions.items()}
+        self._tombstone = self._paths.pop("tombstone", None)
         self._each = self._paths.pop("each", None)
         self._filter = self._paths.pop("filter", None)
         self._is_native = self.main_path not in self._paths
@@ -44,11 +56,14 @@ class Mapping:
         watched = {"id", "parent"} | (source.model_fields_set & {"ts", "revision", "categories"})
         self.watch = Watch(name, watched & self._paths.keys())
 
-    def _fields_of_events(self, record: Record, value: bytes) -> list[Fields]:
-        document = self._functions.value = self._read_value(value)
-        self._functions.read_key = partial(self._key_of, record)
-        setting = "each"
+    def _fields_of_events(self, record: Record, value: bytes | None) -> list[Fields]:
+        document = self._functions.value = None if value is None else self._read_value(record, value)
+        self._functions.read_key = partial(_key_of, record, self._read_key)
         try:
+            if self._tombstone is not None and document in _NULL_VALUES and record.key() is not None:
+                setting = "tombstone"
+                document = self._functions.value = self._tombstone(_key_of(record, self._read_tombstone_key))
+            setting = "each"
             found = document if self._each is None else self._each(document)
             events = found if type(found) is list else [found]
             setting = "filter"
@@ -61,7 +76,7 @@ class Mapping:
                 for setting, path in self._paths.items():
                     fields[setting] = path(event)
                 mapped.append(fields)
-        except (ValueError, TypeError, ArithmeticError) as error:
+        except InputError as error:
             raise InputError(f"`{self._name}.{setting}` failed on the event: {error}") from None
         self._filtered += len(events) - len(kept) if events else 1
         if self.watch.unmatched_paths:
@@ -69,22 +84,18 @@ class Mapping:
                 self.watch.saw(fields)
         return mapped
 
-    def _key_of(self, record: Record) -> Any:
-        key = record.key()
-        return None if key is None else self._read_key(key)
-
-    def _found_nothing(self) -> ValueError:
+    def _found_nothing(self) -> InputError:
         return InputError(f"`{self._name}.{self.main_path}` found nothing in the event")
 
 
 class BasketMapping(Mapping):
     main_path = "items"
 
-    def __init__(self, name: str, source: Source, read_value: Deserializer, read_key: Deserializer) -> None:
-        super().__init__(name, source, read_value, read_key)
+    def __init__(self, name: str, source: Source, formats: Formats) -> None:
+        super().__init__(name, source, formats)
         self._tracker = CategoryTracker() if "categories" in self._paths else None
 
-    def read(self, records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
+    def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
         self._filtered = 0
         refusals = Refusals()
         pairs = zip(records, values, strict=True)
@@ -103,7 +114,7 @@ class BasketMapping(Mapping):
         self.watch.counted(len(records), matched=len(batch.items) > 0)
         return Decoded(batch, positions, changes, refusals.sentences(), filtered=self._filtered)
 
-    def _baskets_of(self, record_and_value: tuple[Record, bytes]) -> list[Basket]:
+    def _baskets_of(self, record_and_value: tuple[Record, bytes | None]) -> list[Basket]:
         return [self._basket_of(fields) for fields in self._fields_of_events(*record_and_value)]
 
     def _basket_of(self, fields: Fields) -> Basket:
@@ -119,7 +130,7 @@ class BasketMapping(Mapping):
 class ChangeMapping(Mapping):
     main_path = "id"
 
-    def read(self, records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
+    def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
         self._filtered = 0
         refusals = Refusals()
         pairs = zip(records, values, strict=True)
@@ -128,7 +139,7 @@ class ChangeMapping(Mapping):
         self.watch.counted(len(records), matched=bool(changes))
         return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences(), filtered=self._filtered)
 
-    def _changes_of(self, record_and_value: tuple[Record, bytes]) -> list[Fields]:
+    def _changes_of(self, record_and_value: tuple[Record, bytes | None]) -> list[Fields]:
         changes = self._fields_of_events(*record_and_value)
         if not self._is_native:
             if any(change["id"] is None for change in changes):
@@ -136,6 +147,11 @@ class ChangeMapping(Mapping):
             changes = [{"op": "insert"} | change for change in changes]
         parse_changes(changes)
         return changes
+
+
+def _key_of(record: Record, read: Deserializer) -> Any:
+    key = record.key()
+    return None if key is None else read(record, key)
 
 
 def _batch_of_whole_records(

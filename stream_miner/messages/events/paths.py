@@ -15,6 +15,7 @@ from jmespath.functions import Functions, signature
 from jmespath.visitor import TreeInterpreter
 
 from stream_miner.errors import InputError, SettingsError
+from stream_miner.messages.refusals import in_library
 from stream_miner.messages.times import parse_revision
 
 Path = Callable[[Any], Any]
@@ -157,17 +158,10 @@ class _Compiler:
             case "function_expression" if argument not in Functions.FUNCTION_TABLE:
                 return _call(getattr(self._functions, f"_func_{argument}"), *children())
             case "function_expression":
-                call, parts = partial(_in_library, self._functions.call_function, argument), children()
+                call, parts = partial(in_library, self._functions.call_function, argument), children()
                 return lambda value: call([part(value) for part in parts])
             case _:
-                return partial(_in_library, self._interpreter.visit, node)
-
-
-def _in_library(function: Method, *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except (ValueError, TypeError, ArithmeticError) as error:  # As for 'a' < 1, or the floor of infinity.
-        raise InputError(error) from None
+                return partial(in_library, self._interpreter.visit, node)
 
 
 def _call(function: Method, *parts: Path) -> Path:

@@ -53,7 +53,8 @@ class Source(_Table):
     topics: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")], ...] = ()
     preset: str | None = None
     format: Format = "json"
-    key_format: Literal["text"] | Format = "text"
+    key_format: Literal["text"] | Format | None = None
+    tombstone: Expression = None
     each: Expression = None
     filter: Expression = None
     id: Expression = None
@@ -75,7 +76,7 @@ class Source(_Table):
         return self.format == "json" and not self.expressions()
 
     def needs_registry(self) -> bool:
-        return self.format != "json" or self.key_format not in ("text", "json")
+        return self.format != "json" or self.key_format not in (None, "text", "json")
 
 
 class BasketSource(Source):
@@ -166,7 +167,7 @@ class EventSettings(_Table):
         return dict(claims)
 
     def require_native(self, topic: str, transactions_topic: str, taxonomy_topic: str) -> None:
-        """Raises ValueError if native messages sent to that topic would be read as something else."""
+        """Raises SettingsError if native messages sent to that topic would be read as something else."""
         claim = self.sources(transactions_topic, taxonomy_topic).get(topic)
         if claim is not None and not claim[1].is_native():
             raise SettingsError(
