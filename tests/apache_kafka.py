@@ -3,6 +3,7 @@
 import os
 from contextlib import contextmanager
 
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from stream_miner.local.apache_kafka import ApacheKafka
@@ -28,6 +29,15 @@ class KafkaCluster:
         topic = NewTopic(name, partitions, config=config or {}, **placement)
         self.admin.create_topics([topic])[name].result()
         wait_for(lambda: name in self.admin.list_topics(timeout=30).topics, f"topic {name} to appear")
+
+    def delete_topic(self, name):
+        self.admin.delete_topics([name])[name].result()
+        wait_for(lambda: name not in self.admin.list_topics(timeout=30).topics, f"topic {name} to go")
+
+    def delete_records(self, topic, partition, before_offset):
+        """As retention would. Kafka refuses this on a compacted topic."""
+        [deleted] = self.admin.delete_records([TopicPartition(topic, partition, before_offset)]).values()
+        deleted.result()
 
     def alter_topic(self, name, config):
         entries = [ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in config.items()]

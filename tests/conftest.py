@@ -61,6 +61,13 @@ def deployment(broker, redis_server, tmp_path):
 
 
 @pytest.fixture
+def apache_deployment(apache_kafka, redis_server, tmp_path):
+    """A deployment on Apache Kafka alone."""
+    with Deployment(apache_kafka, redis_server.url, tmp_path) as deployment:
+        yield deployment
+
+
+@pytest.fixture
 def local_deployment(local_broker, redis_server, tmp_path):
     """A deployment on the local broker alone, for tests that use its fault controls."""
     with Deployment(local_broker, redis_server.url, tmp_path) as deployment:

@@ -5,7 +5,7 @@ import pytest
 from stream_miner import RuleReader
 from stream_miner.local.apache_kafka import ONE_BROKER, kafka_jars
 from stream_miner.local.java import JavaServer, java_command
-from stream_miner.local.processes import free_port, wait_for
+from stream_miner.local.processes import free_port
 from tests.apache_kafka import KafkaCluster
 from tests.integration.checks import assert_reader_agrees, succeeds
 
@@ -66,8 +66,7 @@ def test_a_recreated_input_that_is_longer_than_before_is_a_gap(broker, deploymen
     shop.assert_published(instance)
     assert instance.stop() == 0
 
-    broker.admin.delete_topics([topic])[topic].result()
-    wait_for(lambda: topic not in broker.admin.list_topics(timeout=30).topics, "the topic to go")
+    broker.delete_topic(topic)
     broker.create_topic(topic)
     baskets = shop.baskets(80)
     deployment.send(baskets)
