@@ -14,34 +14,34 @@ import org.apache.kafka.common.serialization.StringSerializer;
  * <p>The commands are "begin", "send TOPIC VALUE", "flush", "commit" and "abort".
  */
 final class TransactionalProducer {
-  private TransactionalProducer() {}
+    private TransactionalProducer() {}
 
-  /** The arguments are the broker's address and the transactional id. */
-  public static void main(String[] arguments) throws IOException {
-    Map<String, Object> config =
-        Map.of(
-            "bootstrap.servers", arguments[0],
-            "transactional.id", arguments[1],
-            "transaction.timeout.ms", 600_000,
-            "compression.type", "lz4");
-    var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-    try (var producer = new KafkaProducer<>(config, new StringSerializer(), new StringSerializer())) {
-      producer.initTransactions();
-      for (String line = input.readLine(); line != null; line = input.readLine()) {
-        run(producer, line.split(" ", 3));
-        System.out.println("done");
-      }
+    /** The arguments are the broker's address and the transactional id. */
+    public static void main(String[] arguments) throws IOException {
+        Map<String, Object> config =
+                Map.of(
+                        "bootstrap.servers", arguments[0],
+                        "transactional.id", arguments[1],
+                        "transaction.timeout.ms", 600_000,
+                        "compression.type", "lz4");
+        var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        try (var producer = new KafkaProducer<>(config, new StringSerializer(), new StringSerializer())) {
+            producer.initTransactions();
+            for (String line = input.readLine(); line != null; line = input.readLine()) {
+                run(producer, line.split(" ", 3));
+                System.out.println("done");
+            }
+        }
     }
-  }
 
-  private static void run(Producer<String, String> producer, String[] words) {
-    switch (words[0]) {
-      case "begin" -> producer.beginTransaction();
-      case "send" -> producer.send(new ProducerRecord<>(words[1], words[2]));
-      case "flush" -> producer.flush();
-      case "commit" -> producer.commitTransaction();
-      case "abort" -> producer.abortTransaction();
-      default -> throw new IllegalArgumentException("Unknown command: " + words[0]);
+    private static void run(Producer<String, String> producer, String[] words) {
+        switch (words[0]) {
+            case "begin" -> producer.beginTransaction();
+            case "send" -> producer.send(new ProducerRecord<>(words[1], words[2]));
+            case "flush" -> producer.flush();
+            case "commit" -> producer.commitTransaction();
+            case "abort" -> producer.abortTransaction();
+            default -> throw new IllegalArgumentException("Unknown command: " + words[0]);
+        }
     }
-  }
 }
