@@ -1,6 +1,6 @@
 """Holds the baskets, the taxonomy and the itemset state, and makes exact and estimated models of them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
@@ -12,7 +12,6 @@ from stream_miner.errors import SettingsError
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.counting.counter import Workers
-from stream_miner.mining.estimates.bins import BinCounts
 from stream_miner.mining.estimates.wave import Wave
 from stream_miner.mining.exact.updates import ExactMiner, difference_since
 from stream_miner.mining.history.corrections import Window
@@ -92,7 +91,6 @@ class Engine:
     def _forget_itemsets(self) -> None:
         self._miner = ExactMiner(self._history, self.mining, self._workers)
         self._exact: Model | None = None
-        self._bins: Callable[[], BinCounts] | None = None
         self._wave: tuple[Wave, Mark] | None = None
 
     @property
@@ -186,8 +184,6 @@ class Engine:
         self._exact = self._wave = None
         with self.suggesting_basket_size():
             model = self._exact = self._miner.update(catalogue, estimate)
-        if self.pending_baskets or self.taxonomy_changed or self._bins is None:
-            self._bins = BinCounts.of_latest(self._history, catalogue, self.wave.bin_size)
         self.pending_baskets, self._revision = 0, catalogue.revision
         self._updates += 1
         return model
@@ -196,13 +192,13 @@ class Engine:
         """Wave's model; exact if there is none yet, the taxonomy has changed or longevity is reached."""
         base, baseline = self._exact, self._miner.baseline
         due = self.taxonomy_changed or self.pending_baskets >= self.wave.longevity
-        if due or base is None or baseline is None or self._bins is None or not base.baskets:
+        if due or base is None or baseline is None or not base.baskets:
             return self.update()
         if not self.pending_baskets:
             return base
         if self._wave is None:
             try:
-                wave = Wave(base, baseline.node_counts, self._bins(), self._miner.supports, self.wave)
+                wave = Wave.after(base, baseline, self._history, self._miner.supports, self.wave)
             except TooManyItemsetsError:  # a few maximal itemsets can stand for too many to follow
                 return self.update()
             self._wave = wave, baseline.mark
@@ -235,10 +231,9 @@ class Engine:
         token = self._vocabulary.generation, self._taxonomy.revision
         parts["taxonomy"] = Part(token, self._taxonomy.to_arrays)
         state = None if self.taxonomy_changed else self._miner.to_arrays(self.catalogue.hierarchy)
-        if state is not None and (bins := self._bins):
+        if state is not None:
             state["about"] = np.array([self._fingerprint(), self.pending_baskets])
             parts["itemsets"] = Part((self._updates, self.pending_baskets), lambda: state)
-            parts["bins"] = Part(self._updates, lambda: bins().to_arrays())
         return parts
 
     @classmethod
@@ -251,7 +246,7 @@ class Engine:
         workers: Workers | None = None,
         now_ms: int | None = None,
     ) -> "Engine":
-        """The parts "itemsets" and "bins" are a cache: without them the next update mines the history.
+        """The part "itemsets" is a cache: without it the next update mines the history.
 
         `now_ms` matters only for a checkpoint of format 1, whose newest time may be ahead of the clock.
         """
@@ -259,12 +254,11 @@ class Engine:
         engine._taxonomy.load(parts["taxonomy"])
         load_history(engine._history, parts, now_ms)
         engine.pending_baskets = engine.baskets_stored
-        if "itemsets" in parts and "bins" in parts:
+        if "itemsets" in parts:
             state = owned(parts["itemsets"])
             fingerprint, pending = state["about"].tolist()
             if fingerprint == engine._fingerprint():
                 engine._miner.load(state, engine.catalogue.hierarchy)
-                engine._bins = partial(BinCounts.from_arrays, owned(parts["bins"]))
                 engine.pending_baskets, engine._revision = pending, engine._taxonomy.revision
         return engine
 

@@ -33,12 +33,16 @@ Spill = Callable[[list[Segment]], None]  # may swap segments for ones whose bloc
 class Mark(NamedTuple):
     """A moment in the history: the next sequence number, and the length of the log of removals."""
 
-    place: int
+    sequence: int
     removals: int
+
+    @property
+    def place(self) -> int:
+        return self.sequence
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class HistorySnapshot:
     """The baskets that count, as they stood at one moment."""
 
     segments: Sequence[Segment]
@@ -46,12 +50,15 @@ class Snapshot:
     def __len__(self) -> int:
         return sum(segment.live_count for segment in self.segments)
 
-    def from_place(self, sequence: int) -> "Snapshot":
-        return Snapshot([segment for segment in self.segments if segment.end > sequence])
+    def from_place(self, sequence: int) -> "HistorySnapshot":
+        return HistorySnapshot([segment for segment in self.segments if segment.end > sequence])
 
     def rows(self, from_sequence: int = 0) -> Ragged:
-        segments = self.from_place(from_sequence).segments
+        segments = (segment for segment in self.segments if segment.end > from_sequence)
         return Ragged.join([segment.rows(from_sequence) for segment in segments])
+
+
+Snapshot = HistorySnapshot
 
 
 class History:
@@ -68,7 +75,7 @@ class History:
         self._spill = spill or (lambda _: None)
         self._max_basket_size = max_basket_size
         self.segments: list[Segment] = []
-        self.next_place = 0
+        self.next_sequence = 0
         self.progress = Progress()
         self.revisions = Revisions(window)
         self.needs_purge = False
@@ -79,6 +86,10 @@ class History:
 
     def __len__(self) -> int:
         return sum(segment.live_count for segment in self.segments)
+
+    @property
+    def next_place(self) -> int:
+        return self.next_sequence
 
     def load(self, segments: Iterable[Segment], progress: Progress) -> None:
         """Take stored segments, and expire what the window, which may have been narrowed, leaves out."""
@@ -97,24 +108,26 @@ class History:
         self._expire_by_time()
         self._tidy()
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot([counted for segment in self.segments if (counted := segment.counted()).live_count])
+    def snapshot(self) -> HistorySnapshot:
+        return HistorySnapshot(
+            [counted for segment in self.segments if (counted := segment.counted()).live_count]
+        )
 
     def mark(self) -> Mark:
-        self._marked_end = self.next_place
-        return Mark(self.next_place, len(self._removals))
+        self._marked_end = self.next_sequence
+        return Mark(self.next_sequence, len(self._removals))
 
     def restart_marks(self) -> None:
         """Promise not to use any earlier mark again."""
         self._removals, self._marked_end = [], 0
 
     def removals_since(self, mark: Mark) -> int:
-        return sum(int(numbers.searchsorted(mark.place)) for numbers, _ in self._removals[mark.removals :])
+        return sum(int(numbers.searchsorted(mark.sequence)) for numbers, _ in self._removals[mark.removals :])
 
     def removed_since(self, mark: Mark) -> Ragged:
         removals = self._removals[mark.removals :]
         return Ragged.join(
-            [rows.slice(0, int(numbers.searchsorted(mark.place))) for numbers, rows in removals]
+            [rows.slice(0, int(numbers.searchsorted(mark.sequence))) for numbers, rows in removals]
         )
 
     def add(self, batch: Batch, coded: bool = False) -> None:
@@ -156,15 +169,15 @@ class History:
         self._remove(removed)
         if index:
             _enter(index, stored.named.ids, stored.named_sequences, ~np.isin(stored.named_sequences, removed))
-            _enter(index, added.ids, np.arange(len(added)) + self.next_place)
+            _enter(index, added.ids, np.arange(len(added)) + self.next_sequence)
         self._expire_by_time()
         self._store(added)
         self._tidy()
 
     def _id_index(self, arriving: int) -> IdIndex:
         """Built afresh when full, which also clears it of baskets that have left."""
-        if self._ids is None or not self._ids.has_room(arriving, self.next_place + arriving):
-            first = self.segments[0].first if self.segments else self.next_place
+        if self._ids is None or not self._ids.has_room(arriving, self.next_sequence + arriving):
+            first = self.segments[0].first if self.segments else self.next_sequence
             self._ids = None  # frees the old one first
             self._ids = IdIndex(first, len(self) + arriving)
             for segment in self.segments:
@@ -175,9 +188,9 @@ class History:
         step = self._segment_rows(len(baskets))
         for first in range(0, len(baskets), step):
             some = baskets.slice(first, first + step)
-            segment = Segment.of(self.next_place + first, some, np.ones(len(some), np.bool_))
+            segment = Segment.of(self.next_sequence + first, some, np.ones(len(some), np.bool_))
             self.segments.append(segment.limited_to(self._max_basket_size))
-        self.next_place += len(baskets)
+        self.next_sequence += len(baskets)
 
     def _segment_rows(self, arriving: int = 0) -> int:
         if not self.window:

@@ -4,14 +4,14 @@ from math import comb
 
 import numpy as np
 
-from stream_miner.mining.history.history import Snapshot
+from stream_miner.mining.history.history import HistorySnapshot
 
 _MOST_OUTLIERS = 0.1  # of the baskets
 _SUBSETS_KEPT = 0.01
 _LONGEST = 6  # with longer subsets, the very largest basket alone would decide
 
 
-def suggested_max_basket_size(history: Snapshot, max_length: int, min_count: int) -> int | None:
+def suggested_max_basket_size(history: HistorySnapshot, max_length: int, min_count: int) -> int | None:
     """The largest size that leaves only a hundredth of the baskets' subsets, if few baskets exceed it.
 
     They must also number `min_count`, the support threshold, or they make nothing frequent by themselves.

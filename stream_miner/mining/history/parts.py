@@ -37,7 +37,7 @@ def history_parts(history: History) -> Iterator[tuple[str, Part]]:
     head = {
         "segments": np.array([(each.first, each.live_when_built) for each in segments], np.int64).ravel(),
         "recodings": np.array([segment.recodings for segment in segments], np.int64),
-        "progress": np.array([history.next_place, history.needs_purge, *progress], np.int64),
+        "progress": np.array([history.next_sequence, history.needs_purge, *progress], np.int64),
     }
     yield "history", Part(tuple(array.tobytes() for array in head.values()), lambda: head)
     for segment in segments:
@@ -77,7 +77,7 @@ def load_history(history: History, parts: Mapping[str, Arrays], now_ms: int | No
     head = parts["history"]
     if "progress" not in head:
         head = _head_from_format_1(head, now_ms)
-    history.next_place, needs_purge, *progress = head["progress"].tolist()
+    history.next_sequence, needs_purge, *progress = head["progress"].tolist()
     history.needs_purge = bool(needs_purge)
     history.revisions = Revisions(history.window, _numbered(parts, "revisions/{}"))
     segments = map(segment, head["segments"].reshape(-1, 2).tolist(), head["recodings"].tolist())
