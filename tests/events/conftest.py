@@ -1,6 +1,5 @@
 import pytest
 
-from tests.deployment import Deployment
 from tests.events.schema_registry import SchemaRegistry
 
 
@@ -10,9 +9,3 @@ def registry():
     server.start()
     yield server
     server.stop()
-
-
-@pytest.fixture
-def kafka_deployment(apache_kafka, redis_server, tmp_path):
-    with Deployment(apache_kafka, redis_server.url, tmp_path) as deployment:
-        yield deployment

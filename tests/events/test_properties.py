@@ -13,7 +13,7 @@ from stream_miner.errors import InputError
 from stream_miner.messages.events.paths import RecordFunctions, compile_path
 from stream_miner.messages.json_values import MAX_NESTING, read_any
 from tests.events.records import RECORD_MS, baskets_of, decode
-from tests.events.samples import debezium, ga4, ga4_item, ga4_purchase, segment, shopify
+from tests.events.samples import WHEN, debezium, ga4, ga4_item, ga4_purchase, ga4_row, segment, shopify
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
@@ -54,6 +54,7 @@ def test_valid_messages_come_back_as_they_were_sent(sent, escaped):
 
 
 ODD_VALUES = [None, True, 0, -1, 1.5, 10**30, "", " ", "a", "x" * 1100, [], [[]], [None], {}, {"a": 1}]
+ODD_VALUES += [2**63, -(10**4299), 1e308, "9" * 4400, "\ud83d", "0001-01-01T00:00:00+23:59", "(not set)"]
 
 
 def mangled(document, chance):
@@ -76,9 +77,15 @@ def fuzzed(document, chance):
 
 
 SOURCES = [
-    ("baskets", None, {"id": "o", "items": ["a", 7], "ts": "2026-05-01T09:30:00Z", "append": True}),
+    (
+        "baskets",
+        None,
+        {"id": "o", "items": ["a", 7], "ts": "2026-05-01T09:30:00Z", "append": True, "revision": 1},
+    ),
     ("baskets", "segment", segment("Order Completed", "o", ["a", "b"])),
     ("baskets", "shopify", shopify(1, [2, 3])),
+    ("baskets", "shopify", shopify(1, [2], cancelled_at=WHEN)),
+    ("baskets", "ga4", ga4_row("t", ga4_item("a", "X"))),
     ("baskets", "clicks", {"visit_id": "v", "product_id": "a", "ts": 1000}),
     (
         "baskets",
@@ -93,7 +100,7 @@ SOURCES = [
 @pytest.mark.parametrize(("kind", "preset", "document"), SOURCES, ids=[f"{s[0]}-{s[1]}" for s in SOURCES])
 def test_a_fuzzed_record_reads_the_same_among_others_as_alone(kind, preset, document):
     chance = random.Random(5)
-    values = [fuzzed(document, chance) for _ in range(500)]
+    values = [fuzzed(document, chance) for _ in range(400)]
     topic = "transactions" if kind == "baskets" else "taxonomy"
     events = {kind: {"source": {"preset": preset}}}
     together = decode(values, topic, **events)

@@ -61,8 +61,8 @@ def test_one_fast_clock_expires_nothing_in_a_miner():
 
 
 @pytest.mark.parametrize("age", [0, DAY], ids=["live", "backfill"])
-def test_one_fast_clock_expires_nothing_in_the_service(kafka_deployment, age):
-    deployment = kafka_deployment
+def test_one_fast_clock_expires_nothing_in_the_service(apache_deployment, age):
+    deployment = apache_deployment
     deployment.configure(mining={"window_seconds": 3600})
     sent_at = int(time.time() * 1000) - age
     good = [{"items": ["tea", "milk"], "ts": sent_at - 600_000}] * 2_500

@@ -125,8 +125,8 @@ def test_json_needs_no_setting_for_its_header_and_bad_json_is_not_called_binary(
     assert ["not valid JSON" in sentence for _, sentence in refused] == [True] * 3
 
 
-def test_the_service_reads_each_format_from_a_broker(kafka_deployment, registry):
-    deployment = kafka_deployment
+def test_the_service_reads_each_format_from_a_broker(apache_deployment, registry):
+    deployment = apache_deployment
     sources = {
         each: PATHS | {"id": "", "format": each, "topics": [f"{deployment.name}-{each}"]} for each in FORMATS
     }

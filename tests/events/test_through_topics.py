@@ -20,19 +20,24 @@ KETTLE, ASSAM, SENCHA = 42, 2**53 + 1, 7
 
 
 def test_the_documented_shopify_and_debezium_settings_lead_to_a_recommendation(
-    local_deployment, pytestconfig
+    apache_deployment, pytestconfig
 ):
-    deployment = local_deployment
+    deployment = apache_deployment
     manual = (pytestconfig.rootpath / "docs" / "events.md").read_text(encoding="utf-8")
-    deployment.configure(events=tomllib.loads(re.search(r"```toml(.*?)```", manual, re.DOTALL)[1])["events"])
-    for topic in "shopify-orders", CATEGORIES_TOPIC, PRODUCTS_TOPIC:
+    example = re.search(r"```toml(.*?)```", manual, re.DOTALL)[1]
+    own_topics = example.replace('topics = ["', f'topics = ["{deployment.name}-')
+    deployment.configure(events=tomllib.loads(own_topics)["events"])
+    orders_topic, categories_topic, products_topic = topics = [
+        f"{deployment.name}-{topic}" for topic in ("shopify-orders", CATEGORIES_TOPIC, PRODUCTS_TOPIC)
+    ]
+    for topic in topics:
         deployment.broker.create_topic(topic, 1)
     products = [(KETTLE, None, "Kettle"), (ASSAM, 42, "Assam"), (SENCHA, 42, "Sencha"), (8, 42, "Unsold")]
     rows = [{"id": id_, "category_id": category, "name": name} for id_, category, name in products]
-    deployment.produce(PRODUCTS_TOPIC, [debezium("r", row, wrapped=True) for row in rows])
-    deployment.produce(CATEGORIES_TOPIC, [debezium("r", {"id": 42, "parent_id": None, "name": "Tea"})])
+    deployment.produce(products_topic, [debezium("r", row, wrapped=True) for row in rows])
+    deployment.produce(categories_topic, [debezium("r", {"id": 42, "parent_id": None, "name": "Tea"})])
     orders = [shopify(1, [ASSAM, KETTLE]), shopify(2, [SENCHA, KETTLE, None]), shopify(3, [9])]
-    deployment.produce("shopify-orders", [*orders, orders[0]])
+    deployment.produce(orders_topic, [*orders, orders[0]])
 
     instance = deployment.start()
     instance.wait_exact(3)
@@ -43,17 +48,18 @@ def test_the_documented_shopify_and_debezium_settings_lead_to_a_recommendation(
     )
     assert [offer["name"] for offer in offers] == ["Kettle"]
 
-    deployment.produce(PRODUCTS_TOPIC, [debezium("d", {"id": ASSAM}), None])
+    deployment.produce(products_topic, [debezium("d", {"id": ASSAM}), None])
     instance.wait_for(lambda: not any(str(ASSAM) in x | y for x, y in deployment.rules()), "the retirement")
     assert deployment.rule_counts()[tea_to_kettle] == 2
     assert deployment.dead_letters() == []
 
 
-def test_ga4_categories_count_and_a_registry_is_waited_for(local_deployment, registry):
-    deployment = local_deployment
-    sources = {"web": {"preset": "ga4"}, "tills": PATHS | {"format": "avro", "topics": ["tills"]}}
+def test_ga4_categories_count_and_a_registry_is_waited_for(apache_deployment, registry):
+    deployment = apache_deployment
+    tills = f"{deployment.name}-tills"
+    sources = {"web": {"preset": "ga4"}, "tills": PATHS | {"format": "avro", "topics": [tills]}}
     deployment.configure(events={"baskets": sources, "registry": {"url": registry.url}})
-    deployment.broker.create_topic("tills", 1)
+    deployment.broker.create_topic(tills, 1)
     purchases = [
         ga4_purchase(tea, ga4_item(tea, "Drinks", "Tea"), ga4_item("kettle")) for tea in ("assam", "sencha")
     ]
@@ -63,7 +69,7 @@ def test_ga4_categories_count_and_a_registry_is_waited_for(local_deployment, reg
     assert deployment.rule_counts()[frozenset(["category:Drinks > Tea"]), frozenset(["kettle"])] == 2
 
     registry.failure = (503, "")
-    deployment.produce("tills", [avro_order(registry)])
+    deployment.produce(tills, [avro_order(registry)])
     instance.wait_for(
         lambda: "Schema Registry" in json.dumps(instance.status()), "status to name the registry"
     )
@@ -72,8 +78,8 @@ def test_ga4_categories_count_and_a_registry_is_waited_for(local_deployment, reg
     assert deployment.dead_letters() == []
 
 
-def test_a_purchase_brings_back_no_retired_or_deleted_node_and_its_other_items_are_placed(local_deployment):
-    deployment = local_deployment
+def test_a_purchase_brings_back_no_retired_or_deleted_node_and_its_other_items_are_placed(apache_deployment):
+    deployment = apache_deployment
     deployment.configure(events={"baskets": {"web": {"preset": "ga4"}}})
     deployment.change([{"op": "delete", "id": "bag"}, {"op": "retire", "id": "kettle"}])
     instance = deployment.start().wait_ready()
@@ -85,8 +91,8 @@ def test_a_purchase_brings_back_no_retired_or_deleted_node_and_its_other_items_a
     assert "cannot move 'bag'" in letter["error"]
 
 
-def test_peek_shows_what_the_service_would_read_next_and_moves_nothing(local_deployment):
-    deployment = local_deployment
+def test_peek_shows_what_the_service_would_read_next_and_moves_nothing(apache_deployment):
+    deployment = apache_deployment
     deployment.partitions = 1
     deployment.configure(events={"baskets": {"orders": {"preset": "segment"}}})
     events = [segment("Order Completed", "o1", ["[red]\x1b"]), segment("Page Viewed", None), b"\xff", None]

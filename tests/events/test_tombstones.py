@@ -47,8 +47,8 @@ def test_a_tombstone_removes_a_basket_where_a_source_says_so():
     assert decoded.positions.tolist() == [0, 1]
 
 
-def test_the_rules_are_the_same_from_a_delete_its_tombstone_or_both(kafka_deployment):
-    deployment = kafka_deployment
+def test_the_rules_are_the_same_from_a_delete_its_tombstone_or_both(apache_deployment):
+    deployment = apache_deployment
     topics = {table: f"{deployment.name}-{table}" for table in ("categories", "products")}
     sources = {table: {"preset": f"debezium-{table}", "topics": [topic]} for table, topic in topics.items()}
     deployment.configure(events={"taxonomy": sources})
