@@ -1,4 +1,4 @@
-"""The native basket message, and how a list of them becomes a Batch."""
+"""Checks native basket messages, from JSON or from Python, and turns a list of them into a Batch."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +12,7 @@ from stream_miner.messages.json_values import JsonReader
 from stream_miner.messages.refusals import FirstRefusalRaises, Refusals
 from stream_miner.messages.times import parse_revisions, parse_times
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT, Batch
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.limits import MAX_ITEMS_PER_BASKET
 
 
@@ -59,7 +60,7 @@ def batch_of_lines(lines: Sequence[bytes], first_line: int = 1) -> Batch:
     filled = [index for index, line in enumerate(lines) if line and not line.isspace()]
     refusals = FirstRefusalRaises(lambda position: f"line {first_line + filled[position]}")
     texts = lines if len(filled) == len(lines) else [lines[index] for index in filled]
-    return build_batch(read_messages(texts, refusals), refusals)
+    return batch_of_json(texts, refusals)
 
 
 def check_times(batch: Batch, now_ms: int, required: bool) -> None:
@@ -71,18 +72,18 @@ def check_times(batch: Batch, now_ms: int, required: bool) -> None:
             refusals.add(position, "the basket has no `ts`, which `window_seconds` needs")
 
 
-def read_messages(texts: Sequence[bytes], refusals: Refusals) -> Sequence[Message]:
-    """A message for each JSON text, with an empty one in the place of each that is refused."""
-    return _READER.read_each(texts, refusals, _STAND_IN)
+def batch_of_json(texts: Sequence[bytes], refusals: Refusals) -> Batch:
+    """The batch of the JSON texts that are valid. The others are added to `refusals`."""
+    return build_batch(_READER.read_each(texts, refusals, _STAND_IN), refusals)
 
 
 def message_of_json(fields: dict[str, Any]) -> Message:
-    """The message of fields that hold what JSON can."""
+    """Checks fields that a mapping found as strictly as those of a JSON message."""
     return _converted(fields, _JsonMessage)
 
 
 def build_batch(messages: Sequence[Message], refusals: Refusals) -> Batch:
-    """The batch of the messages that `refusals` does not hold, after adding to it those that break a rule."""
+    """Adds the invalid messages to `refusals`, and gives the batch of those that it does not hold."""
     item_lists: list[Any] = [message.items for message in messages]
     ids = [message.id for message in messages]
 
@@ -100,24 +101,20 @@ def build_batch(messages: Sequence[Message], refusals: Refusals) -> Batch:
     times = parse_times([message.ts for message in messages], refusals)
     revisions = parse_revisions([message.revision for message in messages], refusals)
 
-    def batch_at(positions: Sequence[int]) -> Batch:
-        if len(positions) == len(messages):
+    def batch_at(rows: Array) -> Batch:
+        if len(rows) == len(messages):
             return Batch.of(item_lists, ids, times, actions, revisions)
-        rows = np.array(positions, np.int64)
-        some_lists, some_ids = [item_lists[i] for i in positions], [ids[i] for i in positions]
+        some_lists, some_ids = ([column[row] for row in rows.tolist()] for column in (item_lists, ids))
         return Batch.of(some_lists, some_ids, times[rows], actions[rows], revisions[rows])
 
-    def accepted() -> Sequence[int]:
-        positions = range(len(messages))
-        return [position for position in positions if position not in refusals] if refusals else positions
-
+    rows = refusals.accepted(len(messages))
     try:
-        return batch_at(accepted())
+        return batch_at(rows)
     except InputError:
-        _refuse_by_halving(batch_at, accepted(), refusals)
+        _refuse_by_halving(batch_at, rows, refusals)
         if not refusals:
             raise  # The fault was in an iterator, which is now used up.
-        return batch_at(accepted())
+        return batch_at(refusals.accepted(len(messages)))
 
 
 def _converted(fields: object, shape: type[Message]) -> Message:
@@ -132,7 +129,7 @@ def _message_of(basket: object) -> Message:
 
 
 def _action(message: Message) -> int:
-    """What a message that is not a plain basket does."""
+    """The action of a message that appends, deletes or lacks `items`."""
     if message.items is None and not message.deleted:
         raise InputError("the message has no `items`")
     if message.append and message.deleted:
@@ -142,17 +139,14 @@ def _action(message: Message) -> int:
     return DELETE if message.deleted else APPEND
 
 
-def _refuse_by_halving(
-    build: Callable[[Sequence[int]], Batch], positions: Sequence[int], refusals: Refusals
-) -> None:
-    """Finds the baskets that Batch refuses, in few calls, so that its rules for items are written once."""
-    middle = len(positions) // 2
-    for half in positions[:middle], positions[middle:]:
+def _refuse_by_halving(build: Callable[[Array], Batch], rows: Array, refusals: Refusals) -> None:
+    """Bisects to find the baskets that Batch refuses, so that its checks of items need no copy here."""
+    for half in rows[: len(rows) // 2], rows[len(rows) // 2 :]:
         try:
             build(half)
         except InputError as error:
             if len(half) == 1:
-                refusals.add(half[0], error)
+                refusals.add(half.item(), error)
             else:
                 _refuse_by_halving(build, half, refusals)
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream_miner.messages.baskets import build_batch, read_messages
+from stream_miner.messages.baskets import batch_of_json
 from stream_miner.messages.events.mapping import BasketMapping, ChangeMapping
+from stream_miner.messages.events.monitor import MatchMonitor
 from stream_miner.messages.events.settings import BasketSource, EventSettings, Source, TaxonomySource
-from stream_miner.messages.events.watch import Watch
 from stream_miner.messages.formats import Formats, sign_of_binary
 from stream_miner.messages.json_values import read_any
 from stream_miner.messages.receipt import limit_to_receipt
@@ -19,11 +19,11 @@ from stream_miner.mining.taxonomy.changes import parse_changes
 
 __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Record"]
 
-# The objects of so few messages fit in memory that Python keeps for reuse, which saves a third of the time.
+# In chunks of this size Python reuses the memory of the messages, which saves a third of the time.
 _RECORDS_AT_ONCE = 2_000
 
 
-class _Input(NamedTuple):
+class _TopicReader(NamedTuple):
     """How a topic is read."""
 
     name: str  # Of the source's table in the settings.
@@ -57,26 +57,28 @@ class Decoder:
         self.taxonomy_topics = events.taxonomy_topics(taxonomy_topic)
         self.append_topics = events.append_topics(transactions_topic)
         self._formats = Formats(events.registry)
-        self._watches: list[Watch] = []
+        self._monitors: list[MatchMonitor] = []
         sources: dict[str, tuple[str, Source]] = {
             transactions_topic: ("events.baskets.NAME", BasketSource()),
             taxonomy_topic: ("events.taxonomy.NAME", TaxonomySource()),
             **events.sources(transactions_topic, taxonomy_topic),
         }
-        inputs = {name: self._input_of(name, source) for name, source in dict(sources.values()).items()}
-        self._inputs: dict[str | None, _Input] = {topic: inputs[name] for topic, (name, _) in sources.items()}
+        readers = {name: self._reader_of(name, source) for name, source in dict(sources.values()).items()}
+        self._readers: dict[str | None, _TopicReader] = {
+            topic: readers[name] for topic, (name, _) in sources.items()
+        }
 
     @property
     def warnings(self) -> list[str]:
         """A sentence for each mapping that matches nothing. Any thread may ask."""
-        return [warning for watch in self._watches for warning in watch.warnings]
+        return [warning for monitor in self._monitors for warning in monitor.warnings]
 
     def decode(self, records: Sequence[Record], now_ms: int) -> Decoded:
         """Reads records of one topic. Raises DecoderUnavailableError while a Schema Registry is down."""
         self._formats.forget_unknown_ids()
         batches, positions, changes, refused, nulls, filtered = [], [NO_POSITIONS], [], [], 0, 0
         for first in range(0, len(records), _RECORDS_AT_ONCE):
-            source = self._inputs[records[0].topic()]
+            reader = self._readers[records[0].topic()]
             some = records[first : first + _RECORDS_AT_ONCE]
             values = [record.value() for record in some]
             indexes = np.arange(first, first + len(some))
@@ -84,32 +86,34 @@ class Decoder:
                 kept = [
                     position
                     for position, value in enumerate(values)
-                    if value is not None or (source.reads_tombstones and some[position].key() is not None)
+                    if value is not None or (reader.reads_tombstones and some[position].key() is not None)
                 ]
                 nulls += len(some) - len(kept)
                 some, values, indexes = [some[i] for i in kept], [values[i] for i in kept], indexes[kept]
-            part = source.read(some, values, now_ms)
+            part = reader.read(some, values, now_ms)
             batches.append(part.batch)
             positions.append(indexes[part.positions])
             changes += [(indexes.item(i), change) for i, change in part.changes]
-            refused += [(indexes.item(i), source.explain(some[i], cause)) for i, cause in part.refused]
+            refused += [(indexes.item(i), reader.explain(some[i], cause)) for i, cause in part.refused]
             filtered += part.filtered
         decoded = Decoded(Batch.join(batches), np.concatenate(positions), changes, refused, nulls, filtered)
         limit_to_receipt(decoded.batch.times, records, decoded.positions, now_ms)
         return decoded
 
-    def _input_of(self, name: str, source: Source) -> _Input:
+    def _reader_of(self, name: str, source: Source) -> _TopicReader:
         has_baskets = isinstance(source, BasketSource)
         if source.is_native():
-            return _Input(name, source.format, False, _native_baskets if has_baskets else _native_changes)
+            return _TopicReader(
+                name, source.format, False, _native_baskets if has_baskets else _native_changes
+            )
         mapping = (BasketMapping if has_baskets else ChangeMapping)(name, source, self._formats)
-        self._watches.append(mapping.watch)
-        return _Input(name, source.format, "tombstone" in source.expressions(), mapping.read)
+        self._monitors.append(mapping.monitor)
+        return _TopicReader(name, source.format, "tombstone" in source.expressions(), mapping.read)
 
 
 def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
     refusals = Refusals()
-    batch = build_batch(read_messages(values, refusals), refusals)
+    batch = batch_of_json(values, refusals)
     return Decoded(batch, refusals.accepted(len(values)), [], refusals.sentences())
 
 

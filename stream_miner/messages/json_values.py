@@ -1,4 +1,4 @@
-"""Decodes JSON that came from outside: within limits, and with a sentence for each way it can be wrong."""
+"""Decodes untrusted JSON within limits on size and nesting, and raises InputError with the cause."""
 
 import re
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ class JsonReader(Generic[Shape]):
             return refusals.map(self.read, texts, stand_in)
 
 
-read_any = JsonReader[Any](object, "JSON that can be held").read
+read_any = JsonReader[Any](object, "JSON within the supported range").read
 
 
 def check_size(value: bytes) -> None:

@@ -1,4 +1,4 @@
-"""What goes into a decoder, and what comes out."""
+"""The decoder's input, Kafka records, and its output: baskets, taxonomy changes and refusals."""
 
 from typing import Any, NamedTuple, Protocol
 

@@ -12,9 +12,9 @@ from confluent_kafka.schema_registry.serde import SchemaId
 from pydantic import SecretStr
 
 from stream_miner.errors import InputError, SettingsError
-from stream_miner.messages.events.protobuf import message_class, plain_data
 from stream_miner.messages.events.settings import RegistrySettings
 from stream_miner.messages.json_values import check_size, read_any
+from stream_miner.messages.protobuf import message_class, plain_data
 from stream_miner.messages.records import DecoderUnavailableError
 from stream_miner.messages.refusals import in_library
 
@@ -24,7 +24,7 @@ _MAX_FRAMING_BYTES = 256  # The library takes quadratic time over an endless ind
 
 
 class _Client(SchemaRegistryClient):
-    """Tells a schema that does not exist, the record's fault, from any other failure, which is waited out."""
+    """Raises InputError for a schema that does not exist, and DecoderUnavailableError for other failures."""
 
     def __init__(self, settings: RegistrySettings) -> None:
         # The ingest loop does the retrying, and must not be held for long meanwhile.
@@ -45,17 +45,17 @@ class _Client(SchemaRegistryClient):
         self._url = settings.url
 
     def get_schema(self, *arguments: Any, **options: Any) -> Any:
-        return self._ask(super().get_schema, *arguments, **options)
+        return self._request(super().get_schema, *arguments, **options)
 
     def get_schema_by_guid(self, *arguments: Any, **options: Any) -> Any:
-        return self._ask(super().get_schema_by_guid, *arguments, **options)
+        return self._request(super().get_schema_by_guid, *arguments, **options)
 
     def get_version(self, *arguments: Any, **options: Any) -> Any:
-        return self._ask(super().get_version, *arguments, **options)
+        return self._request(super().get_version, *arguments, **options)
 
-    def _ask(self, request: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    def _request(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         try:
-            return request(*arguments, **options)
+            return call(*arguments, **options)
         except Exception as error:
             if isinstance(error, SchemaRegistryError) and error.error_code == _SCHEMA_NOT_FOUND:
                 raise InputError("the registry has no schema with that id") from None

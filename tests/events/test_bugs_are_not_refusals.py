@@ -60,7 +60,7 @@ STEPS = [
     (native_change, "messages.decoding.parse_changes"),
     (mapped_change, "messages.events.mapping.parse_changes"),
     (mapped_change, "messages.formats._text"),
-    (protobuf, "messages.events.protobuf._referenced"),
+    (protobuf, "messages.protobuf._referenced"),
     (protobuf, "messages.registry.plain_data"),
     (json_schema, "messages.registry.read_any"),
 ]

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from stream_miner.errors import SettingsError
-from stream_miner.messages.events import watch
+from stream_miner.messages.events import monitor
 from stream_miner.messages.events.settings import EventSettings
 from tests.events.records import NOW_MS, baskets_of, changes_of, decode, decoder_of, records_of
 from tests.events.samples import ga4, ga4_item, ga4_purchase, segment
@@ -133,7 +133,7 @@ def test_a_mapping_that_matches_nothing_is_reported_without_flooding_the_log(cap
 
 
 def test_the_warning_ends_with_a_match_and_returns_after_a_long_silence(monkeypatch):
-    monkeypatch.setattr(watch, "LONG_SILENCE_RECORDS", 50)
+    monkeypatch.setattr(monitor, "LONG_SILENCE_RECORDS", 50)
     decoder = decoder_of(**orders(preset="segment"))
 
     def warns_after(event, count):

@@ -29,7 +29,7 @@ def placements_of(found: object) -> list[Placement]:
 
 
 class CategoryTracker:
-    """Remembers where it last put each node, so that only news becomes a taxonomy change."""
+    """Remembers each item's last path, so that only a new item or path makes a taxonomy change."""
 
     def __init__(self) -> None:
         self._paths: dict[str, tuple[object, ...]] = {}
@@ -38,7 +38,7 @@ class CategoryTracker:
         self._since_ms = 0
 
     def begin(self, records: Sequence[Record], now_ms: int) -> None:
-        """Call before `changes`. Where records come again, earlier changes may not have been stored."""
+        """Call before `changes`. Forgets all if records are read again: their changes may not be stored."""
         in_order = True
         for record in records:
             partition, offset = (record.topic(), record.partition()), record.offset() or 0

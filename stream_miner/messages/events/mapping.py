@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from stream_miner.errors import InputError
 from stream_miner.messages.baskets import Message, build_batch, message_of_json
 from stream_miner.messages.events.categories import CategoryTracker, Placement, placements_of
+from stream_miner.messages.events.monitor import MatchMonitor
 from stream_miner.messages.events.paths import RecordFunctions, compile_path, is_true
 from stream_miner.messages.events.settings import Source
-from stream_miner.messages.events.watch import Watch
 from stream_miner.messages.formats import Deserializer, Formats
 from stream_miner.messages.records import NO_POSITIONS, Decoded, Record
 from stream_miner.messages.refusals import Refusals
@@ -31,8 +31,8 @@ Basket = tuple[Message, list[Placement]]
 _NULL_VALUES = (None, {"schema": None, "payload": None})
 
 
-class Mapping:
-    """What reading baskets and reading changes share."""
+class _Mapping:
+    """Finds the fields of each event in a record. Subclasses make baskets or taxonomy changes of them."""
 
     main_path: str
     """Without this path an event is a native message, and the other paths replace its fields."""
@@ -53,8 +53,8 @@ class Mapping:
         self._is_native = self.main_path not in self._paths
         self._filtered = 0
         # A preset's time, revision and categories are optional. Those that the user asked for are not.
-        watched = {"id", "parent"} | (source.model_fields_set & {"ts", "revision", "categories"})
-        self.watch = Watch(name, watched & self._paths.keys())
+        required = {"id", "parent"} | (source.model_fields_set & {"ts", "revision", "categories"})
+        self.monitor = MatchMonitor(name, required & self._paths.keys())
 
     def _fields_of_events(self, record: Record, value: bytes | None) -> list[Fields]:
         document = self._functions.value = None if value is None else self._read_value(record, value)
@@ -79,16 +79,16 @@ class Mapping:
         except InputError as error:
             raise InputError(f"`{self._name}.{setting}` failed on the event: {error}") from None
         self._filtered += len(events) - len(kept) if events else 1
-        if self.watch.unmatched_paths:
+        if self.monitor.unmatched_paths:
             for fields in mapped:
-                self.watch.saw(fields)
+                self.monitor.note_fields(fields)
         return mapped
 
     def _found_nothing(self) -> InputError:
         return InputError(f"`{self._name}.{self.main_path}` found nothing in the event")
 
 
-class BasketMapping(Mapping):
+class BasketMapping(_Mapping):
     main_path = "items"
 
     def __init__(self, name: str, source: Source, formats: Formats) -> None:
@@ -111,7 +111,7 @@ class BasketMapping(Mapping):
                 for _, placements in baskets
                 for change in self._tracker.changes(placements)
             ]
-        self.watch.counted(len(records), matched=len(batch.items) > 0)
+        self.monitor.note_outcome(len(records), matched=len(batch.items) > 0)
         return Decoded(batch, positions, changes, refusals.sentences(), filtered=self._filtered)
 
     def _baskets_of(self, record_and_value: tuple[Record, bytes | None]) -> list[Basket]:
@@ -127,7 +127,7 @@ class BasketMapping(Mapping):
         return message_of_json(fields), placements_of(fields["categories"]) if self._tracker else []
 
 
-class ChangeMapping(Mapping):
+class ChangeMapping(_Mapping):
     main_path = "id"
 
     def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
@@ -136,7 +136,7 @@ class ChangeMapping(Mapping):
         pairs = zip(records, values, strict=True)
         per_record: list[list[Fields]] = refusals.map(self._changes_of, pairs, [])
         changes = [(index, msgspec.json.encode(found)) for index, found in enumerate(per_record) if found]
-        self.watch.counted(len(records), matched=bool(changes))
+        self.monitor.note_outcome(len(records), matched=bool(changes))
         return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences(), filtered=self._filtered)
 
     def _changes_of(self, record_and_value: tuple[Record, bytes | None]) -> list[Fields]:

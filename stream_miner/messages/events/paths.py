@@ -1,7 +1,8 @@
 """JMESPath expressions, parsed by the library and turned into closures.
 
-The library's interpreter walks the syntax tree again for every event. The kinds of node that mappings
-are mostly made of become closures here, which is several times as fast; all others stay with it.
+The library's interpreter walks the syntax tree again for every event. The common kinds of node become
+closures here, which is several times as fast, and the interpreter evaluates the others. The tree is not
+a public interface, so pyproject.toml bounds the library's version.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The `[events]` table: which topics carry a pipeline's own events, and where in them each field lies."""
+"""The `[events]` table: which topics carry a pipeline's own events, and the path to each of their fields."""
 
 import tomllib
 from collections import Counter
@@ -46,7 +46,7 @@ class _Table(BaseModel):
 
 
 class Source(_Table):
-    """Topics whose records are all read in the same way. Without any, the usual input topic of its kind."""
+    """How the records of `topics` are read. Without topics, it reads the default input topic of its kind."""
 
     kind: ClassVar[str]
 

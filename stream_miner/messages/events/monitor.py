@@ -7,11 +7,13 @@ from typing import Any
 logger = logging.getLogger(__name__)
 
 FIRST_LOG_AT_RECORDS = 10
-# A source that has matched before may be mostly other events, so it takes a long silence to doubt it.
+# A topic may hold mostly other events, so a source that has matched is reported only after this many.
 LONG_SILENCE_RECORDS = 100_000
 
 
-class Watch:
+class MatchMonitor:
+    """Keeps `warnings` current for one source. Each of `paths` is expected to find a value some time."""
+
     def __init__(self, source_name: str, paths: Iterable[str]) -> None:
         self.warnings: list[str] = []
         self.unmatched_paths = set(paths)
@@ -22,11 +24,11 @@ class Watch:
         self._next_log_at = FIRST_LOG_AT_RECORDS
         self._has_logged = False
 
-    def saw(self, fields: dict[str, Any]) -> None:
+    def note_fields(self, fields: dict[str, Any]) -> None:
         self.unmatched_paths -= {name for name, value in fields.items() if value is not None and value != []}
 
-    def counted(self, records: int, matched: bool) -> None:
-        """Takes the outcome of some records. Logs the warnings, and again at ten times as many records."""
+    def note_outcome(self, records: int, matched: bool) -> None:
+        """Updates the warnings after some records. They are logged again at ten times as many records."""
         self._records += records
         self._has_matched |= matched
         self._silent_records = 0 if matched else self._silent_records + records
