@@ -14,7 +14,7 @@ from typing import Any, Self
 from zlib import crc32
 
 from stream_miner.local.processes import tethered, wait_for
-from stream_miner.local.programs import cached_folder, conda_package, find_program
+from stream_miner.local.programs import cached_folder, conda_package
 
 OLDEST_JAVA = 17
 
@@ -40,7 +40,12 @@ def java_home() -> Path:
         properties = dict(re.findall(r"(\S+) = (.*)", answer.stderr))
         if float(properties.get("java.specification.version", 0)) >= OLDEST_JAVA:
             return Path(properties["java.home"])
-    return conda_package("openjdk", f">={OLDEST_JAVA},<22") / "lib" / "jvm"
+    return _conda_tools() / "lib" / "jvm"
+
+
+def _conda_tools() -> Path:
+    """Maven's package needs a JDK, so one install serves for both."""
+    return conda_package("maven", f"openjdk >={OLDEST_JAVA},<22")
 
 
 def java_command(jars: Path, *arguments: object, jvm_options: Sequence[str] = SMALL_JVM) -> list[str]:
@@ -50,7 +55,7 @@ def java_command(jars: Path, *arguments: object, jvm_options: Sequence[str] = SM
 
 def run_maven(arguments: Sequence[object], **options: Any) -> subprocess.CompletedProcess[str]:
     """Run Maven with `subprocess.run` options."""
-    command = [find_program("mvn", package="maven"), "--batch-mode", *map(str, arguments)]
+    command = [shutil.which("mvn") or _conda_tools() / "bin" / "mvn", "--batch-mode", *map(str, arguments)]
     return subprocess.run(command, env=os.environ | {"JAVA_HOME": str(java_home())}, text=True, **options)
 
 

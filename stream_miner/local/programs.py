@@ -17,12 +17,12 @@ def find_program(*names: str, package: str) -> str:
     return str(conda_package(package) / "bin" / names[0])
 
 
-def conda_package(package: str, version: str = "") -> Path:
-    """The folder in which a conda-forge package is installed. `version` is a constraint such as ">=17"."""
+def conda_package(package: str, *others: str) -> Path:
+    """The folder in which a conda-forge package is installed, with `others` such as "openjdk >=17"."""
 
     def install(prefix: Path) -> None:
         try:
-            asyncio.run(_install(f"{package} {version}".strip(), prefix))
+            asyncio.run(_install([package, *others], prefix))
         except Exception as error:  # rattler's errors share no base class
             raise OSError(
                 f"{package} is not on PATH, and installing it from conda-forge failed: {error}. "
@@ -36,7 +36,7 @@ def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
     """A folder in the user's cache, which `fill` makes once however many processes ask."""
     cache = user_cache_path("stream-miner", ensure_exists=True)
     folder = cache / name
-    # A program can be in place before its libraries are, so only this mark says that it is whole.
+    # A program can be in place before its libraries are, so only this file shows that the install finished.
     whole = folder / ".installed"
     with FileLock(cache / f"{name}.lock"):
         if not whole.exists():
@@ -46,12 +46,12 @@ def cached_folder(name: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-async def _install(spec: str, prefix: Path) -> None:
+async def _install(specs: list[str], prefix: Path) -> None:
     import rattler  # Slow to load, and needed once on a machine.
 
     records = await rattler.solve(
         ["conda-forge"],
-        [spec],
+        specs,
         gateway=rattler.Gateway(cache_dir=prefix.parent / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
