@@ -1,11 +1,14 @@
 """The oldest Kafka that the docs promise, with ZooKeeper."""
 
+from contextlib import suppress
+
 import pytest
+from confluent_kafka import KafkaException
 
 from stream_miner import RuleReader
 from stream_miner.local.apache_kafka import ONE_BROKER, kafka_jars
 from stream_miner.local.java import JavaServer, java_command
-from stream_miner.local.processes import free_port
+from stream_miner.local.processes import free_port, wait_for
 from tests.apache_kafka import KafkaCluster
 from tests.integration.checks import assert_reader_agrees, succeeds
 
@@ -38,6 +41,12 @@ def broker():
         yield KafkaCluster(address)
 
 
+def could_create(broker, topic):
+    with suppress(KafkaException):
+        broker.create_topic(topic)
+        return True
+
+
 def test_a_takeover_the_commands_and_a_reader(broker, deployment, shop):
     first = deployment.start()
     shop.move_an_item()
@@ -67,7 +76,7 @@ def test_a_recreated_input_that_is_longer_than_before_is_a_gap(broker, deploymen
     assert instance.stop() == 0
 
     broker.delete_topic(topic)
-    broker.create_topic(topic)
+    wait_for(lambda: could_create(broker, topic), "ZooKeeper to forget the topic")
     baskets = shop.baskets(80)
     deployment.send(baskets)
     instance = deployment.start()

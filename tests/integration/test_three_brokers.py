@@ -113,7 +113,9 @@ def test_an_unclean_election_is_a_gap_though_the_log_has_grown_past_the_cursor(
             broker.brokers[2].start()
             wait_for(lambda: list(map(broker.leader, topics)) == [2, 2], "the unclean elections")
             for shop in shops:
-                shop.send_baskets(80)
+                baskets = shop.baskets(80)
+                shop.deployment.send(baskets)  # The shop's own producer would notice the loss, and stop.
+                shop.oracle.add(baskets)
         instances[1] = restarted.start()
 
         for shop, instance in zip(shops, instances, strict=True):
