@@ -13,7 +13,7 @@ from stream_miner.mining.batch import APPEND, DELETE, NO_TIME
 from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.compiler.kernels import Array, kernel
-from stream_miner.mining.history.segment import Baskets
+from stream_miner.mining.history.segment import END_OF_TIME, Baskets
 
 _UNLIMITED = -1
 
@@ -70,12 +70,13 @@ def apply_messages(
     live, extends, after = _replay(
         ids, times, actions, (stored.oldest_times, oldest_rows), room, span, tuple(progress)
     )
-    removed = np.sort(stored.oldest_sequences[~live[len(both) :]], kind="stable")
-    if named:
-        removed = np.sort(np.concatenate([stored.named_sequences[~live[:named]], removed]))
+    removed = np.concatenate(
+        [stored.named_sequences[~live[:named]], stored.oldest_sequences[~live[len(both) :]]]
+    )
+    removed.sort(kind="stable")
     progress, live = Progress(*after), live[: len(both)] & (times >= after[1])
     live[:named] = False
-    rows = Ragged(*_unite(both.rows.arrays, live, extends)) if extends.max() >= 0 else both.rows
+    rows = Ragged(*_unite(both.rows.arrays, live, extends)) if APPEND in actions else both.rows
     added = Baskets(rows, both.ids, times)
     return Outcome(removed, added if live.all() else added.take(np.flatnonzero(live)), progress)
 
@@ -102,8 +103,10 @@ def _replay(
     latest = np.full(len(ids), -1, np.int32)  # the row of each id
     for row in range(first):
         latest[ids[row]] = row
-    may_overflow, next_oldest = room < len(actions), 0
-    arrived = [(times[row], row) for row in range(0)]  # a heap, oldest first
+    # A heap of the arriving rows that a count window could push out: those before `safe_from`.
+    at_risk, safe_from, next_oldest = [(times[row], row) for row in range(0)], NO_TIME, 0
+    if room < len(actions):
+        safe_from = oldest_times[-1] if room + len(oldest_times) >= len(actions) else END_OF_TIME
     for row in range(first, len(ids)):
         action, earlier = actions[row - first], latest[ids[row]] if ids[row] >= 0 else -1
         known = earlier >= 0 and live[earlier]
@@ -125,15 +128,15 @@ def _replay(
         elif action == APPEND:
             extends[row], times[row] = earlier, max(times[row], times[earlier])
         live[row] = times[row] >= edge
-        if live[row] and may_overflow:
-            heappush(arrived, (times[row], row))
-            room -= 1
+        room -= live[row]
+        if live[row] and times[row] < safe_from:
+            heappush(at_risk, (times[row], row))
         while room < 0:
-            if next_oldest < len(oldest_rows) and oldest_times[next_oldest] <= arrived[0][0]:
+            if next_oldest < len(oldest_rows) and (not at_risk or oldest_times[next_oldest] <= at_risk[0][0]):
                 time, expiring = oldest_times[next_oldest], oldest_rows[next_oldest]
                 next_oldest += 1
             else:
-                time, expiring = heappop(arrived)
+                time, expiring = heappop(at_risk)
             if live[expiring]:
                 live[expiring], edge = False, max(edge, time)
                 room += 1

@@ -103,10 +103,10 @@ class History:
             times, sequences = oldest(self.segments, min(excess, _EXPIRED_AT_ONCE))
             edge = max(edge, int(times[-1]))
             self._remove(np.sort(sequences))
-            self._tidy()
+            self._tidy(self._segment_rows())
         self.progress = progress._replace(edge=edge)
         self._expire_by_time()
-        self._tidy()
+        self._tidy(self._segment_rows())
 
     def snapshot(self) -> HistorySnapshot:
         return HistorySnapshot(
@@ -168,11 +168,11 @@ class History:
         self.needs_purge |= len(added) < len(arriving)  # their items are in the vocabulary
         self._remove(removed)
         if index:
-            _enter(index, stored.named.ids, stored.named_sequences, ~np.isin(stored.named_sequences, removed))
+            if len(stored.named):  # those that only share a hash with a message go back in
+                _enter(index, stored.named.ids, named[1], ~np.isin(named[1], removed))
             _enter(index, added.ids, np.arange(len(added)) + self.next_sequence)
         self._expire_by_time()
         self._store(added)
-        self._tidy()
 
     def _id_index(self, arriving: int) -> IdIndex:
         """Built afresh when full, which also clears it of baskets that have left."""
@@ -191,11 +191,12 @@ class History:
             segment = Segment.of(self.next_sequence + first, some, np.ones(len(some), np.bool_))
             self.segments.append(segment.limited_to(self._max_basket_size))
         self.next_sequence += len(baskets)
+        self._tidy(step)
 
     def _segment_rows(self, arriving: int = 0) -> int:
         if not self.window:
             return MAX_ROWS
-        rows = sum(map(len, self.segments)) + arriving
+        rows = sum(segment.end - segment.first for segment in self.segments) + arriving
         return min(max(rows // _SEGMENTS_PER_WINDOW, _MIN_WINDOW_ROWS), MAX_ROWS)
 
     def _remove(self, sequences: Array) -> None:
@@ -204,7 +205,9 @@ class History:
 
     def _remove_rows(self, position: int, rows: Array) -> None:
         segment = self.segments[position]
-        marked = rows[(rows < self._marked_end - segment.first) & segment.counted().live[rows]]
+        marked = rows[: rows.searchsorted(self._marked_end - segment.first)]
+        if segment.oversized is not None:
+            marked = marked[~segment.oversized[marked]]
         if len(marked):
             self._removals.append((marked + segment.first, segment.block.take_rows(marked)))
         self.segments[position], self.needs_purge = segment.without(rows), True
@@ -218,8 +221,8 @@ class History:
     def _merge(self, neighbours: Sequence[Segment]) -> Segment:
         return Segment.merged(neighbours).limited_to(self._max_basket_size)
 
-    def _tidy(self) -> None:
-        self.segments = tidied(self.segments, self._segment_rows(), self._merge)
+    def _tidy(self, most_rows: int) -> None:
+        self.segments = tidied(self.segments, most_rows, self._merge)
         self._spill(self.segments)
 
 

@@ -15,6 +15,7 @@ from stream_miner.mining.compiler.kernels import Array, kernel, owned
 from stream_miner.mining.history.segment_index import SegmentIndex
 
 MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
+END_OF_TIME = int(np.iinfo(np.int64).max)
 _INDEX_BYTES_PER_ITEM = 4
 
 
@@ -177,7 +178,7 @@ class Segment:
         stored = self.stored
         return stored if isinstance(stored, Block) else Block(owned(stored.read()), stored.key)
 
-    @property
+    @cached_property
     def end(self) -> int:
         return self.first + len(self.live)
 
@@ -193,7 +194,8 @@ class Segment:
 
     @cached_property
     def oldest(self) -> int:
-        return int(self.block.times()[self.live].min())
+        times = self.block.arrays.get("times")
+        return NO_TIME if times is None else int(times[self.live].min())
 
     def counted(self) -> Self:
         """The segment as mining reads it, in which an oversized basket is not live."""

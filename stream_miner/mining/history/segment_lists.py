@@ -1,5 +1,6 @@
 """Searches and upkeep of the history's list of segments, which ascends by sequence number."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
@@ -7,20 +8,23 @@ import numpy as np
 
 from stream_miner.mining.columns.ragged import Pair
 from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.history.segment import Baskets, Segment
+from stream_miner.mining.history.segment import END_OF_TIME, Baskets, Segment
 
 _MERGED_AT_ONCE = 4
-_ANY_TIME = int(np.iinfo(np.int64).max)
+_AGE = attrgetter("oldest", "first")
 
 
 def locate(segments: Sequence[Segment], sequences: Array) -> Iterator[tuple[int, Array]]:
     """For ascending sequence numbers, each position of a segment that holds some, with their live rows."""
-    if len(sequences) and segments:
-        spans = sequences.searchsorted([(segment.first, segment.end) for segment in segments])
-        for position, (first, end) in enumerate(spans.tolist()):
-            if first < end:
-                rows = sequences[first:end] - segments[position].first
-                yield position, rows[segments[position].live[rows]]
+    if not len(sequences):
+        return
+    lowest = bisect_right(segments, sequences[0], key=attrgetter("end"))
+    spanned = segments[lowest : bisect_right(segments, sequences[-1], key=attrgetter("first"))]
+    spans = sequences.searchsorted([(segment.first, segment.end) for segment in spanned])
+    for position, (first, end) in enumerate(spans.tolist(), lowest):
+        if first < end:
+            rows = sequences[first:end] - segments[position].first
+            yield position, rows[segments[position].live[rows]]
 
 
 def live_at(segments: Sequence[Segment], sequences: Array) -> tuple[Baskets, Array]:
@@ -37,13 +41,13 @@ def oldest(segments: Sequence[Segment], count: int) -> Pair:
     """The times and sequence numbers of up to `count` live baskets, the first in that order."""
     if count <= 0 or not segments:
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    by_age, enough, found = sorted(segments, key=attrgetter("oldest")), 0, 0
+    by_age, enough, found = sorted(segments, key=_AGE), 0, 0
     while enough < len(by_age) and found < count:
         enough, found = enough + 1, found + by_age[enough].live_count
-    times, sequences = _oldest_in(by_age[:enough], count, _ANY_TIME)
+    times, sequences = _oldest_in(by_age[:enough], count, END_OF_TIME)
     # Times may overlap, so a segment that begins later can hold some of the oldest too.
     last = int(times[-1]), int(sequences[-1])
-    overlapping = [segment for segment in by_age[enough:] if (segment.oldest, segment.first) < last]
+    overlapping = [segment for segment in by_age[enough:] if _AGE(segment) < last]
     return _oldest_in(by_age[:enough] + overlapping, count, last[0]) if overlapping else (times, sequences)
 
 
@@ -51,7 +55,7 @@ def _oldest_in(segments: Sequence[Segment], count: int, latest: int) -> Pair:
     time_parts, sequence_parts = [], []
     for segment in sorted(segments, key=attrgetter("first")):
         times = segment.block.times()
-        rows = np.flatnonzero(segment.live & (times <= latest))
+        (rows,) = (segment.live if latest == END_OF_TIME else segment.live & (times <= latest)).nonzero()
         time_parts.append(times[rows])
         sequence_parts.append(rows + segment.first)
     times = np.concatenate(time_parts)
@@ -67,10 +71,12 @@ def tidied(
     for segment in segments:
         if not segment.live_count:
             continue
-        tidy.append(merge([segment]) if segment.live_count * 2 < segment.live_when_built else segment)
-        while len(run := tidy[-_MERGED_AT_ONCE:]) == _MERGED_AT_ONCE:
-            span = run[-1].end - run[0].first
-            if span > most_rows or len(run[0]) * 2 > span:
+        # The first is left alone, as a window is about to drop it whole.
+        mostly_dead = tidy and segment.live_count * 2 < segment.live_when_built
+        tidy.append(merge([segment]) if mostly_dead else segment)
+        while len(tidy) >= _MERGED_AT_ONCE:
+            span = segment.end - tidy[-_MERGED_AT_ONCE].first
+            if span > most_rows or len(tidy[-_MERGED_AT_ONCE]) * 2 > span:
                 break
-            tidy[-_MERGED_AT_ONCE:] = [merge(run)]
+            tidy[-_MERGED_AT_ONCE:] = [merge(tidy[-_MERGED_AT_ONCE:])]
     return tidy
