@@ -22,6 +22,7 @@ class MiningFlags:
     max_length: Annotated[int | None, _mining("K", "Nodes in an itemset. Default 4; 0 is no limit.")] = None
     max_consequent: Annotated[int | None, _mining("K", "Nodes in a consequent. Default 1; 0 is any.")] = None
     ignore: Annotated[list[str] | None, _mining("ID", "Drop this item from baskets. Repeatable.")] = None
+    max_basket_size: Annotated[int | None, _mining("N", "Leave out baskets with more items.")] = None
     window_baskets: Annotated[int | None, _mining("N", "Mine only the last so many baskets.")] = None
     window_seconds: Annotated[float | None, _mining("S", "Mine only this near the newest time.")] = None
 

@@ -4,8 +4,8 @@ from tests.cli.test_loads import running
 from tests.events.samples import ga4, ga4_item, ga4_purchase
 
 
-def test_the_refusal_is_a_dead_letter_a_log_line_and_a_metric(local_deployment, caplog):
-    deployment = local_deployment
+def test_the_refusal_is_a_dead_letter_a_log_line_and_a_metric(apache_deployment, caplog):
+    deployment = apache_deployment
     deployment.configure(events={"baskets": {"web": {"preset": "ga4"}}})
     deployment.change({"op": "delete", "id": "bag"})
     with running(deployment) as instance:

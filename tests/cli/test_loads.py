@@ -56,8 +56,8 @@ def test_a_load_applies_at_its_last_part_across_a_restart_and_holds_up_nothing(d
     assert deployment.dead_letters() == []
 
 
-def test_loads_may_interleave_and_one_that_is_cut_off_or_refused_changes_nothing(local_deployment):
-    deployment, cycle = local_deployment, [{"op": "move", "id": "Drinks", "parent": "milk"}]
+def test_loads_may_interleave_and_one_that_is_cut_off_or_refused_changes_nothing(apache_deployment):
+    deployment, cycle = apache_deployment, [{"op": "move", "id": "Drinks", "parent": "milk"}]
     whole, second, dead, holed, refused = map(new_load_keys, (3, 2, 2, 3, 2))
     retire = [{"op": "retire", "id": "rye"}]
     records = {
@@ -83,8 +83,8 @@ def test_loads_may_interleave_and_one_that_is_cut_off_or_refused_changes_nothing
     assert "makes a cycle" in errors[refused[1]]
 
 
-def test_sync_passes_over_a_load_whose_sender_died(run, local_deployment, file):
-    deployment = local_deployment
+def test_sync_passes_over_a_load_whose_sender_died(run, apache_deployment, file):
+    deployment = apache_deployment
     deployment.produce(deployment.taxonomy_topic, PARTS[:2], new_load_keys(3)[:2])
     taxonomy = file("taxonomy.csv", "child,parent\nmilk,Dairy\nkefir,Dairy\n")
     result = run("send", "--taxonomy", taxonomy, "--sync", "--config", deployment.config)

@@ -236,3 +236,8 @@ def test_a_bug_keeps_its_traceback(run, file, monkeypatch):
     monkeypatch.setattr("stream_miner.files.basket_files.find_shape", lambda _: int("a bug"))
     with pytest.raises(ValueError, match=r"^invalid literal"):
         run("mine", file("baskets.csv", "a,b\n"))
+
+
+def test_large_baskets_can_be_left_out(run, file):
+    baskets = file("baskets.csv", "a,b\na,b\na,b,c\n")
+    assert run("mine", baskets, "--max-basket-size", 2).stderr.startswith("2 baskets")

@@ -55,7 +55,7 @@ def test_messages_arrive_as_written_and_are_partitioned_by_id_as_java_does(send,
         assert held == held[: len(held) // 2] * 2 != []
 
 
-def test_nothing_is_sent_if_any_input_is_at_fault(send, local_deployment, file):
+def test_nothing_is_sent_if_any_input_is_at_fault(send, apache_deployment, file):
     taxonomy = ["--taxonomy", file("taxonomy.csv", BEFORE)]
     good = json.dumps({"items": ["x" * 1000]}) + "\n"
     for last, cause in (
@@ -64,10 +64,10 @@ def test_nothing_is_sent_if_any_input_is_at_fault(send, local_deployment, file):
     ):
         assert (
             cause
-            in send(local_deployment, file("baskets.jsonl", good * 5000 + last), *taxonomy, status=1).stderr
+            in send(apache_deployment, file("baskets.jsonl", good * 5000 + last), *taxonomy, status=1).stderr
         )
-    assert not local_deployment.records(local_deployment.transactions_topic)
-    assert not local_deployment.records(local_deployment.taxonomy_topic)
+    assert not apache_deployment.records(apache_deployment.transactions_topic)
+    assert not apache_deployment.records(apache_deployment.taxonomy_topic)
 
 
 def test_a_full_queue_is_waited_for_and_a_refused_record_is_an_error(send, local_deployment, file):
@@ -79,10 +79,10 @@ def test_a_full_queue_is_waited_for_and_a_refused_record_is_an_error(send, local
     assert "authorization failed" in send(local_deployment, path, status=1).stderr
 
 
-def test_a_taxonomy_topic_with_several_partitions_is_refused(send, local_deployment, file):
-    local_deployment.broker.create_topic("split", 2)
-    local_deployment.configure(kafka={"taxonomy_topic": "split"})
-    assert "2 partitions" in send(local_deployment, "--taxonomy", file("edges.csv", BEFORE), status=1).stderr
+def test_a_taxonomy_topic_with_several_partitions_is_refused(send, apache_deployment, file):
+    apache_deployment.broker.create_topic("split", 2)
+    apache_deployment.configure(kafka={"taxonomy_topic": "split"})
+    assert "2 partitions" in send(apache_deployment, "--taxonomy", file("edges.csv", BEFORE), status=1).stderr
 
 
 def test_a_large_taxonomy_goes_in_several_records(send, deployment, file):
@@ -127,21 +127,21 @@ def test_the_local_broker_is_not_overrun(local_deployment, monkeypatch):
     assert offsets == list(range(len(held) + 12_000))
 
 
-def test_sync_counts_changes_that_no_service_has_read(send, local_deployment, file):
+def test_sync_counts_changes_that_no_service_has_read(send, apache_deployment, file):
     def difference(text):
-        result = send(local_deployment, "--taxonomy", file("next.csv", text), "--sync", "--dry-run")
+        result = send(apache_deployment, "--taxonomy", file("next.csv", text), "--sync", "--dry-run")
         return sorted((change["op"], change["id"]) for change in map(json.loads, result.stdout.splitlines()))
 
-    send(local_deployment, "--taxonomy", file("taxonomy.csv", BEFORE))
-    local_deployment.change({"op": "move", "id": "Food", "parent": "milk"}, b"junk")
+    send(apache_deployment, "--taxonomy", file("taxonomy.csv", BEFORE))
+    apache_deployment.change({"op": "move", "id": "Food", "parent": "milk"}, b"junk")
     assert difference(BEFORE) == []
     moves = [("move", "Dairy"), ("move", "Food"), ("move", "rye")]
     assert difference(AFTER) == [("delete", "Bakery"), *moves, ("retire", "cheese")]
-    assert len(local_deployment.records(local_deployment.taxonomy_topic)) == 3
+    assert len(apache_deployment.records(apache_deployment.taxonomy_topic)) == 3
 
 
-def test_files_become_rules_and_sync_needs_no_more_than_redis_holds(send, local_deployment, file):
-    deployment, baskets = local_deployment, [["milk", "rye"], ["cheese", "rye"], ["milk", "tea"]]
+def test_files_become_rules_and_sync_needs_no_more_than_redis_holds(send, apache_deployment, file):
+    deployment, baskets = apache_deployment, [["milk", "rye"], ["cheese", "rye"], ["milk", "tea"]]
     instance = deployment.start()
     path = file("baskets.csv", "\n".join(map(",".join, baskets)))
     send(deployment, path, "--taxonomy", file("taxonomy.csv", BEFORE))
@@ -171,8 +171,8 @@ def test_what_earlier_senders_left_unread_is_weighed(local_deployment, monkeypat
     assert local_deployment.records(local_deployment.transactions_topic)[0].offset() == 0
 
 
-def test_a_sync_that_removes_over_a_tenth_needs_confirming(send, local_deployment, file):
-    deployment, rows = local_deployment, [f"p{number},c{number // 10}\n" for number in range(50)]
+def test_a_sync_that_removes_over_a_tenth_needs_confirming(send, apache_deployment, file):
+    deployment, rows = apache_deployment, [f"p{number},c{number // 10}\n" for number in range(50)]
 
     def sync(kept):
         return ["--taxonomy", file("taxonomy.csv", "".join(["child,parent\n", *rows[:kept]])), "--sync"]
@@ -196,11 +196,11 @@ def test_a_sync_that_removes_over_a_tenth_needs_confirming(send, local_deploymen
     assert "(10 retire, 1 delete)" in send(deployment, *sync(10), "--yes").stderr
 
 
-def test_a_plain_send_keeps_the_ids_that_the_deployment_has(send, local_deployment, file):
+def test_a_plain_send_keeps_the_ids_that_the_deployment_has(send, apache_deployment, file):
     header, first, second = "department,category,product\n", "Shop,Spirits,gin\n", "Bar,Spirits,rum\n"
-    send(local_deployment, "--taxonomy", file("taxonomy.csv", header + first))
-    send(local_deployment, "--taxonomy", file("taxonomy.csv", header + second + first))
+    send(apache_deployment, "--taxonomy", file("taxonomy.csv", header + first))
+    send(apache_deployment, "--taxonomy", file("taxonomy.csv", header + second + first))
     parents = {
-        each["id"]: each["parent"] for each in values(local_deployment, local_deployment.taxonomy_topic)[1]
+        each["id"]: each["parent"] for each in values(apache_deployment, apache_deployment.taxonomy_topic)[1]
     }
     assert (parents["gin"], parents["rum"]) == (["Spirits"], ["Bar > Spirits"])

@@ -51,7 +51,8 @@ def command(
         add_checked(miner, checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))))
         with progress("Mining"):
             model = miner.update()
-            rules = len(model.rules) if show == "rules" or report else None
+            with miner.engine.suggesting_basket_size():
+                rules = len(model.rules) if show == "rules" or report else None
         if report:
             from stream_miner.web.report import write_report
 
