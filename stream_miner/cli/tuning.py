@@ -135,7 +135,7 @@ class Tuner:
         if not len(products):
             return 0, 0
         named = np.zeros(catalogue.size + 1, np.bool_)  # The spare place takes the padding.
-        named[model.table.nodes[model.rules.splits.itemset]] = True
+        named[model.table.nodes[model.splits.itemset]] = True
         lineages = catalogue.ancestry.take(products)
         return named[products].mean(), (lineages.where(named[lineages.values]).lengths > 0).mean()
 

@@ -1,5 +1,6 @@
 """Reading partitions from offsets that the caller chooses, alone or as a member of the deployment's group."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import filterfalse, groupby
@@ -17,11 +18,23 @@ MAX_POLL_RECORDS = 20_000
 FORGOTTEN = "reset"
 
 
+_TRUNCATION = re.compile(r"broker end offset is (-?\d+).*log truncation detected")
+
+
+class Truncation(NamedTuple):
+    """An unclean leader election has taken back records that were read."""
+
+    partition: Partition
+    offset: int | None  # Where the log now departs from what was read, if the broker can tell.
+
+
 @dataclass
 class Polled:
     records: dict[str, list[Message]] = field(default_factory=dict)  # By topic.
     # Where each partition that moved goes on. It also passes transaction markers at a partition's end.
     next_offsets: dict[Partition, int] = field(default_factory=dict)
+    leader_epochs: dict[Partition, int] = field(default_factory=dict)  # At those offsets, where known.
+    truncation: Truncation | None = None
     error: KafkaError | None = None  # The records are sound, but reading needs a new `read_from`.
     reassigned: bool = False  # The group took the reader's partitions, or gave it some.
 
@@ -41,9 +54,19 @@ class Reader:
     def __init__(self, settings: Settings) -> None:
         self._consumer = new_consumer(settings)
 
-    def read_from(self, offsets: Mapping[Partition, int]) -> None:
-        """Read just these partitions, and drop whatever was fetched ahead. No offsets is a pause."""
-        self._consumer.assign([TopicPartition(*partition, offset) for partition, offset in offsets.items()])
+    def read_from(
+        self, offsets: Mapping[Partition, int], leader_epochs: Mapping[Partition, int] = {}
+    ) -> None:
+        """Read just these partitions, and drop whatever was fetched ahead. No offsets is a pause.
+
+        With the leader epoch of the record before an offset, a truncation since it was read is reported.
+        """
+        self._consumer.assign(
+            [
+                TopicPartition(*at, offset, leader_epoch=leader_epochs.get(at, -1))
+                for at, offset in offsets.items()
+            ]
+        )
 
     def poll(self, seconds: float) -> Polled:
         """The records that arrive within that time, or sooner if they fill a poll."""
@@ -55,15 +78,16 @@ class Reader:
             # librdkafka goes on past a batch that it cannot read, so what follows may have a hole.
             polled.error, messages = faults[0].error(), messages[: messages.index(faults[0])]
             events = events[: events.index(faults[0])]
+            polled.truncation = _truncation(faults[0])
         if events:
             messages = list(filterfalse(Message.error, messages))
         for topic, run in groupby(messages, Message.topic):
             polled.records.setdefault(str(topic), []).extend(run)
         for records in polled.records.values():
             for last in dict(zip(map(Message.partition, records), records, strict=True)).values():
-                _advance(polled, last, past=1)
+                _advance(polled, last, past=1, leader_epoch=last.leader_epoch())
         for event in events:
-            _advance(polled, event, past=0)
+            self._pass_markers(polled, event)
         return polled
 
     def committed(self, partitions: Collection[Partition]) -> dict[Partition, Commit]:
@@ -80,6 +104,16 @@ class Reader:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _pass_markers(self, polled: Polled, end: Any) -> None:
+        """An end of a partition carries no leader epoch, but the consumer's position knows the marker's."""
+        [position] = self._consumer.position([TopicPartition(end.topic(), end.partition())])
+        _advance(
+            polled,
+            end,
+            past=0,
+            leader_epoch=position.leader_epoch if position.offset == end.offset() else None,
+        )
 
 
 class GroupReader(Reader):
@@ -128,6 +162,16 @@ def _is_end(event: Any) -> bool:
     return bool(event.error().code() == KafkaError._PARTITION_EOF)
 
 
-def _advance(polled: Polled, message: Any, past: int) -> None:
-    partition = (message.topic(), message.partition())
-    polled.next_offsets[partition] = max(polled.next_offsets.get(partition, 0), message.offset() + past)
+def _truncation(fault: Any) -> Truncation | None:
+    """librdkafka gives it the code of any offset out of range, and the details only as text."""
+    if found := _TRUNCATION.search(fault.error().str()):
+        offset = int(found[1])
+        return Truncation((fault.topic(), fault.partition()), offset if offset >= 0 else None)
+    return None
+
+
+def _advance(polled: Polled, message: Any, past: int, leader_epoch: int | None) -> None:
+    partition, offset = (message.topic(), message.partition()), message.offset() + past
+    if offset > polled.next_offsets.get(partition, -1):
+        polled.next_offsets[partition] = offset
+        polled.leader_epochs[partition] = -1 if leader_epoch is None else leader_epoch

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import msgspec
@@ -14,6 +15,16 @@ from stream_miner.settings import Settings
 DELIVERY_SECONDS = 20
 MAX_ERROR_CHARACTERS = 500
 
+# On a dead letter: before the name of each header that the record had, and where the key is not its own.
+ORIGINAL_HEADER_PREFIX = "original."
+KEYLESS_HEADER = "keyless"
+# On a resent dead letter: the topic id, partition and offset of the record that was refused.
+RESENT_HEADER = "resent-from"
+
+# A key, a value or None for a tombstone, and a partition if the key is not to choose it.
+KeyedRecord = tuple[bytes, bytes | None] | tuple[bytes, bytes | None, int]
+
+_BY_KEY = -1
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
@@ -25,13 +36,28 @@ class Original(msgspec.Struct, frozen=True, array_like=True):
     offset: int
     key: bytes | None
     value: bytes | None
+    headers: list[tuple[str, bytes | None]] = []
+    topic_id: str = ""
 
     @classmethod
-    def of(cls, record: Any) -> "Original":
-        return cls(record.topic(), record.partition(), record.offset(), record.key(), record.value())
+    def of(cls, record: Any, topic_id: str) -> "Original":
+        where = record.topic(), record.partition(), record.offset()
+        return cls(*where, record.key(), record.value(), headers_of([record])[0] or [], topic_id)
+
+    @property
+    def where(self) -> str:
+        return f"{self.topic}:{self.partition}:{self.offset}"
 
 
 DeadLetter = tuple[Original, str]
+
+
+def headers_of(records: Sequence[Any]) -> list[Any]:
+    """The headers of each record. None if it has none, or one whose name is not UTF-8."""
+    try:
+        return list(map(methodcaller("headers"), records))
+    except (UnicodeDecodeError, SystemError):  # confluent-kafka wraps the first in the second.
+        return [None] if len(records) == 1 else [headers_of([record])[0] for record in records]
 
 
 class Transactions:
@@ -56,10 +82,11 @@ class Transactions:
         self._headers = [(NAME_HEADER, self._name), (VERSION_HEADER, b"%d" % version)]
         self._producer.begin_transaction()
 
-    def send(self, topic: str, records: Iterable[tuple[bytes, bytes | None]]) -> None:
+    def send(self, topic: str, records: Iterable[KeyedRecord]) -> None:
         """Returns once the broker has answered for all. If it refused one, what follows fails."""
-        for key, value in records:
-            produce(self._producer, topic, key=key, value=value, headers=self._headers)
+        for key, value, *partition in records:
+            number = partition[0] if partition else _BY_KEY
+            produce(self._producer, topic, key=key, value=value, partition=number, headers=self._headers)
         _flush(self._producer)
 
     def commit(self) -> None:
@@ -76,6 +103,7 @@ class DeadLetters:
         self._topic = settings.kafka.dead_letter_topic
         self._new_producer = partial(new_producer, settings, message_timeout_ms=DELIVERY_SECONDS * 1000)
         self._producer: Producer | None = None
+        self._needs_keys = False  # A compacted topic refuses a record without a key.
 
     def send(self, letters: Sequence[DeadLetter]) -> None:
         """Returns once the broker has them all, or raises KafkaException with only some sent."""
@@ -86,10 +114,13 @@ class DeadLetters:
             for letter in self._send_whole(self._producer, letters):
                 while self._send_whole(self._producer, [letter]):
                     letter = _halve(letter)
-        except KafkaException:
+        except KafkaException as error:
             _abandon(self._producer)  # An idempotent producer may be unusable after an error.
             self._producer = None
-            raise
+            if self._needs_keys or error.args[0].code() != KafkaError.INVALID_RECORD:
+                raise
+            self._needs_keys = True
+            self.send(letters)
 
     def _send_whole(self, producer: Producer, letters: Sequence[DeadLetter]) -> list[DeadLetter]:
         """Returns the letters that were too large."""
@@ -100,16 +131,8 @@ class DeadLetters:
                 failures.append((letter, error))
 
         for letter in letters:
-            original, reason = letter
-            headers = {
-                "error": reason[:MAX_ERROR_CHARACTERS].encode(errors="backslashreplace"),
-                "topic": original.topic,
-                "partition": str(original.partition),
-                "offset": str(original.offset),
-            }
-            fields = {"key": original.key, "value": original.value, "headers": headers}
             try:
-                produce(producer, self._topic, on_delivery=partial(note, letter), **fields)
+                produce(producer, self._topic, on_delivery=partial(note, letter), **self._fields(*letter))
             except KafkaException as error:
                 note(letter, error.args[0])
         _flush(producer)
@@ -117,6 +140,21 @@ class DeadLetters:
             if failure.code() not in _TOO_LARGE:
                 raise KafkaException(failure)
         return [letter for letter, _ in failures]
+
+    def _fields(self, original: Original, reason: str) -> dict[str, Any]:
+        key = original.key
+        headers: list[tuple[str, str | bytes | None]] = [
+            ("error", reason[:MAX_ERROR_CHARACTERS].encode(errors="backslashreplace")),
+            ("topic", original.topic),
+            ("partition", str(original.partition)),
+            ("offset", str(original.offset)),
+            ("topic-id", original.topic_id),
+            *((ORIGINAL_HEADER_PREFIX + name, value) for name, value in original.headers),
+        ]
+        if key is None and self._needs_keys:
+            key = original.where.encode()
+            headers.append((KEYLESS_HEADER, "true"))
+        return {"key": key, "value": original.value, "headers": headers}
 
 
 def produce(producer: Producer, topic: str, **fields: Any) -> None:
@@ -141,6 +179,10 @@ def _abandon(producer: Producer) -> None:
 
 def _halve(letter: DeadLetter) -> DeadLetter:
     original, reason = letter
+    if sum(len(name) + len(value or b"") for name, value in original.headers) > len(original.value or b""):
+        return msgspec.structs.replace(
+            original, headers=original.headers[: len(original.headers) // 2]
+        ), reason
     longer = "key" if len(original.key or b"") > len(original.value or b"") else "value"
     content = getattr(original, longer)
     if not content:

@@ -11,7 +11,7 @@ from stream_miner.kafka.wanted import input_names
 from stream_miner.local.deployment import LocalDeployment
 from stream_miner.local.processes import wait_for
 from stream_miner.publishing.marker import VERSION_HEADER
-from stream_miner.service.instance import lag_by_topic
+from stream_miner.service.lag import lag_by_topic
 from stream_miner.store.records import Published, State
 
 Rule = dict[str, Any]

@@ -37,10 +37,12 @@ from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 from stream_miner.mining.thresholds import as_written
 
 # The itemset state is a cache of the history under these settings. Raise the version when its layout changes.
-_STATE_VERSION = 1
+_STATE_VERSION = 2
 _STATE_SETTINGS = {
     "min_support",
     "min_count",
+    "min_baskets",
+    "max_basket_size",
     "node_support",
     "ignore",
     "max_length",
@@ -121,6 +123,22 @@ class Engine:
     def taxonomy_changed(self) -> bool:
         return self._taxonomy.revision != self._revision
 
+    @property
+    def needs_exact_update(self) -> bool:
+        """Whether Wave may not estimate: there is no model, the taxonomy changed, or longevity is reached."""
+        return self._exact is None or self.taxonomy_changed or self.pending_baskets >= self.wave.longevity
+
+    def in_baskets(self, item: str) -> bool:
+        """Whether a live basket names the item. This may read the whole history."""
+        codes, segments = np.array([self.catalogue.code(item)], np.int32), self._history.snapshot().segments
+        return codes[0] >= 0 and any((each.block.index.naming(codes) & each.live).any() for each in segments)
+
+    def set_max_length(self, max_length: int) -> None:
+        """If it is a new one, the next model is mined from scratch."""
+        if max_length != self.mining.max_length:
+            self.mining = self.mining.model_copy(update={"max_length": max_length})
+            self._forget_itemsets()
+
     def add(self, batch: Batch) -> None:
         self._add(batch, coded=False)
 
@@ -189,10 +207,9 @@ class Engine:
         return model
 
     def estimate(self) -> Model:
-        """Wave's model; exact if there is none yet, the taxonomy has changed or longevity is reached."""
+        """Wave's model, or the exact one where there is nothing to estimate from."""
         base, baseline = self._exact, self._miner.baseline
-        due = self.taxonomy_changed or self.pending_baskets >= self.wave.longevity
-        if due or base is None or baseline is None or not base.baskets:
+        if self.needs_exact_update or not (base and base.baskets and baseline):
             return self.update()
         if not self.pending_baskets:
             return base
@@ -263,7 +280,6 @@ class Engine:
         return engine
 
     def _fingerprint(self) -> int:
-        limits = {"max_basket_size"} if self.mining.max_basket_size else set()  # format 1 lacks the setting
-        settings = self.mining.model_dump_json(include=_STATE_SETTINGS | limits)
+        settings = self.mining.model_dump_json(include=_STATE_SETTINGS)
         digest = sha256(f"{_STATE_VERSION} {self.wave.bin_size} {settings}".encode()).digest()
         return int.from_bytes(digest[:7])

@@ -44,6 +44,9 @@ class MiningSettings(RuleSettings):
     min_count: int = Field(
         default=1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets."
     )
+    min_baskets: int = Field(
+        default=0, ge=0, description="Thresholds are worked out as if there were at least so many baskets."
+    )
     node_support: dict[Id, Support] = Field(
         default={}, description="Supports of nodes, which descendants inherit."
     )

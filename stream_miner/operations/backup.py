@@ -57,7 +57,7 @@ class Backup:
             raise RefusedError(f"{blobs[0]} is unusable: {error}") from None
 
     def check_whole(self) -> None:
-        bins = [[entry.bin] for entry, _ in self.snapshot.entries]
+        bins = [[entry.batch] for entry, _ in self.snapshot.entries]
         for blobs in [*(part.blobs for part in self.snapshot.manifest.parts.values()), *bins]:
             self.arrays(blobs)
 

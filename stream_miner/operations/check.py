@@ -25,6 +25,10 @@ def check(servers: Servers, with_verify: bool) -> Iterator[Finding]:
     yield from attempt(kafka_checks.check_group, servers, f"Grant READ on group {name}.")
     if not _is_sound(redis):
         return
+    identity = list(attempt(kafka_checks.check_identity, servers, ""))
+    yield from identity
+    if not _is_sound(identity):
+        return
     remedy = (
         f"Grant WRITE on transactional id {name}. "
         "With under three brokers, lower transaction.state.log.replication.factor and its min.isr."
@@ -41,7 +45,7 @@ def _check_state(servers: Servers) -> Iterator[Finding]:
         yield Finding("ok", f"Redis holds nothing of {name} yet.")
     else:
         entries = len(snapshot.entries)
-        yield Finding("ok", f"The state of {name} is readable, with {entries:,} bins past its checkpoint.")
+        yield Finding("ok", f"The state of {name} is readable, with {entries:,} batches past its checkpoint.")
 
 
 def _is_sound(findings: list[Finding]) -> bool:

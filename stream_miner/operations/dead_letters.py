@@ -1,17 +1,25 @@
 """Reading the refused records back, and sending them to their topics again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from itertools import islice
+from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from stream_miner.errors import RefusedError
 from stream_miner.kafka.clients import new_producer
 from stream_miner.kafka.wanted import input_names
-from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
+from stream_miner.kafka.writing import (
+    DELIVERY_SECONDS,
+    KEYLESS_HEADER,
+    ORIGINAL_HEADER_PREFIX,
+    RESENT_HEADER,
+    headers_of,
+    produce,
+)
 from stream_miner.operations.servers import Servers, text_headers
 from stream_miner.store.store import Store
 
@@ -21,19 +29,21 @@ _LETTERS_PER_ROUND = 1000
 @dataclass(frozen=True)
 class Letter:
     topic: str
-    place: str  # topic:partition:offset of the refused record.
+    where: str  # topic:partition:offset of the refused record.
     error: str
     key: bytes | None
     value: bytes | None
+    partition: int
+    headers: list[tuple[str, bytes | None]]  # Those that it is resent with.
 
     @property
     def identity(self) -> bytes:
         """The content is part of it, as a re-created topic uses its offsets again."""
-        return sha256(repr((self.place, self.key, self.value)).encode()).digest()[:16]
+        return sha256(repr((self.where, self.key, self.value)).encode()).digest()[:16]
 
 
-def read_letters(servers: Servers, error: str = "", places: Sequence[str] = ()) -> Iterator[Letter]:
-    """The dead letters of this deployment's inputs whose error holds that text, at these places if given.
+def read_letters(servers: Servers, error: str = "", at: Sequence[str] = ()) -> Iterator[Letter]:
+    """The dead letters of this deployment's inputs whose error holds that text, and only those `at` names.
 
     One that a crash repeated comes once.
     """
@@ -42,27 +52,27 @@ def read_letters(servers: Servers, error: str = "", places: Sequence[str] = ()) 
         raise RefusedError(f"Topic {name} is missing, or closed to this client.")
     inputs, seen = input_names(servers.settings), set()
     for letter in map(_letter, servers.records(name)):
-        wanted = error.casefold() in letter.error.casefold() and (not places or letter.place in places)
+        wanted = error.casefold() in letter.error.casefold() and (not at or letter.where in at)
         if wanted and letter.topic in inputs and letter.identity not in seen:
             seen.add(letter.identity)
             yield letter
 
 
-def resend(servers: Servers, letters: Iterable[Letter], again: bool) -> tuple[int, int]:
+def resend(servers: Servers, letters: Sequence[Letter], again: bool) -> tuple[int, int]:
     """Returns how many were sent, and how many were passed over because they had been sent before.
 
-    A basket without an id would count twice if sent twice. So each letter is noted in Redis before it goes.
+    Each goes back to its own partition, behind the messages about the same basket that came before it.
     """
-    store = servers.store
+    servers.require_same_deployment()
+    store, topics = servers.store, servers.topics.describe(input_names(servers.settings))
     producer = new_producer(servers.settings, message_timeout_ms=DELIVERY_SECONDS * 1000)
     failures: list[str] = []
 
     def note(letter: Letter, error: KafkaError | None, _: object = None) -> None:
         if error:
-            failures.append(f"{letter.place} ({error.str()})")
+            failures.append(f"{letter.where} ({error.str()})")
 
-    # All are read first: a letter that is refused again would otherwise come round for ever.
-    waiting = iter(list(letters))
+    waiting = iter(letters)
     sent = passed = 0
     while round_ := list(islice(waiting, _LETTERS_PER_ROUND)):
         pipeline = store.keys.client.pipeline(transaction=False)
@@ -70,9 +80,11 @@ def resend(servers: Servers, letters: Iterable[Letter], again: bool) -> tuple[in
             pipeline.sadd(resent_key(store), letter.identity)
         due = [letter for letter, is_new in zip(round_, pipeline.execute(), strict=True) if is_new or again]
         for letter in due:
-            fields = {"key": letter.key, "value": letter.value, "on_delivery": partial(note, letter)}
+            fields: dict[str, Any] = {"key": letter.key, "value": letter.value, "headers": letter.headers}
+            if letter.topic in topics and letter.partition < topics[letter.topic].partitions:
+                fields["partition"] = letter.partition
             try:
-                produce(producer, letter.topic, **fields)
+                produce(producer, letter.topic, on_delivery=partial(note, letter), **fields)
             except KafkaException as error:
                 note(letter, error.args[0])
         producer.flush()
@@ -95,4 +107,15 @@ def _letter(record: Message) -> Letter:
     topic, partition, offset, error = (
         headers.get(name, "") for name in ("topic", "partition", "offset", "error")
     )
-    return Letter(topic, f"{topic}:{partition}:{offset}", error, record.key(), record.value())
+    own = [
+        (name.removeprefix(ORIGINAL_HEADER_PREFIX), value)
+        for name, value in headers_of([record])[0] or ()
+        if name.startswith(ORIGINAL_HEADER_PREFIX)
+    ]
+    if "topic-id" in headers and RESENT_HEADER not in dict(own):  # A copy of a copy names the first record.
+        own.append((RESENT_HEADER, f"{headers['topic-id']} {partition} {offset}".encode()))
+    key, number = (
+        None if KEYLESS_HEADER in headers else record.key(),
+        int(partition) if partition.isdecimal() else -1,
+    )
+    return Letter(topic, f"{topic}:{partition}:{offset}", error, key, record.value(), number, own)

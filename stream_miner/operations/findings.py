@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from stream_miner.errors import RefusedError
 from stream_miner.operations.servers import Servers
 
 
@@ -20,5 +21,5 @@ def attempt(check: Check, servers: Servers, remedy: str) -> Iterator[Finding]:
     try:
         with servers.errors():
             yield from check(servers)
-    except (ValueError, OSError) as error:
+    except (RefusedError, OSError) as error:
         yield Finding("fault", str(error), remedy)

@@ -13,7 +13,17 @@ from stream_miner.kafka.wanted import MAX_REPLICAS, WantedTopic
 from stream_miner.kafka.writing import Transactions
 from stream_miner.operations.findings import Finding
 from stream_miner.operations.servers import Servers
+from stream_miner.service.admission import (
+    configured_identity,
+    mismatches,
+    narrowings,
+    refuse,
+    stored_identity,
+)
+from stream_miner.service.batching import compaction_fault, is_compacted
 from stream_miner.service.gaps import find_gaps
+from stream_miner.settings import Settings
+from stream_miner.store.roster import Roster
 
 # A topic may differ this far from those that the service creates, and still replay quickly.
 _LONGEST_SEGMENT_BYTES = 16 * 2**20
@@ -48,6 +58,17 @@ def check_topics(servers: Servers) -> Iterator[Finding]:
             fact = f"Topic {topic.name} has several partitions, so its changes have no order."
             findings.append(Finding("fault", fact, "Create it again with one partition."))
         yield from findings or [Finding("ok", f"Topic {topic.name} is in order.")]
+
+
+def check_identity(servers: Servers) -> Iterator[Finding]:
+    """Whether an instance with these settings may start, and agrees with those that run."""
+    if state := servers.store.state():
+        own = configured_identity(servers.settings, servers.topics)
+        stored = stored_identity(state, own, servers.topics)
+        refuse(servers.settings, mismatches(stored, own) + narrowings(stored, own))
+        yield Finding("ok", "The stored deployment has this cluster, these topics and no wider window.")
+        for disagreement in Roster(servers.store.keys).disagreements():
+            yield Finding("warning", disagreement, "Restart them all with the same settings.")
 
 
 def check_ownership(servers: Servers) -> Iterator[Finding]:
@@ -93,6 +114,10 @@ def _check_access(servers: Servers, name: str, needed: set[AclOperation]) -> Ite
 
 def _check_config(servers: Servers, topic: WantedTopic) -> Iterator[Finding]:
     config = servers.topics.config(topic.name)
+    if is_compacted(config):
+        yield from _check_compacted(servers.settings, topic)
+        if topic in wanted.taxonomy_topics(servers.settings) and "delete" not in config["cleanup.policy"]:
+            return  # Retention does not apply to it.
     for setting, needed in topic.config.items():
         if setting not in config:
             fact = f"The broker does not tell the {setting} of topic {topic.name}."
@@ -106,6 +131,19 @@ def _check_config(servers: Servers, topic: WantedTopic) -> Iterator[Finding]:
             f"Topic {topic.name} has {', '.join(f'{setting}={config[setting]}' for setting in slow)}, "
             "so a takeover or a new reader may replay millions of stale records.",
             f"Set {', '.join(f'{setting}={topic.tuning[setting]}' for setting in slow)}.",
+        )
+
+
+def _check_compacted(settings: Settings, topic: WantedTopic) -> Iterator[Finding]:
+    remedy = "Set cleanup.policy=delete."
+    if topic.name in settings.events.append_topics(settings.kafka.transactions_topic):
+        yield Finding("fault", compaction_fault(topic.name))
+    elif topic in wanted.basket_topics(settings):
+        fact = f"Topic {topic.name} is compacted: each basket needs its own key, and `append` is refused."
+        yield Finding("warning", fact, remedy)
+    elif topic == wanted.dead_letter_topic(settings):
+        yield Finding(
+            "warning", f"Topic {topic.name} is compacted, so it keeps one dead letter a key.", remedy
         )
 
 

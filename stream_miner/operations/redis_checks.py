@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from redis import Redis
-from redis.exceptions import NoPermissionError
+from redis.exceptions import NoPermissionError, ResponseError
 
 from stream_miner.operations.findings import Finding
 from stream_miner.operations.servers import Servers
@@ -13,14 +13,23 @@ from stream_miner.store.connection import describe, masters
 OLDEST_VERSION = 7  # The first whose scripts declare flags.
 LEAST_FREE_SHARE = 0.2
 
-# Each command that the service and its tools use, with arguments of the right number. K stands for a key.
+# Each command that the service and its tools need, with arguments of the right number. K stands for a key.
 COMMANDS = (
-    *("DEL K", "EXISTS K", "GET K", "SET K 0", "UNLINK K", "PEXPIRE K 0", "SCAN 0", "INFO"),
-    *("HGET K 0", "HMGET K 0", "HGETALL K", "HSET K 0 0", "HINCRBY K 0 0", "SADD K 0", "SMEMBERS K"),
+    *("DEL K", "EXISTS K", "GET K", "SET K 0", "UNLINK K", "PEXPIRE K 0", "SCAN 0", "PEXPIRETIME K"),
+    *(
+        "HGET K 0",
+        "HMGET K 0",
+        "HGETALL K",
+        "HSET K 0 0",
+        "HDEL K 0",
+        "HINCRBY K 0 0",
+        "SADD K 0",
+        "SMEMBERS K",
+    ),
     *("LINDEX K 0", "LLEN K", "LRANGE K 0 0", "LTRIM K 0 0", "RPOP K", "RPUSH K 0"),
 )
-CLUSTER_COMMANDS = ("ROLE", "WAIT 0 0")
 
+_NEEDED_INFO = {"role", "used_memory", "maxmemory_policy", "aof_enabled"}
 _MAY_RUN = "#!lua flags=no-writes\nreturn redis.acl_check_cmd(unpack(ARGV)) and 1 or 0"
 
 
@@ -32,15 +41,19 @@ def check_redis(servers: Servers) -> Iterator[Finding]:
         where = f"Redis at {describe(settings.redis)}{shard}"
         try:
             info: Any = master.info()
-        except NoPermissionError:
-            yield Finding("warning", f"{where} hides its memory, eviction and persistence.", "Allow INFO.")
-        else:
-            if int(str(info["redis_version"]).partition(".")[0]) < OLDEST_VERSION:
-                yield Finding("fault", f"{where} is version {info['redis_version']}.", "Use 7.0 or later.")
-                continue
-            yield Finding("ok", f"{where} answers, and is version {info['redis_version']}.")
+        except ResponseError:
+            info = {}
+        version = str(info.get("redis_version", ""))
+        if version and int(version.partition(".")[0]) < OLDEST_VERSION:
+            yield Finding("fault", f"{where} is version {version}.", "Use 7.0 or later.")
+            continue
+        if version and info.keys() >= _NEEDED_INFO:
+            yield Finding("ok", f"{where} answers, and is version {version}.")
             yield from _check_server(info)
-        yield _check_permissions(master, servers.store.keys.prefix, settings.redis.cluster)
+        else:
+            remedy = "Allow INFO, or make sure that it persists its data and has maxmemory-policy noeviction."
+            yield Finding("warning", f"{where} hides its memory, eviction and persistence.", remedy)
+        yield _check_permissions(master, servers.store.keys.prefix)
 
 
 def _check_server(info: dict[str, Any]) -> Iterator[Finding]:
@@ -66,9 +79,9 @@ def _check_server(info: dict[str, Any]) -> Iterator[Finding]:
         )
 
 
-def _check_permissions(master: Redis, prefix: str, is_cluster: bool) -> Finding:
+def _check_permissions(master: Redis, prefix: str) -> Finding:
     remedy = f"Allow them on the keys ~{prefix}*."
-    commands = [command.split() for command in COMMANDS + CLUSTER_COMMANDS * is_cluster]
+    commands = [command.split() for command in COMMANDS]
     try:
         denied = [
             name

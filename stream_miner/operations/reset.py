@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from stream_miner.errors import RefusedError
 from stream_miner.kafka.reading import FORGOTTEN, Commit, GroupReader
@@ -28,7 +28,7 @@ def reset(servers: Servers) -> tuple[int, int]:
         own = {topic: _own_keys(servers, topic) for topic in (kafka.rules_topic, kafka.model_topic)}
         transactions.begin(version=time.time_ns() // 1_000_000)
         for topic, keys in own.items():
-            transactions.send(topic, ((key, None) for key in keys))
+            transactions.send(topic, ((key, None, partition) for key, partition in keys))
         transactions.commit()
     return len(own[kafka.rules_topic]), servers.store.erase()
 
@@ -39,6 +39,8 @@ def stopped(servers: Servers) -> Iterator[GroupReader]:
     running = (
         f"An instance of {servers.settings.name} is running, and nothing was changed. Stop them all first."
     )
+    with suppress(DamagedError, NewerFormatError):  # Such a state may be replaced.
+        servers.require_same_deployment()
     if _is_mining(servers):
         raise RefusedError(running)
     # An instance that only ingests holds no lease, but it would be given some of the partitions.
@@ -55,7 +57,7 @@ def stopped(servers: Servers) -> Iterator[GroupReader]:
         yield group
 
 
-def _own_keys(servers: Servers, topic: str) -> list[bytes]:
+def _own_keys(servers: Servers, topic: str) -> list[tuple[bytes, int]]:
     return [key for key, name in servers.latest_writers(topic).items() if name == servers.settings.name]
 
 

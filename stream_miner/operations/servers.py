@@ -1,5 +1,6 @@
 """A deployment's servers, as a command that runs once and does not retry uses them."""
 
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -15,10 +16,13 @@ from stream_miner.kafka.clients import NAME_HEADER, REQUEST_SECONDS, client_conf
 from stream_miner.kafka.reading import Reader
 from stream_miner.kafka.sending import broker_errors
 from stream_miner.kafka.topics import Partition, Topics
+from stream_miner.kafka.writing import headers_of
+from stream_miner.service.admission import configured_identity, mismatches, refuse, stored_identity
+from stream_miner.service.tasks import RETRIABLE_ERRORS
 from stream_miner.settings import Settings
 from stream_miner.store.connection import connect, describe
 from stream_miner.store.lease import Lease
-from stream_miner.store.records import LostError, State
+from stream_miner.store.records import LostError, StaleError, State
 from stream_miner.store.store import Store
 
 _STALLED_SECONDS = 60
@@ -47,7 +51,7 @@ class Servers:
         try:
             with broker_errors(self.settings):
                 yield
-        except (RedisError, RedisClusterException, LostError) as error:
+        except (RedisError, RedisClusterException, LostError, StaleError) as error:
             raise OSError(f"Redis at {describe(self.settings.redis)}: {error}") from None
 
     def state(self) -> State:
@@ -55,15 +59,30 @@ class Servers:
             return state
         raise RefusedError(f"Redis at {describe(self.settings.redis)} holds nothing of {self.settings.name}.")
 
+    def require_same_deployment(self) -> None:
+        """Raises SettingsError if Redis holds, under this name, a deployment of another cluster or topics."""
+        if state := self.store.state():
+            own = configured_identity(self.settings, self.topics)
+            refuse(self.settings, mismatches(stored_identity(state, own, self.topics), own))
+
     @contextmanager
-    def lease(self) -> Iterator[bool]:
-        """Hold the miner's lease for a short while if it is free, and tell whether it was."""
-        lease = Lease(self.store.keys, self.settings.lease.seconds)
+    def lease(self) -> Iterator[str | None]:
+        """Hold the miner's lease during the block if it is free. Yields its token, or None."""
+        lease, done = Lease(self.store.keys, self.settings.lease.seconds), threading.Event()
+
+        def renew() -> None:
+            while not done.wait(self.settings.lease.seconds / 4):
+                with suppress(*RETRIABLE_ERRORS):
+                    lease.step()
+
         lease.step()
+        if lease.token:
+            threading.Thread(target=renew, daemon=True).start()
         try:
-            yield lease.token is not None
+            yield lease.token
         finally:
-            lease.release(lease.token)
+            done.set()
+            lease.resign()
 
     def records(self, topic: str, first: Mapping[Partition, int] | None = None) -> Iterator[Message]:
         """What a topic holds, from the offsets in `first` if any, up to at least where it ends now."""
@@ -84,14 +103,15 @@ class Servers:
                 if polled.next_offsets:
                     moved_at = time.monotonic()
 
-    def latest_writers(self, topic: str) -> dict[bytes, str]:
-        """The keys that a compacted topic holds, each with the deployment that last wrote it, if one did."""
-        writers: dict[bytes, str] = {}
+    def latest_writers(self, topic: str) -> dict[tuple[bytes, int], str]:
+        """The keys that a compacted topic holds, with their partition, and the deployment that wrote each."""
+        writers: dict[tuple[bytes, int], str] = {}
         for record in self.records(topic):
             if (key := record.key()) is not None:
-                writers[key] = text_headers(record).get(NAME_HEADER, "")
+                at = key, record.partition() or 0
+                writers[at] = text_headers(record).get(NAME_HEADER, "")
                 if record.value() is None:
-                    del writers[key]
+                    del writers[at]
         return writers
 
     def _reach_kafka(self) -> None:
@@ -109,7 +129,7 @@ class Servers:
 
 
 def text_headers(record: Message) -> dict[str, str]:
-    headers = dict(record.headers() or ())
+    headers = dict(headers_of([record])[0] or ())
     return {
         name: value.decode(errors="replace") for name, value in headers.items() if isinstance(value, bytes)
     }

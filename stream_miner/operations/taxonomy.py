@@ -52,7 +52,7 @@ def _stored_taxonomy(store: Store, snapshot: Snapshot) -> Engine:
         parts |= {name: dict(stored[name]) for name in stored if name.startswith(("vocabulary", "taxonomy"))}
     engine = Engine.restore(parts, *split_settings())
     for entry, _ in snapshot.entries:
-        for _, changes in JournalBatch.from_arrays(unpack_blobs(store.keys, [entry.bin])).changes:
+        for _, changes in JournalBatch.from_arrays(unpack_blobs(store.keys, [entry.batch])).changes:
             for change in changes:
                 apply_change(engine, change)
     return engine

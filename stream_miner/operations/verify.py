@@ -26,8 +26,10 @@ def verify(servers: Servers) -> Iterator[Finding]:
     if stored is None:
         raise RefusedError("Redis was emptied while it was being read.")
     engine = stored[0].engine
+    if before.report.shortened and before.published and before.published.max_length:
+        engine.set_max_length(before.published.max_length)
     history = {name: part.arrays() for name, part in engine.checkpoint().items() if name not in CACHE_PARTS}
-    fresh = Engine.restore(history, settings.mining, settings.wave).update()
+    fresh = Engine.restore(history, engine.mining, engine.wave).update()
     yield _compare_models(engine.update(), fresh)
 
     finding = _compare_topic(servers, fresh)

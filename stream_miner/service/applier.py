@@ -1,22 +1,30 @@
-"""An engine that stands at a known place in the journal. It is a pure function of the journal up to there."""
+"""Applies the journal to an engine. Its state is a pure function of the journal up to its position."""
 
+import dataclasses
+import time
 from functools import partial
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
 from stream_miner.errors import RefusedError
 from stream_miner.kafka.writing import DeadLetter
 from stream_miner.messages.refusals import sentence
+from stream_miner.mining.batch import Batch
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.engine import Engine
-from stream_miner.mining.history.parts import SpillStore
+from stream_miner.mining.history.parts import Part, SpillStore
+from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.taxonomy.changes import parse_changes
 from stream_miner.serialization.spill_folder import SpillFolder
+from stream_miner.service.counted_offsets import CountedOffsets
 from stream_miner.service.journal_batch import JournalBatch
+from stream_miner.service.time_order import TimeOrder
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
-from stream_miner.store.records import Entry, LostError, Manifest, Position, Snapshot
+from stream_miner.store.records import Entry, Identity, LostError, Position, Snapshot, Window
 from stream_miner.store.store import Store
 
 # Begins the error of a dead letter whose basket counted, and which therefore must not be sent again.
@@ -35,30 +43,55 @@ class JournalApplier:
         self,
         store: Store,
         settings: Settings,
-        manifest: Manifest,
+        snapshot: Snapshot,
         spill_store: SpillStore,
+        now_ms: int,
         workers: Workers | None = None,
     ) -> None:
-        """Restore a checkpoint. Raises LostError, DamagedError or NewerFormatError."""
-        self._keys = store.keys
-        self.position = manifest.position
-        make = partial(Engine.restore, StoredParts(store.keys, manifest)) if manifest.parts else Engine
-        self.engine: Engine = make(settings.mining, settings.wave, spill_store, workers)
+        """Restore a snapshot's checkpoint. Raises LostError, DamagedError or NewerFormatError."""
+        self._keys, self.identity = store.keys, snapshot.identity
+        self._now_ms = now_ms
+        self.position = snapshot.manifest.position
+        parts = StoredParts(store.keys, snapshot.manifest)
+        make = partial(Engine.restore, parts, now_ms=now_ms) if parts else Engine
+        self.engine: Engine = make(_mining(settings, self.identity), settings.wave, spill_store, workers)
+        self.time_order = TimeOrder(parts.get("time-order"))
+        self._counted = CountedOffsets(parts.get("counted-offsets"))
+        if self.identity and self.identity.window == Window():
+            self._add(self.time_order.release())
 
     def fetch(self, entry: Entry) -> JournalBatch:
-        return JournalBatch.from_arrays(unpack_blobs(self._keys, [entry.bin]))
+        return JournalBatch.from_arrays(unpack_blobs(self._keys, [entry.batch]))
 
-    def apply(self, sealed: JournalBatch, position: Position) -> Applied:
-        """Take in the bin of the next entry, which leads to `position`."""
+    def apply(self, batch: JournalBatch, position: Position) -> Applied:
+        """Take in the batch of the next entry, which leads to `position`."""
+        baskets, changes, source, partitions = batch
         refused = []
-        for original, changes in sealed.changes:
-            if causes := [cause for change in changes if (cause := apply_change(self.engine, change))]:
-                prefix = BASKET_COUNTED if len(sealed.batch) else ""
+        for original, own in changes:
+            if causes := [cause for change in own if (cause := apply_change(self.engine, change))]:
+                prefix = BASKET_COUNTED if len(baskets) else ""
                 refused.append((original, sentence(prefix + "; ".join(causes))))
-        if len(sealed.batch):
-            self.engine.add(sealed.batch)
+        if source is None:  # Format 1 let in times up to a day ahead of the clock.
+            baskets = dataclasses.replace(baskets, times=baskets.times.clip(max=self._now_ms))
+        if source and len(repeats := self._counted.note(source)):
+            rows = np.delete(np.arange(len(baskets)), repeats)
+            baskets, partitions = baskets.take(rows), None if partitions is None else partitions[rows]
+        if source and partitions is not None:
+            baskets = self.time_order.push(baskets, partitions, source)
+        elif source and len(self.time_order):
+            self._add(self.time_order.release())
+        self._add(baskets)
         self.position = position
-        return Applied(len(sealed.changes) - len(refused), refused)
+        return Applied(len(changes) - len(refused), refused)
+
+    def checkpoint(self) -> dict[str, Part]:
+        """The whole state. Read the parts before the next batch is applied."""
+        own = {"time-order": self.time_order.part(), "counted-offsets": self._counted.part()}
+        return self.engine.checkpoint() | own
+
+    def _add(self, baskets: Batch) -> None:
+        if len(baskets):
+            self.engine.add(baskets)
 
 
 def apply_change(engine: Engine, change: bytes) -> str | None:
@@ -70,14 +103,25 @@ def apply_change(engine: Engine, change: bytes) -> str | None:
     return None
 
 
-def read_journal(store: Store, settings: Settings) -> tuple[JournalApplier, Snapshot] | None:
-    """All that is journalled, read without the lease and without writing. None if there is no state."""
+def read_journal(
+    store: Store, settings: Settings, identity: Identity | None = None
+) -> tuple[JournalApplier, Snapshot] | None:
+    """All that is journalled, read without the lease and without writing. None if there is no state.
+
+    `identity` stands in for the stored one, to see what another window would leave.
+    """
     for attempts_left in reversed(range(_READ_ATTEMPTS)):
         try:
             snapshot = store.snapshot()
             if snapshot is None:
                 break
-            applier = JournalApplier(store, settings, snapshot.manifest, SpillFolder())
+            applier = JournalApplier(
+                store,
+                settings,
+                replace(snapshot, identity=identity or snapshot.identity),
+                SpillFolder(),
+                time.time_ns() // 1_000_000,
+            )
             for entry, position in snapshot.entries:
                 applier.apply(applier.fetch(entry), position)
             return applier, snapshot
@@ -85,3 +129,10 @@ def read_journal(store: Store, settings: Settings) -> tuple[JournalApplier, Snap
             if not attempts_left:
                 raise
     return None
+
+
+def _mining(settings: Settings, identity: Identity | None) -> MiningSettings:
+    changes: dict[str, object] = {"min_baskets": max(settings.mining.min_baskets, settings.wave.base_length)}
+    if identity:  # The stored window outranks the configured one, so no configuration deletes baskets.
+        changes |= {"window_baskets": identity.window.baskets, "window_seconds": identity.window.seconds}
+    return settings.mining.model_copy(update=changes)

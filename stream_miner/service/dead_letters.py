@@ -16,5 +16,4 @@ def send_dead_letters(sink: DeadLetters, letters: Sequence[DeadLetter], metrics:
     sink.send(letters)
     metrics.dead_letters.inc(len(letters))
     first, reason = letters[0]
-    where = f"{first.topic} partition {first.partition} offset {first.offset}"
-    log.warning("Dead letters: %d, the first from %s: %.200r", len(letters), where, reason)
+    log.warning("Dead letters: %d, the first from %s: %.200r", len(letters), first.where, reason)

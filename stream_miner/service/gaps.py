@@ -37,17 +37,19 @@ class Gap:
         if cursor.offset <= extent.end:
             return cursor
         if cursor.topic_id and extent.topic_id:
-            return replace(cursor, offset=extent.end, topic_id=TRUNCATED)
+            return truncated(cursor, extent.end)
         return replace(cursor, topic_id=REPLACED)
 
     @property
     def accepted(self) -> Cursor:
         """The cursor after the gap. It never leads to a record that was counted."""
         marked, extent = self.marked, self.extent
-        offset = max(marked.offset, extent.start) if marked.topic_id == TRUNCATED else extent.start
+        offset = extent.start
+        if marked.topic_id == TRUNCATED:
+            offset = min(max(marked.offset, extent.start), extent.end)
         if self.cursor.offset == self.cursor.origin_offset and self.lost is not None:
             return Cursor.starting(offset, extent.topic_id)  # No history came from before the gap.
-        return replace(marked, offset=offset, topic_id=extent.topic_id)
+        return marked.moved_to(offset, extent.topic_id)
 
     def __str__(self) -> str:
         where = "Topic {} partition {}".format(*self.partition)
@@ -58,6 +60,11 @@ class Gap:
             )
         what = "truncated" if self.marked.topic_id == TRUNCATED else "re-created"
         return f"{where} has a gap: it was {what}, and an unknown number of records are lost."
+
+
+def truncated(cursor: Cursor, offset: int | None) -> Cursor:
+    """Marks a log that departs from what was read at this offset, if that is known."""
+    return cursor.moved_to(cursor.offset if offset is None else offset, TRUNCATED)
 
 
 def is_other_topic(cursor: Cursor, topic_id: str) -> bool:
@@ -79,8 +86,8 @@ def find_gaps(cursors: Mapping[Partition, Cursor], extents: Mapping[Partition, E
 def accept_gaps(store: Store, topics: Topics, names: list[str]) -> list[Gap]:
     """Move the cursors of these topics past their gaps, and return those. Running instances go on at once."""
     while state := store.state():
-        gaps = find_gaps(state.cursors, topics.extents(names))
-        if not gaps or store.skip(state, {gap.partition: gap.accepted for gap in gaps}):
+        gaps = find_gaps(state.cursors, topics.available_extents(topics.describe(names)))
+        if not gaps or store.amend(state, {gap.partition: gap.accepted for gap in gaps}):
             return gaps
     return []
 

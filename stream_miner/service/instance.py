@@ -1,57 +1,61 @@
-"""One instance of the service: its tasks, grouped by thread, and what it says of itself."""
+"""One instance of the service: its tasks, grouped by thread, and its status."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Literal
 
 import msgspec
 
-from stream_miner.kafka.topics import Extent, Partition
-from stream_miner.kafka.wanted import input_names
+from stream_miner.service.admission import Admission
 from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context
-from stream_miner.service.ingest import Ingest
+from stream_miner.service.ingest import Ingest, reason_to_pause
+from stream_miner.service.lag import LagWatch
 from stream_miner.service.leadership import LeaderTerm, MinerRole
 from stream_miner.service.tasks import RETRIABLE_ERRORS, Task
+from stream_miner.store.lease import instance_name
 from stream_miner.store.memory import read_memory
 from stream_miner.store.records import Report, State
+from stream_miner.store.roster import Roster
 
 Role = Literal["all", "ingest", "miner"]
 
 WATCH_REDIS_SECONDS = 0.1
 WATCH_KAFKA_SECONDS = 1.0
+ROSTER_SECONDS = 1.0
 
 # In this order, so that rules reach the topic before the checkpoint is written.
 _TERM_STEPS = (LeaderTerm.mine, LeaderTerm.publish, LeaderTerm.announce, LeaderTerm.save, LeaderTerm.sweep)
-
-
-@dataclass
-class _Seen:
-    state: State | None = None
-    lag: int | None = None
 
 
 class Instance:
     """Polling and renewing the lease have threads of their own, so neither waits for mining."""
 
     def __init__(self, context: Context, role: Role) -> None:
-        self._context, self._role, self._seen = context, role, _Seen()
-        self._backfill = Backfill(context)
-        self.miner = MinerRole(context, self._backfill) if role != "ingest" else None
-        self.ingest = Ingest(context, self._holds_lease) if role != "miner" else None
+        self._context, self._role = context, role
+        self._state: State | None = None  # As last seen.
+        self._is_paused = self._has_started = False
+        self._disagreements: list[str] = []
+        self._admission = Admission(context.settings, context.store, context.topics)
+        self._backfill, self._lag, self._roster = (
+            Backfill(context),
+            LagWatch(context),
+            Roster(context.store.keys),
+        )
+        self.miner = MinerRole(context, self._backfill, self._admission) if role != "ingest" else None
+        self.ingest = Ingest(context, self._admission, self._holds_lease) if role != "miner" else None
         self._redis_watch = Task("watch-redis", self._watch_redis, context, WATCH_REDIS_SECONDS)
         self._kafka_watch = Task("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
-        self.threads = {task.name: [task] for task in (self._redis_watch, self._kafka_watch)}
-        self.threads["watch-kafka"].append(Task("backfill", self._aim_backfill, context))
+        self.threads = {
+            "watch-redis": [self._redis_watch, Task("roster", self._sign_roster, context, ROSTER_SECONDS)],
+            "watch-kafka": [self._kafka_watch, Task("backfill", self._aim_backfill, context)],
+        }
         if self.ingest:
             self.threads["ingest"] = [Task("ingest", self.ingest.step, context)]
         if miner := self.miner:
             renew_seconds = min(0.5, context.settings.lease.seconds / 4)
-            self.threads["lease"] = [Task("lease", miner.lease.step, context, renew_seconds)]
+            self.threads["lease"] = [Task("lease", miner.keep_lease, context, renew_seconds)]
             steps = [Task(step.__name__, partial(miner.run, step), context) for step in _TERM_STEPS]
             self.threads["miner"] = [Task("restore", miner.follow_lease, context), *steps]
 
@@ -60,26 +64,28 @@ class Instance:
         return self._kafka_watch.problem is not None
 
     def ready(self) -> bool:
-        state = self._seen.state
-        return (
+        """Whether it has caught up once. No outage takes that back, since it can still answer."""
+        state = self._state
+        self._has_started = self._has_started or (
             state is not None
             and self._backfill.is_done(state)
             and (self.ingest is None or self.ingest.checked)
             and (self.miner is None or self.miner.has_settled)
-            and not self.problems()
+            and not self._task_problems()
         )
+        return self._has_started
+
+    def problems(self) -> list[str]:
+        """What keeps this instance from its work."""
+        return self._task_problems() + self._lag.problems
 
     def status(self) -> dict[str, Any]:
         """Read from Redis just now, or as last seen while Redis does not answer."""
-        state = self._seen.state
+        state = self._state
         if not self._redis_watch.problem:
             with suppress(*RETRIABLE_ERRORS):
                 state = self._context.store.state()
         report = state.report if state else Report()
-        paused, mapping_warnings = (
-            (self.ingest.paused, self.ingest.decoder.warnings) if self.ingest else (None, [])
-        )
-        problems = [*self.problems(), report.failure, *report.warnings, *mapping_warnings]
         return {
             "name": self._context.settings.name,
             "role": self._role,
@@ -87,54 +93,73 @@ class Instance:
             "mining": bool(self.miner and self.miner.term),
             "miner": state and state.miner,
             "baskets_ingested": state.head.baskets if state else 0,
-            "lag": self._seen.lag,
+            "late_baskets": report.late_baskets,
+            "lag": self._lag.lag,
             "journal_bytes": state.backlog_bytes if state else 0,
             "model": msgspec.to_builtins(state and state.published),
-            "awaiting": paused or awaited_by(state),
-            "problems": [problem for problem in problems if problem],
+            "awaiting": (self.ingest and self.ingest.paused) or awaited_by(state),
+            "problems": [*self.problems(), *report.problems, *self._input_warnings(), *self._disagreements],
         }
 
     def export_gauges(self) -> None:
         """Have the gauges that describe the present read it when they are scraped."""
-        metrics, seen = self._context.metrics, self._seen
+        metrics, now, stored = self._context.metrics, self._context.clock.time, self._stored
         metrics.ready.set_function(self.ready)
+        metrics.problems.set_function(lambda: len(self.problems()))
+        metrics.stalled_partitions.set_function(lambda: len(self._lag.problems))
+        metrics.disagreements.set_function(lambda: len(self._disagreements))
         metrics.miner_active.set_function(lambda: bool(self.miner and self.miner.term))
-        metrics.mapping_warnings.set_function(lambda: len(self.ingest.decoder.warnings) if self.ingest else 0)
-        metrics.mining_failed.set_function(lambda: bool(seen.state and seen.state.report.failure))
-        metrics.journal_bytes.set_function(lambda: seen.state.backlog_bytes if seen.state else 0)
-        metrics.checkpoint_bytes.set_function(lambda: seen.state.checkpoint_bytes if seen.state else 0)
-        metrics.rules.set_function(partial(self._published, "rules", 0))
-        metrics.model_baskets.set_function(partial(self._published, "baskets", 0))
-        now = self._context.clock.time
-        metrics.model_age.set_function(lambda: now() - self._published("published_at", math.nan))
-        metrics.exact_age.set_function(lambda: now() - self._published("exact_at", math.nan))
+        metrics.mapping_warnings.set_function(lambda: len(self._input_warnings()))
+        metrics.mining_failed.set_function(lambda: bool(stored("report", "failure")))
+        metrics.model_shortened.set_function(lambda: bool(stored("report", "shortened")))
+        metrics.late_baskets.set_function(lambda: stored("report", "late_baskets") or 0)
+        metrics.journal_bytes.set_function(lambda: stored("backlog_bytes") or 0)
+        metrics.checkpoint_bytes.set_function(lambda: stored("checkpoint_bytes") or 0)
+        metrics.rules.set_function(lambda: stored("published", "rules") or 0)
+        metrics.model_baskets.set_function(lambda: stored("published", "baskets") or 0)
+        metrics.model_age.set_function(lambda: now() - (stored("published", "published_at") or math.nan))
+        metrics.exact_age.set_function(lambda: now() - (stored("published", "exact_at") or math.nan))
+
+    def leave_roster(self) -> None:
+        if self._admission.admitted:
+            self._roster.leave(instance_name())
+
+    def _stored(self, *path: str) -> Any:
+        """A field of the state as last seen, or None."""
+        return reduce(lambda value, name: getattr(value, name, None), path, self._state)
 
     def _holds_lease(self) -> bool:
         return bool(self.miner and self.miner.lease.token)
 
-    def _published(self, field: str, default: float) -> float:
-        state = self._seen.state
-        return getattr(state and state.published, field, default)
-
-    def problems(self) -> list[str]:
+    def _task_problems(self) -> list[str]:
         tasks = (task for tasks in self.threads.values() for task in tasks)
         return list(dict.fromkeys(filter(None, (task.problem for task in tasks))))
 
+    def _input_warnings(self) -> list[str]:
+        return self.ingest.batcher.warnings if self.ingest else []
+
     def _watch_redis(self) -> None:
-        self._seen.state = self._context.store.state()
-        if memory := read_memory(self._context.store.keys.client):
-            self._context.metrics.redis_bytes.set(memory.used_bytes)
+        context = self._context
+        state = self._state = context.store.state()
+        if memory := read_memory(context.store.keys.client):
+            context.metrics.redis_bytes.set(memory.used_bytes)
+        self._is_paused = bool(state and reason_to_pause(context.settings, state, memory))
+        self.ready()  # So that it is noted before an outage, even if nobody asks.
+
+    def _sign_roster(self) -> None:
+        if self._admission.admitted:
+            tables = self._context.settings.model_dump(mode="json", include={"mining", "wave", "publish"})
+            flat = {f"{table}.{name}": value for table in tables for name, value in tables[table].items()}
+            self._roster.sign(instance_name(), flat)
+            self._disagreements = self._roster.disagreements()
 
     def _aim_backfill(self) -> None:
-        if state := self._seen.state:
+        if state := self._state:
+            self._admission.check(state)
             self._backfill.aim(state)
 
     def _watch_kafka(self) -> None:
-        extents = self._context.topics.extents(input_names(self._context.settings))
-        lags = lag_by_topic(self._seen.state, extents)
-        for topic, lag in lags.items():
-            self._context.metrics.lag.labels(topic).set(lag)
-        self._seen.lag = sum(lags.values())
+        self._lag.look(self._state, self._is_paused)
 
 
 def awaited_by(state: State | None) -> str | None:
@@ -146,13 +171,3 @@ def awaited_by(state: State | None) -> str | None:
     if not (state.published or state.report.awaiting or state.report.failure):
         return "Waiting for the miner to mine and publish its first model."
     return state.report.awaiting
-
-
-def lag_by_topic(state: State | None, extents: Mapping[Partition, Extent]) -> dict[str, int]:
-    """The offsets of each input topic that are not journalled yet."""
-    cursors = state.cursors if state else {}
-    lags: Counter[str] = Counter()
-    for partition, extent in extents.items():
-        offset = cursors[partition].offset if partition in cursors else extent.start
-        lags[partition[0]] += max(0, extent.end - offset)
-    return dict(lags)

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable
 
 from stream_miner.reader.model_copy import ModelCopy
+from stream_miner.service.admission import Admission
 from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context, Timer
 from stream_miner.service.miner import JournalMiner
 from stream_miner.service.publisher import Publisher
 from stream_miner.store.lease import Lease
-from stream_miner.store.records import LostError, Report, StaleError
+from stream_miner.store.records import LostError, StaleError
 from stream_miner.store.sweeping import Sweeper
 
 ANNOUNCE_SECONDS = 2.0
@@ -48,7 +49,7 @@ class LeaderTerm:
     def announce(self) -> None:
         """Tell the other instances, through Redis. It is repeated, because Redis can go back."""
         miner, publisher = self.miner, self.publisher
-        news = Report(miner.awaiting, miner.failure, publisher.warnings), publisher.published
+        news = miner.report(publisher.warnings), publisher.published
         if news != self._announced or self._next_announcement.due:
             if (sent := publisher.rules) is not None:
                 self._store.check_lease(self.token)
@@ -70,11 +71,11 @@ class LeaderTerm:
 
 
 class MinerRole:
-    def __init__(self, context: Context, backfill: Backfill) -> None:
+    def __init__(self, context: Context, backfill: Backfill, admission: Admission) -> None:
         context.new_workers()  # A wrong address must stop the start, not a takeover.
         self.lease = Lease(context.store.keys, context.settings.lease.seconds)
         self.term: LeaderTerm | None = None
-        self._context, self._backfill = context, backfill
+        self._context, self._backfill, self._admission = context, backfill, admission
         self._has_settled = False
 
     @property
@@ -84,6 +85,12 @@ class MinerRole:
         self._has_settled |= term.settled if term else self.lease.contested and not self.lease.token
         return self._has_settled
 
+    def keep_lease(self) -> None:
+        """Renew the lease, or take it if it is free."""
+        if not self._admission.admitted:
+            self._admission.check(self._context.store.state())
+        self.lease.step()
+
     def follow_lease(self) -> None:
         """Begin or end a term, as the lease has come or gone."""
         token = self.lease.token
@@ -92,6 +99,7 @@ class MinerRole:
         # Ingest creates the state, as only it knows where reading begins.
         if token and not self.term and (state := self._context.store.state()):
             try:
+                self._admission.widen_window()
                 self.term = LeaderTerm(self._context, token, self._backfill, state.last_version)
             except (StaleError, LostError) as error:
                 log.warning("This instance cannot start mining: %s.", error)

@@ -22,6 +22,10 @@ class Metrics:
         self.filtered_events = counter("filtered_events", "Events that a mapping's filter skipped.")
         self.mapping_warnings = gauge("mapping_warnings", "Event mappings that match nothing.")
         self.lag = gauge("consumer_lag_records", "Records of an input topic not yet journalled.", "topic")
+        self.stalled_partitions = gauge("stalled_partitions", "Input partitions that are offline or stalled.")
+        self.late_baskets = gauge(
+            "late_baskets", "Baskets that arrived outside the window, since the first start."
+        )
         self.gaps = gauge("input_gaps", "Input partitions with lost records that await accept-gap.")
         self.ingest_paused = gauge(
             "ingest_paused", "1 while ingest waits for the miner or for room in Redis."
@@ -32,6 +36,7 @@ class Metrics:
 
         self.miner_active = gauge("miner_active", "1 on the instance that holds the lease.")
         self.mining_failed = gauge("mining_failed", "1 while mining fails and the last good rules stay.")
+        self.model_shortened = gauge("model_shortened", "1 while max_length is shortened to fit the model.")
         self.update_seconds = histogram("update_duration_seconds", "Time to make a model.", "kind")
         self.case_itemsets = gauge(
             "case_itemsets", "Itemsets by IDTE2 case, in the last exact update.", "case"
@@ -56,6 +61,8 @@ class Metrics:
         self.exact_age = gauge("exact_model_age_seconds", "Time since an exact model was published.")
 
         self.ready = gauge("ready", "1 while /readyz answers 200.")
+        self.problems = gauge("problems", "What keeps this instance from its work now; /status names each.")
+        self.disagreements = gauge("settings_disagreements", "Settings on which running instances differ.")
         self.errors = counter("errors", "Attempts that failed and will be repeated.", "duty")
 
     def record_update(self, model: Model, seconds: float) -> None:

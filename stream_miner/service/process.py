@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 
+from stream_miner.errors import RefusedError
 from stream_miner.publishing.sent import SentRules
 from stream_miner.reader.client import RuleReader
 from stream_miner.service.context import Context
@@ -82,8 +83,10 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
     ):
         time.sleep(IDLE_SECONDS)
     drained.set()
+    with suppress(*RETRIABLE_ERRORS):
+        instance.leave_roster()
     if instance.miner:
-        with suppress(*RETRIABLE_ERRORS, ValueError):
+        with suppress(*RETRIABLE_ERRORS, RefusedError):
             instance.miner.lease.resign()
 
 
@@ -115,7 +118,7 @@ class _Threads:
         except Exception as error:
             if str(error) not in self._faults:
                 self._faults.add(str(error))
-                log.critical("Stopping: %s", error, exc_info=not isinstance(error, ValueError))
+                log.critical("Stopping: %s", error, exc_info=not isinstance(error, RefusedError))
             self._stop.set()
 
 

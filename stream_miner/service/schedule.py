@@ -3,11 +3,11 @@
 In order, the first that applies:
 
 1. Wait while a backfill is under way, or there are fewer than `base_length` baskets.
-2. After mining failed, wait for something new and `max_age_seconds`; then try an exact update.
-3. Update exactly when there is no model, the taxonomy has changed, `longevity` baskets have come, or
-   anything has been waiting for `max_age_seconds`.
-4. Estimate when another bin has filled, unless the miner is behind.
-5. Wait.
+2. Update exactly when anything has been waiting for `max_age_seconds`, or it is time to try a longer model.
+3. Wait if mining failed.
+4. Update exactly when the engine may not estimate (`Engine.needs_exact_update`).
+5. Estimate when another bin has filled, unless the miner is behind.
+6. Wait.
 """
 
 from dataclasses import dataclass
@@ -25,10 +25,10 @@ class Action(Enum):
 @dataclass(frozen=True)
 class Facts:
     backfilled: bool
-    baskets_ingested: int  # Over the deployment's life, so that a small window does not hold the model back.
-    has_model: bool
+    baskets_seen: int  # Over the deployment's life, so that a small window does not hold the model back.
     failed: bool
-    taxonomy_changed: bool
+    needs_exact_update: bool
+    may_lengthen: bool  # The model is shortened, and the configured `max_length` is due another try.
     pending_baskets: int  # Since the last exact update.
     estimated_baskets: int  # Those of them that the last estimate covered.
     unmined_seconds: float | None  # The age of the oldest input that no exact update has been tried on.
@@ -39,10 +39,10 @@ def awaited(facts: Facts, wave: WaveSettings) -> str | None:
     """What must come before there can be a model."""
     if not facts.backfilled:
         return "Waiting until the input topics are read up to where they ended at the start."
-    if facts.baskets_ingested < wave.base_length:
+    if facts.baskets_seen < wave.base_length:
         return (
             f"Waiting for the first {wave.base_length} baskets (wave.base_length): "
-            f"{facts.baskets_ingested} so far."
+            f"{facts.baskets_seen} so far."
         )
     return None
 
@@ -51,9 +51,11 @@ def decide(facts: Facts, wave: WaveSettings) -> Action:
     if awaited(facts, wave):
         return Action.WAIT
     overdue = facts.unmined_seconds is not None and facts.unmined_seconds >= wave.max_age_seconds
+    if overdue or facts.may_lengthen:
+        return Action.EXACT
     if facts.failed:
-        return Action.EXACT if overdue else Action.WAIT
-    if overdue or not facts.has_model or facts.taxonomy_changed or facts.pending_baskets >= wave.longevity:
+        return Action.WAIT
+    if facts.needs_exact_update:
         return Action.EXACT
     if not facts.behind and facts.pending_baskets // wave.bin_size > facts.estimated_baskets // wave.bin_size:
         return Action.ESTIMATE

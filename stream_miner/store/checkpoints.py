@@ -83,10 +83,14 @@ class CheckpointWriter:
         """The engine may still read these, whether a checkpoint names them or not."""
         return {blob for part in self._spilled.values() for blob in part.blobs}
 
-    def adopt(self, restored: Mapping[str, Part]) -> None:
-        """Keep those of the last checkpoint's parts that the restored engine has unchanged."""
+    def adopt(self, restored: Mapping[str, Part]) -> bool:
+        """Keep the last checkpoint's parts that restoring left unchanged. False if it changed history."""
         tokens = {name: _token_of(part) for name, part in restored.items()}
-        self._parts = {name: part for name, part in self._parts.items() if tokens.get(name) == part.token}
+        stored, self._parts = (
+            self._parts,
+            {name: part for name, part in self._parts.items() if tokens.get(name) == part.token},
+        )
+        return stored.keys() - CACHE_PARTS <= self._parts.keys()
 
     def put(self, name: str, part: Part) -> Callable[[], Arrays]:
         """Spill a part. It stays in Redis while the engine keeps the function that reads it."""
@@ -100,22 +104,23 @@ class CheckpointWriter:
         self._spilled[read] = stored
         return read
 
-    def save(self, parts: Mapping[str, Part], position: Position, covered_bins: Sequence[str]) -> None:
-        """The last checkpoint stands until this one is whole. Then it is deleted, with the bins covered."""
+    def save(self, parts: Mapping[str, Part], position: Position, covered_batches: Sequence[str]) -> None:
+        """The last checkpoint stands until this one is whole. Then it is deleted, with its batches."""
         keys = self._store.keys
         while True:
             self._parts = {name: self._write(name, part) for name, part in parts.items()}
             manifest = Manifest(position, self._parts)
             keys.await_replicas([keys.prefix + blob for blob in manifest.blobs])
-            # What exists after the seal was set still exists if the seal does when the switch is made.
-            seal = self._store.seal(self._token)
+            # Redis may roll back during a checkpoint. The GC token is written after the blobs, so if it
+            # survives until the switch, they did too.
+            gc_token = self._store.new_gc_token(self._token)
             if keys.all_exist(manifest.blobs):
                 break
             self._parts = {name: part for name, part in self._parts.items() if keys.all_exist(part.blobs)}
-        seal, old_blobs = self._store.switch_checkpoint(self._token, seal, manifest)
+        gc_token, old_blobs = self._store.switch_checkpoint(self._token, gc_token, manifest)
         self._blobs.update(old_blobs)
         unused = self._blobs.difference(manifest.blobs, self.spilled_blobs)
-        keys.discard([*sorted(unused), *covered_bins], seal)
+        keys.discard([*sorted(unused), *covered_batches], gc_token)
         self._blobs -= unused
 
     def _write(self, name: str, part: Part) -> StoredPart:
@@ -123,7 +128,7 @@ class CheckpointWriter:
         if name not in self._parts or self._parts[name].token != token:
             data, kind = memoryview(pack(part.arrays())), "checkpoint" if name in CACHE_PARTS else "history"
             chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
-            blobs = tuple(self._store.keys.put(kind, chunk) for chunk in chunks)
+            blobs = tuple(self._store.keys.put(kind, chunk, when_full=True) for chunk in chunks)
             self._parts[name] = StoredPart(token, blobs, len(data))
         self._blobs.update(self._parts[name].blobs)
         return self._parts[name]

@@ -4,11 +4,12 @@ The four share a hash tag. Blobs have none, so Redis Cluster spreads them over i
 """
 
 import secrets
+import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from redis.cluster import RedisCluster
-from redis.exceptions import ResponseError
+from redis.exceptions import OutOfMemoryError, ResponseError
 
 from stream_miner.serialization.arrays import NewerFormatError
 from stream_miner.store import scripts
@@ -33,7 +34,8 @@ class Keyspace:
         self.client: Any = client
         self.prefix = f"{name}:"
         self._name = name
-        self._shared = [f"{name}:{{{name}}}:{key}" for key in ("state", "journal", "manifest", "lease")]
+        self.tagged_prefix = f"{name}:{{{name}}}:"
+        self._shared = [self.tagged_prefix + key for key in ("state", "journal", "manifest", "lease")]
 
     def run(self, script: str, *arguments: object, blobs: Sequence[str] = ()) -> Any:
         keys = self._shared + [self.prefix + blob for blob in blobs]
@@ -42,10 +44,15 @@ class Keyspace:
         except ResponseError as error:
             raise self._explain(error) from None
 
-    def put(self, kind: str, data: bytes | memoryview) -> str:
-        """Store a blob under a new name."""
+    def put(self, kind: str, data: bytes | memoryview, when_full: bool = False) -> str:
+        """Store a blob under a new name. `when_full` lets a write that makes room pass `maxmemory`."""
         blob = f"{kind}:{secrets.token_hex(12)}"
-        self.put_as(blob, data)
+        try:
+            self.put_as(blob, data)
+        except OutOfMemoryError:
+            if not when_full:
+                raise
+            self.client.eval(scripts.PUT_WHEN_FULL, 1, self.prefix + blob, data)
         return blob
 
     def put_as(self, blob: str, data: bytes | memoryview) -> None:
@@ -76,15 +83,15 @@ class Keyspace:
         for keys in self._key_batches(names):
             self.client.unlink(*keys)
 
-    def discard(self, blobs: Sequence[str], seal: str) -> None:
-        """Delete blobs that the state stopped naming under `seal`, unless Redis has gone back since."""
+    def discard(self, blobs: Sequence[str], gc_token: str) -> None:
+        """Delete blobs that the state dropped under this GC token, unless Redis has gone back since."""
         if isinstance(self.client, RedisCluster):
-            # No script reaches across shards. Instead, make sure that a failover cannot undo the seal.
+            # No script reaches across shards. Instead, make sure that a failover cannot undo the token.
             self.await_replicas([self._name])
             self.delete(blobs)
             return
         for at in range(0, len(blobs), _KEYS_PER_CALL):
-            self.run(scripts.DISCARD, seal, blobs=blobs[at : at + _KEYS_PER_CALL])
+            self.run(scripts.DISCARD, gc_token, blobs=blobs[at : at + _KEYS_PER_CALL])
 
     def await_replicas(self, tags: Collection[str]) -> None:
         """On a cluster, give the replicas of these keys' shards time to get all that was written so far."""
@@ -93,10 +100,14 @@ class Keyspace:
         client: Any = self.client
         for tag in {client.get_node_from_key(tag).name: tag for tag in tags}.values():
             master = client.get_redis_connection(client.get_node_from_key(tag))
-            replicas = len(master.role()[2])
-            # WAIT covers only what its own connection wrote, and all before that.
-            pipeline = master.pipeline(transaction=False)
-            pipeline.set(f"{self.prefix}{{{tag}}}:sync", 1, px=1).wait(replicas, _REPLICA_WAIT_MS).execute()
+            try:
+                # WAIT covers only what its own connection wrote, and all before that.
+                pipeline = master.pipeline(transaction=False).set(f"{self.prefix}{{{tag}}}:sync", 1, px=1)
+                pipeline.wait(len(master.role()[2]), _REPLICA_WAIT_MS).execute()
+            except ResponseError:
+                # Managed services often lack WAIT or ROLE. Waiting out WAIT's time-out is just as safe.
+                time.sleep(_REPLICA_WAIT_MS / 1000)
+                return
 
     def _key_batches(self, names: Sequence[str]) -> list[list[str]]:
         keys = [self.prefix + name for name in names]

@@ -9,9 +9,9 @@ from stream_miner.store.keyspace import Keyspace, random_word
 
 
 class Lease:
-    """Each term has a new random token, which Redis checks at every write of the miner.
+    """Each leader term has a new random token, which Redis checks at every write of the miner.
 
-    So `token` is only a belief, and no clock needs to be right for the state to stay safe.
+    So `token` may be out of date without harm, and no clock needs to be right.
     """
 
     def __init__(self, keys: Keyspace, seconds: float) -> None:
@@ -49,5 +49,9 @@ class Lease:
             self.release(self.token)
 
 
+def instance_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
 def _new_token() -> str:
-    return f"{socket.gethostname()}:{os.getpid()} {random_word()}"
+    return f"{instance_name()} {random_word()}"

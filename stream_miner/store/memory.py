@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from redis.exceptions import NoPermissionError
+from redis.exceptions import ResponseError
 
 from stream_miner.store.connection import Client, masters
 from stream_miner.store.records import State
@@ -25,12 +25,12 @@ class Memory:
 
 
 def read_memory(client: Client) -> Memory | None:
-    """None if this user may not ask."""
+    """None if this user may not ask, or a managed service has taken the command away."""
     try:
         infos: list[Any] = [master.info("memory") for master in masters(client)]
-    except NoPermissionError:
+    except ResponseError:
         return None
-    free = [info["maxmemory"] - info["used_memory"] for info in infos if info.get("maxmemory")]
+    free = [info["maxmemory"] - info.get("used_memory", 0) for info in infos if info.get("maxmemory")]
     policies = (info.get("maxmemory_policy", "") for info in infos)
     return Memory(
         sum(info.get("used_memory", 0) for info in infos),

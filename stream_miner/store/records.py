@@ -7,10 +7,13 @@ import msgspec
 
 from stream_miner.serialization.arrays import DamagedError
 
-FORMAT_VERSION = 1
+# Format 2 added the identity, leader epochs in cursors, and more columns and parts. It reads format 1 as is.
+FORMAT_VERSION = 2
 
 # The miner can work these parts of a checkpoint out again from the others, which are the history.
 CACHE_PARTS = ("itemsets", "bins")
+
+NO_EPOCH = -1
 
 Partition = tuple[str, int]
 RecordT = TypeVar("RecordT")
@@ -31,10 +34,17 @@ class Cursor(msgspec.Struct, frozen=True, array_like=True):
     topic_id: str
     origin_offset: int
     origin_topic_id: str
+    leader_epoch: int = (
+        NO_EPOCH  # Of the record before `offset`. Kafka can tell from it that a log was truncated.
+    )
 
     @classmethod
     def starting(cls, offset: int, topic_id: str) -> "Cursor":
         return cls(offset, topic_id, offset, topic_id)
+
+    def moved_to(self, offset: int, topic_id: str) -> "Cursor":
+        """After a jump, which leaves the origin as it was and the leader epoch unknown."""
+        return Cursor(offset, topic_id, self.origin_offset, self.origin_topic_id)
 
     def at_origin(self) -> "Cursor":
         return Cursor.starting(self.origin_offset, self.origin_topic_id)
@@ -50,10 +60,10 @@ class Position(msgspec.Struct, frozen=True):
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """One append. A move is a cursor's field, with its value before (empty if none) and after."""
+    """One append. A move is a field of the state, with its value before (empty if none) and after."""
 
     moves: list[tuple[str, str, str]]
-    bin: str = ""
+    batch: str = msgspec.field(default="", name="bin")  # The blob that holds the journal batch.
     baskets: int = 0
     size_bytes: int = 0
 
@@ -97,11 +107,39 @@ class Published(msgspec.Struct, frozen=True):
 
 
 class Report(msgspec.Struct, frozen=True):
-    """What the miner has to say, as sentences."""
+    """What the miner tells the other instances and `status`. Texts are sentences."""
 
     awaiting: str | None = None
     failure: str | None = None
     warnings: tuple[str, ...] = ()
+    shortened: str | None = None  # Why the model has a lower `max_length` than the settings.
+    late_baskets: int = 0  # Those that arrived already outside the window, over the deployment's life.
+    ahead: tuple[Partition, ...] = ()  # The partitions that ingest should leave until the others catch up.
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for problem in (self.failure, self.shortened, *self.warnings) if problem]
+
+
+class Window(msgspec.Struct, frozen=True):
+    baskets: int | None = None
+    seconds: float | None = None
+
+
+class Identity(msgspec.Struct, frozen=True):
+    """What every instance of a deployment must agree on, or data would be mixed or deleted."""
+
+    cluster: str
+    inputs: tuple[str, ...]
+    rules_topic: str
+    window: Window
+
+
+class Purge(msgspec.Struct, frozen=True):
+    """The last time that deleted and expired baskets were dropped from Redis, and the request it served."""
+
+    at: float = 0
+    request: str = ""
 
 
 class State(msgspec.Struct, frozen=True):
@@ -114,6 +152,10 @@ class State(msgspec.Struct, frozen=True):
     miner: str | None  # The host and process that hold the lease.
     published: Published | None
     report: Report
+    format: int
+    identity: Identity | None  # None in format 1.
+    purge: Purge
+    purge_request: str
 
     @property
     def last_version(self) -> int:
@@ -126,6 +168,7 @@ class Snapshot(msgspec.Struct, frozen=True):
     cursors: list[tuple[Partition, Cursor]]
     manifest: Manifest
     journal: list[str] = []
+    identity: Identity | None = None
 
     @property
     def entries(self) -> list[tuple[Entry, Position]]:
@@ -133,7 +176,7 @@ class Snapshot(msgspec.Struct, frozen=True):
 
     @property
     def blobs(self) -> list[str]:
-        return self.manifest.blobs + [entry.bin for entry, _ in self.entries]
+        return self.manifest.blobs + [entry.batch for entry, _ in self.entries]
 
 
 def follow_chain(position: Position, lines: list[str]) -> list[tuple[Entry, Position]]:

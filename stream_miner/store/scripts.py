@@ -7,11 +7,13 @@ script whole unless it has `allow-oom`, which those have that keep the lease or 
 from stream_miner.store.records import FORMAT_VERSION
 
 # Every script begins with this. ARGV[1] is the caller's lease token, where the script needs one.
+# The state's field 'seal' holds the GC token.
 _PRELUDE = f"""
 local state, journal, manifest, lease = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local function field(name) return redis.call('HGET', state, name) end
 local started = redis.call('EXISTS', state) == 1
-if started and field('format') ~= '{FORMAT_VERSION}' then
+local format = tonumber(field('format') or '') or 0
+if started and (format < 1 or format > {FORMAT_VERSION}) then
   return redis.error_reply('FORMAT ' .. tostring(field('format')))
 end
 local STALE = redis.error_reply('STALE')
@@ -55,9 +57,9 @@ return 1
 """,
 )
 
-# epoch, entry, a new generation or nothing
+# epoch, entry. An entry's blob is written first, and a full Redis refuses that.
 APPEND = _script(
-    "",
+    "allow-oom",
     """
 if field('epoch') ~= ARGV[1] then return 0 end
 local entry = cjson.decode(ARGV[2])
@@ -73,7 +75,6 @@ if entry.bin ~= '' then
   redis.call('HINCRBY', state, 'size_bytes', entry.size_bytes)
 end
 for _, move in ipairs(entry.moves) do redis.call('HSET', state, move[1], move[3]) end
-if ARGV[3] then redis.call('HSET', state, 'generation', ARGV[3]) end
 return 1
 """,
 )
@@ -103,7 +104,7 @@ redis.call('HSET', state, 'sequence', ARGV[2], 'digest', ARGV[3], 'baskets', ARG
 """,
 )
 
-# token, sequence, digest, seal, manifest, then fields and values. Returns the manifest that it replaced.
+# token, sequence, digest, GC token, manifest, then fields and values. Returns the manifest that it replaced.
 CHECKPOINT = _script(
     "allow-oom",
     """
@@ -124,8 +125,16 @@ redis.call('HSET', state, unpack(ARGV, 2))
 """,
 )
 
-# seal; the blobs are the keys after the usual four
+# GC token; the blobs are the keys after the usual four
 DISCARD = _script("allow-oom", "if field('seal') == ARGV[1] then redis.call('UNLINK', unpack(KEYS, 5)) end")
+
+# request
+REQUEST_PURGE = _script(
+    "allow-oom", "if started then redis.call('HSET', state, 'purge_request', ARGV[1]) end"
+)
+
+# data; the blob is the only key. It has no prelude, as blobs lie on any shard.
+PUT_WHEN_FULL = "#!lua flags=allow-oom\nredis.call('SET', KEYS[1], ARGV[1])"
 
 # token, milliseconds
 ACQUIRE = _script(

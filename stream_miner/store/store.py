@@ -4,18 +4,23 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
+from msgspec.structs import astuple
+
 from stream_miner.store import scripts
 from stream_miner.store.connection import Client
 from stream_miner.store.keyspace import Keyspace, random_word
 from stream_miner.store.records import (
     FORMAT_VERSION,
+    NO_EPOCH,
     Cursor,
     Entry,
+    Identity,
     LostError,
     Manifest,
     Partition,
     Position,
     Published,
+    Purge,
     Report,
     Snapshot,
     State,
@@ -28,8 +33,8 @@ from stream_miner.store.records import (
 
 MAX_READ_ENTRIES = 1000
 
-# Roughly what Redis spends on a bin besides its bytes, so that a backlog of tiny bins is bounded too.
-_BIN_OVERHEAD_BYTES = 300
+# Roughly what Redis spends on a batch besides its bytes, so that a backlog of tiny batches is bounded too.
+_BATCH_OVERHEAD_BYTES = 300
 
 
 class Store:
@@ -57,11 +62,16 @@ class Store:
         checkpoint = decode(_text(manifest), Manifest, where)
         if checkpoint.position.sequence + len(lines) != state.head.sequence:
             raise LostError(f"Redis does not hold the whole journal of {self.keys.prefix}*")
-        return Snapshot(sorted(state.cursors.items()), checkpoint, [_text(line) for line in lines])
+        return Snapshot(
+            sorted(state.cursors.items()), checkpoint, [_text(line) for line in lines], state.identity
+        )
 
-    def begin(self, cursors: Mapping[Partition, Cursor], token: str = "") -> bool:
+    def begin(
+        self, cursors: Mapping[Partition, Cursor], identity: Identity | None = None, token: str = ""
+    ) -> bool:
         """Start an empty history at these cursors. Only the lease's holder may replace one that exists."""
-        return self.install(Snapshot(list(cursors.items()), Manifest(Position(0, random_word()))), token)
+        empty = Manifest(Position(0, random_word()))
+        return self.install(Snapshot(list(cursors.items()), empty, identity=identity), token)
 
     def install(self, snapshot: Snapshot, token: str = "") -> bool:
         """Make a snapshot the state, once its blobs are in place. False if there is a state already."""
@@ -71,9 +81,10 @@ class Store:
             "format": FORMAT_VERSION,
             "generation": random_word(),
             "epoch": random_word(),
+            "identity": encode(snapshot.identity) if snapshot.identity else "",
             **{name: getattr(head, name) for name in Position.__struct_fields__},
             **_manifest_fields(snapshot.manifest),
-            **{_cursor_field(partition): encode(cursor) for partition, cursor in snapshot.cursors},
+            **{_cursor_field(partition): _cursor_text(cursor) for partition, cursor in snapshot.cursors},
         }
         texts = encode({name: str(value) for name, value in fields.items()})
         return bool(
@@ -88,7 +99,7 @@ class Store:
         serialized_batch: bytes | None = None,
         baskets: int = 0,
     ) -> bool:
-        """Move cursors, and journal the bin if there is one, provided that they still stand at `before`.
+        """Move cursors, and journal the batch if there is one, provided that they still stand at `before`.
 
         That condition is what counts each record once: a repeated or stale append changes nothing.
         """
@@ -99,17 +110,24 @@ class Store:
             moves,
             self.keys.put("bin", serialized_batch),
             baskets,
-            len(serialized_batch) + _BIN_OVERHEAD_BYTES,
+            len(serialized_batch) + _BATCH_OVERHEAD_BYTES,
         )
         if self.keys.run(scripts.APPEND, epoch, encode(entry)):
             return True
-        self.keys.delete([entry.bin])
+        self.keys.delete([entry.batch])
         return False
 
-    def skip(self, state: State, after: Mapping[Partition, Cursor]) -> bool:
-        """Move cursors past records that are lost. False if they have moved since `state`."""
-        entry = encode(Entry(_moves(state.cursors, after)))
-        return bool(self.keys.run(scripts.APPEND, state.epoch, entry, random_word()))
+    def amend(
+        self, state: State, cursors: Mapping[Partition, Cursor] = {}, identity: Identity | None = None
+    ) -> bool:
+        """Move cursors without reading, or record an identity. False if either has changed since `state`."""
+        moves = _moves(state.cursors, cursors)
+        if cursors:
+            moves.append(("generation", state.generation, random_word()))
+        if identity:
+            moves.append(("identity", encode(state.identity) if state.identity else "", encode(identity)))
+            moves.append(("format", str(state.format), str(FORMAT_VERSION)))
+        return bool(self.keys.run(scripts.APPEND, state.epoch, encode(Entry(moves))))
 
     def read(self, token: str, after: Position) -> tuple[list[tuple[Entry, Position]], int]:
         """Some of the entries after a position, and the sequence number of the journal's last entry."""
@@ -122,18 +140,19 @@ class Store:
         """Take back the entries after a position with their cursors, so that ingest reads them again."""
         self.keys.run(scripts.REWIND, token, to.sequence, to.digest, to.baskets, to.size_bytes)
 
-    def seal(self, token: str, refuse_appends: bool = False) -> str:
-        """Mark this moment. While the mark stands, Redis has lost nothing that was written before it."""
-        seal = random_word()
-        self.keys.run(scripts.SET_FIELDS, token, "seal", seal, *(("epoch", seal) if refuse_appends else ()))
-        return seal
+    def new_gc_token(self, token: str, refuse_appends: bool = False) -> str:
+        """Store a random GC token. While it stands, Redis has lost nothing that was written before it."""
+        gc_token = random_word()
+        epoch = ("epoch", gc_token) if refuse_appends else ()
+        self.keys.run(scripts.SET_FIELDS, token, "seal", gc_token, *epoch)
+        return gc_token
 
-    def switch_checkpoint(self, token: str, seal: str, manifest: Manifest) -> tuple[str, list[str]]:
-        """Adopt a checkpoint and trim the journal to it. Returns a new seal, and the last one's blobs."""
+    def switch_checkpoint(self, token: str, gc_token: str, manifest: Manifest) -> tuple[str, list[str]]:
+        """Adopt a checkpoint and trim the journal to it. Returns a new GC token, and the old blobs."""
         at, new_gc_token = manifest.position, random_word()
         fields = chain(*(_manifest_fields(manifest) | {"seal": new_gc_token}).items())
         old = self.keys.run(
-            scripts.CHECKPOINT, token, at.sequence, at.digest, seal, encode(manifest), *fields
+            scripts.CHECKPOINT, token, at.sequence, at.digest, gc_token, encode(manifest), *fields
         )
         return new_gc_token, decode(_text(old), Manifest, "the manifest").blobs if old else []
 
@@ -141,6 +160,13 @@ class Store:
         """Leave the miner's news for the other instances and for `status`."""
         model = ("published", encode(published)) if published else ()
         self.keys.run(scripts.SET_FIELDS, token, "report", encode(report), *model)
+
+    def request_purge(self) -> None:
+        """Ask the miner for a purge. It is done once `State.purge` names `State.purge_request`."""
+        self.keys.run(scripts.REQUEST_PURGE, random_word())
+
+    def note_purge(self, token: str, purge: Purge) -> None:
+        self.keys.run(scripts.SET_FIELDS, token, "purge", encode(purge))
 
     def check_lease(self, token: str) -> None:
         self.keys.run(scripts.CHECK_LEASE, token)
@@ -156,6 +182,8 @@ class Store:
         cursors = {name: decode(text, Cursor, where) for name, text in fields.items() if " " in name}
         published = decode(fields["published"], Published, where) if "published" in fields else None
         report = decode(fields.get("report", "{}"), Report, where)
+        identity = decode(fields["identity"], Identity, where) if fields.get("identity") else None
+        purge = decode(fields.get("purge", "{}"), Purge, where)
         try:
             size_bytes = int(fields["size_bytes"])
             return State(
@@ -168,6 +196,10 @@ class Store:
                 miner=lease.rpartition(" ")[0] or None,
                 published=published,
                 report=report,
+                format=int(fields["format"]),
+                identity=identity,
+                purge=purge,
+                purge_request=fields.get("purge_request", ""),
             )
         except (LookupError, ValueError) as error:
             raise damaged(where, repr(error)) from None
@@ -181,9 +213,15 @@ def _moves(
     before: Mapping[Partition, Cursor], after: Mapping[Partition, Cursor]
 ) -> list[tuple[str, str, str]]:
     return [
-        (_cursor_field(partition), encode(before[partition]) if partition in before else "", encode(cursor))
-        for partition, cursor in after.items()
+        (_cursor_field(at), _cursor_text(before[at]) if at in before else "", _cursor_text(cursor))
+        for at, cursor in after.items()
     ]
+
+
+def _cursor_text(cursor: Cursor) -> str:
+    """Cursors are compared as text, and format 1 wrote no leader epoch."""
+    fields = astuple(cursor)
+    return encode(fields[:-1] if cursor.leader_epoch == NO_EPOCH else fields)
 
 
 def _manifest_fields(manifest: Manifest) -> dict[str, Any]:

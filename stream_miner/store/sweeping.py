@@ -17,8 +17,8 @@ class Sweeper:
         unnamed = self._unnamed(self._store.keys.blobs() - spared)
         if orphans := unnamed & self._suspects:
             # A frozen ingester may still be about to journal one of them, so its append must fail.
-            seal = self._store.seal(self._token, refuse_appends=True)
-            self._store.keys.discard(sorted(self._unnamed(orphans)), seal)
+            gc_token = self._store.new_gc_token(self._token, refuse_appends=True)
+            self._store.keys.discard(sorted(self._unnamed(orphans)), gc_token)
         self._suspects = unnamed - orphans
 
     def _unnamed(self, blobs: set[str]) -> set[str]:

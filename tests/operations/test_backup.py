@@ -58,7 +58,7 @@ def test_an_export_follows_a_checkpoint_that_deletes_what_it_was_about_to_copy(s
             store.keys.client.set(f"{store.keys.prefix}{{{store.keys.prefix[:-1]}}}:lease", "token")
             history = store.keys.put("history", pack({"numbers": np.arange(7)}))
             manifest = Manifest(store.state().head, {"segment": StoredPart("", (history,), 0)})
-            store.switch_checkpoint("token", store.seal("token"), manifest)
+            store.switch_checkpoint("token", store.new_gc_token("token"), manifest)
             store.keys.delete(snapshot.blobs)
 
     assert export_state(store, tmp_path / "state.zip", checkpoint).baskets == 2

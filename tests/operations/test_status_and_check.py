@@ -51,13 +51,13 @@ def test_verify_finds_a_wrong_topic_and_a_wrong_model(deployment, monkeypatch):
 
     restore = Engine.restore
 
-    def miscounting(parts, *settings):
+    def miscounting(parts, *settings, **options):
         """As if the miner had stored counts that are one too high."""
         if "itemsets" in parts:
             cache = parts["itemsets"]
             raised = {name: array + 1 for name, array in cache.items() if name.endswith("counts")}
             parts = {**{name: parts[name] for name in parts}, "itemsets": cache | raised}
-        return restore(parts, *settings)
+        return restore(parts, *settings, **options)
 
     monkeypatch.setattr(Engine, "restore", miscounting)
     assert "differs from a mining from scratch" in faults(operate(deployment, "check", "--verify"))
@@ -78,7 +78,7 @@ def test_check_names_what_is_wrong_with_the_topics(local_deployment):
     local_deployment.broker.create_topic(local_deployment.taxonomy_topic, 3)
     result = operate(local_deployment, "check")
     assert f"{local_deployment.taxonomy_topic} has several partitions" in faults(result)
-    assert "create it with cleanup.policy=compact" in result.stdout
+    assert "create it with one partition, cleanup.policy=compact" in result.stdout
 
 
 def test_check_finds_foreign_rules_and_a_refused_transactional_id(local_deployment):

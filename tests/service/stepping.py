@@ -42,6 +42,7 @@ class Stepped:
         self.instance.export_gauges()
         self.status = self.instance.status
         self._running = ExitStack()
+        self._running.callback(self.instance.leave_roster)
         for part in filter(None, (self.instance.miner, self.instance.ingest)):
             self._running.callback(part.close)
 
@@ -73,7 +74,7 @@ class Stepped:
                 )
             )
 
-        self.until(lambda: self.instance.ready() and is_exact())
+        self.until(lambda: self.instance.ready() and not self.instance.problems() and is_exact())
 
     def until_problem(self, words):
         return self.until(lambda: next((text for text in self.status()["problems"] if words in text), None))

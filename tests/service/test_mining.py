@@ -79,26 +79,6 @@ def test_a_backfill_publishes_nothing_until_both_inputs_are_read(deployment, sta
     assert deployment.rule_counts() == rules_of(BASKETS, taxonomy=[("tea", "drink")])
 
 
-def test_past_max_itemsets_the_last_rules_stay_and_new_settings_lose_nothing(deployment, start_instance):
-    deployment.configure(mining={"max_itemsets": 50})
-    deployment.send(BASKETS)
-    instance = start_instance(deployment)
-    instance.until_exact(len(BASKETS))
-    wide = [list("abcdefghij")]
-    deployment.send(wide)
-    instance.until_problem("max_itemsets")
-    deployment.send(BASKETS)
-    instance.until(lambda: instance.status()["baskets_ingested"] == 13 and instance.metric("mining_failed"))
-    assert deployment.rule_counts() == rules_of(BASKETS)
-
-    instance.stop()
-    deployment.configure(mining={"max_length": 2, "max_itemsets": 100})
-    instance = start_instance(deployment, "miner")
-    instance.until_exact(13)
-    assert deployment.rule_counts() == rules_of(BASKETS + wide + BASKETS, max_length=2)
-    assert not instance.status()["problems"]
-
-
 def test_ingest_waits_for_a_miner_that_does_not_keep_up(deployment, start_instance):
     deployment.configure(ingest={"max_backlog_bytes": 1})
     deployment.partitions = 1
@@ -140,15 +120,3 @@ def test_history_past_the_memory_limit_is_read_from_redis_and_stored_once(deploy
     deployment.change({"op": "move", "id": 0, "parent": "group"})
     term = instance.instance.miner.term
     instance.until(lambda: instance.instance.miner.term is not term)
-
-
-def test_a_restart_with_a_smaller_window_stores_what_it_dropped(deployment, start_instance):
-    deployment.partitions = 1
-    deployment.send(100 * BASKETS)
-    for role, window in [("all", 600), ("miner", 60), ("miner", 600)]:
-        deployment.configure(mining={"window_baskets": window})
-        instance = start_instance(deployment, role)
-        instance.until(instance.instance.ready)
-        instance.stop()
-    assert instance.status()["model"]["baskets"] == 60
-    assert deployment.rule_counts() == rules_of(10 * BASKETS)

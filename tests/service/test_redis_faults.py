@@ -3,6 +3,7 @@
 import pytest
 
 from stream_miner.serialization.arrays import DamagedError, NewerFormatError
+from stream_miner.store.records import FORMAT_VERSION
 from tests.service.stepping import BASKETS, rules_of
 
 
@@ -25,14 +26,16 @@ def finish(deployment, instance, times=2):
 
 
 def contents(client):
-    return {key: client.dump(key) for key in client.scan_iter() if not key.endswith(b":lease")}
+    return {
+        key: client.dump(key) for key in client.scan_iter() if not key.endswith((b":lease", b":instances"))
+    }
 
 
 def test_a_restart_and_an_emptying_are_recovered_from(deployment, instance, redis_server):
     redis_server.kill()
     deployment.send(BASKETS)
     assert "redis.sock" in instance.until_problem("Redis at")
-    assert not instance.instance.ready()
+    assert (instance.instance.ready(), instance.metric("problems") > 0) == (True, True)
     redis_server.start()
     finish(deployment, instance)
     redis_server.client.flushall()
@@ -112,9 +115,9 @@ def test_damaged_history_is_refused_by_name(deployment, instance, start_instance
 def test_a_newer_format_is_refused_by_name(deployment, instance, start_instance, redis_server):
     instance.stop()
     [state] = redis_server.client.scan_iter("*:state")
-    redis_server.client.hset(state, "format", 2)
+    redis_server.client.hset(state, "format", FORMAT_VERSION + 1)
     before = contents(redis_server.client)
-    with pytest.raises(NewerFormatError, match="has format 2"):
+    with pytest.raises(NewerFormatError, match=f"has format {FORMAT_VERSION + 1}"):
         start_instance(deployment).step()
     assert contents(redis_server.client) == before
 

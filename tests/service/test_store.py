@@ -37,8 +37,8 @@ def test_one_instance_holds_the_lease_and_only_it_can_write(store, token):
     other.step()
     assert other.token is None
     with pytest.raises(StaleError):
-        store.seal("another token")
-    assert store.seal(token)
+        store.new_gc_token("another token")
+    assert store.new_gc_token(token)
 
 
 def test_a_lease_without_a_time_to_live_is_given_one(store, token, redis_server):

@@ -16,8 +16,8 @@ from tests.service.stored_state import FOLDER, NAME, load
 def test_the_state_of_every_format_opens_and_gives_the_oracles_model(redis_server, version, wave):
     stored = json.loads((FOLDER / f"format-{version}.json").read_text())
     load(redis_server.client, stored["keys"])
-    settings = Settings(mining=stored["mining"], wave=wave)
-    replica, snapshot = read_journal(Store(redis_server.client, NAME), settings)
+    settings = Settings(mining=stored["mining"], wave=wave | {"base_length": 1})
+    applier, snapshot = read_journal(Store(redis_server.client, NAME), settings)
     assert snapshot.journal
     assert "itemsets" in snapshot.manifest.parts
     messages, oracle = stored["messages"], Oracle(**stored["mining"])
@@ -27,7 +27,7 @@ def test_the_state_of_every_format_opens_and_gives_the_oracles_model(redis_serve
     oracle.add(messages)
     for change in stored["changes"]:
         oracle.change(change)
-    model = replica.engine.update()
+    model = applier.engine.update()
     assert (model.baskets, dict(model.itemsets)) == (oracle.baskets, oracle.itemsets())
     assert {(rule.antecedent, rule.consequent): rule.count for rule in model.rules} == oracle.rules()
     assert oracle.rules()

@@ -7,7 +7,7 @@ neither, and may store a failed producer's records late.
 from dataclasses import dataclass, field
 from itertools import count
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, murmur2
 
 from stream_miner.kafka.clients import NAME_HEADER
 from stream_miner.kafka.reading import Polled
@@ -47,7 +47,7 @@ class Record:
         return self._headers
 
     def timestamp(self):
-        return 1, 0
+        return 0, -1
 
 
 @dataclass
@@ -79,8 +79,8 @@ class Log:
 
 
 class Broker:
-    def __init__(self, random, strict):
-        self.random, self.strict = random, strict
+    def __init__(self, random, strict, cluster_id="simulated"):
+        self.random, self.strict, self.cluster_id = random, strict, cluster_id
         self.logs, self.ids, self.commits = {}, {}, {}
         self.members, self.dead_letters, self.late, self.versions = [], [], [], []
         self.producer = None
@@ -93,9 +93,11 @@ class Broker:
     def partitions(self, *topics):
         return [partition for partition in self.logs if partition[0] in topics]
 
-    def store(self, topic, key, value, writer=None, transaction=None):
+    def store(self, topic, key, value, writer=None, transaction=None, number=None):
         partitions = self.partitions(topic)
-        partition = partitions[sum(key) % len(partitions)] if key else self.random.choice(partitions)
+        if number is None:
+            number = murmur2(key, len(partitions)) if key else self.random.randrange(len(partitions))
+        partition = partitions[number]
         slots = self.logs[partition].slots
         slots.append(Record(partition, len(slots), key, value, writer, transaction))
         return slots[-1]
@@ -155,6 +157,15 @@ class Topics(Client):
             }
         )
 
+    def available_extents(self, topics):
+        return self.extents(topics)
+
+    def cluster_id(self):
+        return self.call(lambda: self.broker.cluster_id)
+
+    def config(self, name):
+        return self.call(dict)
+
     def ensure(self, wanted):
         return self.call(lambda: [topic for topic in wanted if topic.name not in self.broker.ids])
 
@@ -164,7 +175,7 @@ class Reader(Client):
         super().__init__(broker, caller)
         self.offsets = {}
 
-    def read_from(self, offsets):
+    def read_from(self, offsets, leader_epochs=None):
         self.offsets = dict(sorted(offsets.items()))
 
     def poll(self, seconds):
@@ -226,7 +237,10 @@ class Transactions(Client):
         self.version, self.transaction = version, Transaction() if self.broker.strict else None
 
     def send(self, topic, records):
-        writes = [(topic, key, value, self.caller.name, self.transaction) for key, value in records]
+        writes = [
+            (topic, key, value, self.caller.name, self.transaction, *number)
+            for key, value, *number in records
+        ]
         cut = self.broker.random.randint(0, len(writes))
         self.call(lambda: self._store(writes[:cut]))
         try:

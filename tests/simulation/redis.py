@@ -21,6 +21,16 @@ class Server:
         self._lease_ends = self._remembered = None
         client.flushall()
 
+    def contents(self):
+        """But for the keys that expire."""
+        client = self.client
+        readers = {
+            b"string": client.get,
+            b"hash": client.hgetall,
+            b"list": lambda key: client.lrange(key, 0, -1),
+        }
+        return {key: readers[client.type(key)](key) for key in client.scan_iter() if client.ttl(key) == -1}
+
     def remember(self):
         self.client.eval(_COPY_ALL, 0, 0, 1)
         self._remembered = (self._lease_ends,)

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from stream_miner.local.redis_server import LocalRedis
 from stream_miner.mining.compiler import kernels
-from stream_miner.service import leadership, miner
+from stream_miner.service import leadership, miner, time_order
 from stream_miner.store import checkpoints
 from tests.oracle import Oracle
 from tests.simulation.world import LEASE_SECONDS, World
@@ -25,6 +25,7 @@ def simulator():
             # So that a run of a few seconds and bytes meets sweeps, timed checkpoints and chunks.
             patch.multiple(leadership, FIRST_SWEEP_SECONDS=1, LAST_SWEEP_SECONDS=2),
             patch.multiple(miner, CHECKPOINT_SECONDS=3),
+            patch.multiple(time_order, MAX_WAITING_MESSAGES=6),
             patch.multiple(checkpoints, CHUNK_BYTES=700),
             # Mining reads spilled history from Redis, and the world takes one call at a time.
             patch.multiple(kernels, THREADS=1),
@@ -69,7 +70,7 @@ class Expected:
     """A mining from scratch of every record that was sent, but for the gaps that were accepted."""
 
     def __init__(self, world):
-        oracle = Oracle(**world.history.settings)
+        oracle = Oracle(**world.mining)
         self.records, self.ingested, self.refused = len(world.sent), 0, set()
         for record, _ in world.sent:
             if record.value() is None:
@@ -119,7 +120,7 @@ def _first_unready(world):
     for process in world.processes:
         process.run("watch-redis")
         process.run("watch-kafka")
-        if not process.instance.ready():
+        if not process.instance.ready() or process.instance.problems():
             return f"an instance is not ready: {process.instance.status()}"
     return None
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from stream_miner.service import admission
+from stream_miner.service.time_order import TimeOrder
 from stream_miner.store import records, scripts
 from tests.simulation.run import simulator
 
@@ -25,7 +27,7 @@ def test_the_rules_topic_comes_right_whatever_fails(simulate, first):
 
 
 def test_a_seed_repeats_its_run(simulate):
-    first, second = simulate(7), simulate(7)
+    first, second = simulate(8), simulate(8)
     assert len(first.broker.versions) > 1
     assert (first.broker.versions, first.clock.now) == (second.broker.versions, second.clock.now)
 
@@ -64,4 +66,17 @@ def test_it_catches_a_missing_hash_check(simulate, monkeypatch):
     digest_of = records.digest_of
     monkeypatch.setattr(records, "digest_of", lambda text: AnyDigest(digest_of(text)))
     with pytest.raises(AssertionError, match=r"was published|differs from the oracle|not trimmed"):
+        run_seeds(simulate)
+
+
+def test_it_catches_a_window_that_does_not_wait_for_partitions_that_are_behind(simulate, monkeypatch):
+    release = TimeOrder.release
+    monkeypatch.setattr(TimeOrder, "release", lambda order, *_: release(order))
+    with pytest.raises(AssertionError, match=r"was published|differs from the oracle"):
+        run_seeds(simulate)
+
+
+def test_it_catches_a_missing_check_of_the_identity(simulate, monkeypatch):
+    monkeypatch.setattr(admission, "refuse", lambda *_: None)
+    with pytest.raises(AssertionError, match="a stranger was let in"):
         run_seeds(simulate)

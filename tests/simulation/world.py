@@ -9,7 +9,9 @@ import json
 import random
 from contextlib import suppress
 from functools import cache, partial
+from itertools import count
 
+from stream_miner.errors import SettingsError
 from stream_miner.kafka.wanted import input_names
 from stream_miner.service.context import Context
 from stream_miner.service.gaps import accept_gaps
@@ -53,16 +55,16 @@ class Operator:
 class Process:
     name = NAME.encode()
 
-    def __init__(self, world, role):
+    def __init__(self, world, role, settings=None, broker=None):
         self.world, self.role = world, role
         self.dead = self.suspended = False
         self.busy_threads = set()
-        broker = world.broker
+        settings, broker = settings or world.settings, broker or world.broker
         clients = (kafka.Reader, kafka.GroupReader, kafka.Transactions, kafka.DeadLetters)
         store = Store(redis.Client(world.redis, self), NAME)
         factories = (partial(client, broker, self) for client in clients)
         context = Context(
-            world.settings, world.clock, shared_metrics(), store, kafka.Topics(broker, self), *factories
+            settings, world.clock, shared_metrics(), store, kafka.Topics(broker, self), *factories
         )
         self.instance = Instance(context, role)
 
@@ -127,18 +129,23 @@ class World:
         self.rounds_left = STORMY_ROUNDS
         # Kafka and Redis never both lose data in one run, as nothing could be recovered then.
         self.kafka_loses = chance.random() < 0.15
-        self.ordered = not self.kafka_loses and chance.random() < 0.3  # One partition, so ids and windows.
-        window = chance.choice([None, "baskets", "seconds"]) if self.ordered else None
+        # Ids and windows need an order: one partition, or several in time order and keyed by id.
+        self.order = None if self.kafka_loses else chance.choice([None, None, None, "stored", "time"])
+        window = chance.choice([None, "baskets", "seconds"]) if self.order else None
         shape = Shape(
             items=6, categories=3, rounds=5, first_baskets=12, increment=10, basket_size=3, change_chance=0.4,
-            reused_ids=self.ordered, retirement=True, window=window, supports=(0.15, 0.25), lengths=(2, 3),
+            reused_ids=bool(self.order), retirement=True, window=window,
+            supports=(0.15, 0.25), lengths=(2, 3),
         )  # fmt: skip
         self.history = random_history(seed, shape)
+        self.mining = dict(self.history.settings)
+        if self.order == "time" and window == "seconds":
+            self.mining["window_seconds"] = chance.choice([8, 25])  # A message is sent each second.
         self.settings = Settings(
             name=NAME,
             kafka={"bootstrap_servers": "simulated"},
             redis={"url": "redis://simulated"},
-            mining=self.history.settings | ({"memory_limit": 1} if chance.random() < 0.2 else {}),
+            mining=self.mining | ({"memory_limit": 1} if chance.random() < 0.2 else {}),
             wave={"base_length": 1, "bin_size": 6, "longevity": 25, "max_age_seconds": 2},
             ingest={"max_backlog_bytes": chance.choice([3000, 10**6, 10**6])},
             lease={"seconds": LEASE_SECONDS},
@@ -147,7 +154,8 @@ class World:
         self.redis = redis.Server(redis_client, self.clock, NAME)
         self.store = Store(redis.Client(self.redis, Operator()), NAME)
         broker = self.broker = kafka.Broker(chance, strict=chance.random() < 0.5)
-        partitions = {"transactions": 1 if self.ordered else 2, "taxonomy": 1, "rules": 2, "dead-letters": 1}
+        inputs = {"stored": 1, "time": 3, None: 2}[self.order]
+        partitions = {"transactions": inputs, "taxonomy": 1, "rules": 2, "dead-letters": 1}
         for topic, number in (partitions | ({"rules-model": 1} if chance.random() < 0.8 else {})).items():
             broker.create(topic, number)
         self.unsent = list(self._inputs())
@@ -183,6 +191,7 @@ class World:
     def mishap(self):
         broker = self.broker
         mishaps = [broker.rebalance, broker.deliver_late, self._age_output, self._fill_redis, self._terminate]
+        mishaps.append(self._start_stranger)
         if self.kafka_loses:
             mishaps += [self._lose_input] * 3
         else:
@@ -193,22 +202,27 @@ class World:
         self.random.choice(mishaps)()
 
     def _inputs(self):
-        yield "taxonomy", json.dumps(self._first_taxonomy()).encode()
+        """Each as its topic, key and value."""
+        yield "taxonomy", None, json.dumps(self._first_taxonomy()).encode()
+        times = count(1_700_000_000)
         for step in self.history.steps:
-            topic, values = (
-                ("transactions", step.messages) if isinstance(step, Add) else ("taxonomy", [step.changes])
-            )
-            yield from ((topic, json.dumps(value).encode()) for value in values)
+            topic = "transactions" if isinstance(step, Add) else "taxonomy"
+            for value in step.messages if isinstance(step, Add) else [step.changes]:
+                key = None
+                if self.order == "time" and topic == "transactions":
+                    value = value | {"ts": next(times)}
+                    key = str(value["id"]).encode() if "id" in value else None
+                yield topic, key, json.dumps(value).encode()
             if self.random.random() < 0.3:
-                yield topic, self.random.choice([None, b"{cut"])
+                yield topic, None, self.random.choice([None, b"{cut"])
 
     def _first_taxonomy(self):
         parents = self.history.oracle().taxonomy.parents
         return [{"op": "insert", "id": child, "parent": sorted(above)} for child, above in parents.items()]
 
     def _feed(self, records):
-        for topic, value in self.unsent[:records]:
-            record = self.broker.store(topic, None, value)
+        for topic, key, value in self.unsent[:records]:
+            record = self.broker.store(topic, key, value)
             self.sent.append((record, self.broker.ids[topic]))
             if self.random.random() < 0.1:
                 self.broker.logs[record.at[:2]].slots.append(None)  # A transaction's marker.
@@ -229,8 +243,36 @@ class World:
         if not (process.busy_threads or process.suspended or process.dead):
             process.terminate()
 
+    def _start_stranger(self):
+        """One with another cluster, other topics or a narrower window must stop, and touch nothing."""
+        if self.store.state() is None:
+            return
+        settings, broker = self.settings, kafka.Broker(self.random, strict=True)
+        match self.random.choice(["cluster", "topics", "window"]):
+            case "cluster":
+                broker.cluster_id = "another"
+            case "topics":
+                other = settings.kafka.model_copy(update={"transactions_topic": "another"})
+                settings = settings.model_copy(update={"kafka": other})
+            case "window":
+                narrow = settings.mining.model_copy(update={"window_baskets": 1})
+                settings = settings.model_copy(update={"mining": narrow})
+        for topic in (*input_names(settings), "rules", "dead-letters"):
+            broker.create(topic, 1)
+        before, fault_rate, self.fault_rate = self.redis.contents(), self.fault_rate, 0
+        stranger, refusals = Process(self, "all", settings, broker), 0
+        for thread in self.random.sample(list(stranger.instance.threads), len(stranger.instance.threads)):
+            try:
+                stranger.run(thread)
+            except SettingsError:
+                refusals += 1
+        self.fault_rate = fault_rate
+        assert refusals, "a stranger was let in"
+        assert not any([broker.members, broker.producer, stranger.instance.miner.lease.token])
+        assert self.redis.contents() == before, "a stranger changed Redis"
+
     def _add_partition(self):
-        if not self.ordered:
+        if not self.order:
             self.broker.logs["transactions", len(self.broker.partitions("transactions"))] = kafka.Log()
             self.broker.rebalance()
 

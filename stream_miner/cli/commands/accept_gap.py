@@ -9,6 +9,7 @@ def command(config: ConfigOption = None) -> None:
     from stream_miner.service.gaps import accept_gaps
 
     with deployment(config) as servers:
+        servers.require_same_deployment()
         gaps = accept_gaps(servers.store, servers.topics, input_names(servers.settings))
         for gap in gaps:
             say(f"{gap} Accepted: reading goes on at offset {gap.accepted.offset}.")

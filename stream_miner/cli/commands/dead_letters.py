@@ -31,20 +31,25 @@ def command(
     from stream_miner.cli.operating import deployment
     from stream_miner.cli.terminal import counted, say
     from stream_miner.operations import dead_letters
+    from stream_miner.service.applier import BASKET_COUNTED
 
     with deployment(config) as servers:
         if again and not resend:
             raise InputError("--again needs --resend.")
         letters = dead_letters.read_letters(servers, error, at or ())
         if resend:
-            sent, passed = dead_letters.resend(servers, letters, again)
+            listed = list(letters)  # Or one that is refused again would come round for ever.
+            due = [letter for letter in listed if not letter.error.startswith(BASKET_COUNTED)]
+            sent, passed = dead_letters.resend(servers, due, again)
             say(f"Resent {counted(sent, 'record')}.")
+            if len(due) < len(listed):
+                say(f"Left out {len(listed) - len(due):,}, as their baskets have counted.")
             if passed:
                 say(f"Passed over {passed:,} that had been resent before; --again sends those too.")
         elif output == "jsonl":
             for letter in letters:
                 content = {"key": _text(letter.key), "value": _text(letter.value)}
-                print(json.dumps({"at": letter.place, "error": letter.error} | content))
+                print(json.dumps({"at": letter.where, "error": letter.error} | content))
         else:
             _show_table(letters)
 
@@ -54,7 +59,7 @@ def _show_table(letters: Iterable["Letter"]) -> None:
 
     last = deque(enumerate(letters, 1), _TABLE_ROWS)
     total = last[-1][0] if last else 0
-    rows = [[each.place, each.error, _text((each.value or b"")[:_VALUE_BYTES]) or ""] for _, each in last]
+    rows = [[each.where, each.error, _text((each.value or b"")[:_VALUE_BYTES]) or ""] for _, each in last]
     if rows:
         show(text_table(["At", "Error", "Value"], [], rows))
     say(f"{counted(total, 'dead letter')}." + " --format jsonl lists all." * (total > len(rows)))

@@ -29,4 +29,4 @@ def command(
         say(f"Imported the state after {counted(backup.head.baskets, 'basket')} as {servers.settings.name}.")
         known = {topic for (topic, _), _ in backup.snapshot.cursors}
         for topic in sorted(set(input_names(servers.settings)) - known):
-            say(f"The export has no offsets for topic {topic}: all that it holds will be added.", "yellow")
+            say(f"The export has no offsets for topic {topic}: run `stream-miner adopt` first.", "yellow")

@@ -39,6 +39,8 @@ def _lines(status: "Status") -> Iterator[tuple[str, str]]:
     yield "Deployment", status.name
     yield "Miner", status.miner or "none"
     yield "Ingested", counted(status.baskets_ingested, "basket")
+    if status.late_baskets:
+        yield "Late", f"{counted(status.late_baskets, 'basket')} arrived already outside the window"
     yield "Lag", ", ".join(f"{lag:,} on {topic}" for topic, lag in (status.lag or {}).items()) or "unknown"
     if model := status.model:
         kind = "exact" if model.exact else f"estimated (last exact {_ago(status.exact_model_age_seconds)})"

@@ -11,7 +11,7 @@ from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.thresholds import as_written
 
-_NO_LENGTH_LIMIT = 40  # the subsets of a longer itemset pass any `max_itemsets`
+NO_LENGTH_LIMIT = 40  # the subsets of a longer itemset pass any `max_itemsets`
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +49,15 @@ class Supports:
         self._known = "", np.empty(0, np.int32)
 
     def thresholds(self, baskets: int) -> Array:
-        return np.array([max(count, self._settings.min_count) for count in self.shares_of(baskets)])
+        shares = self.shares_of(max(baskets, self._settings.min_baskets))
+        return np.array([max(count, self._settings.min_count) for count in shares])
 
     def shares_of(self, baskets: int) -> list[int]:
         return [-(-baskets * share.numerator // share.denominator) for share in map(as_written, self._values)]
 
     def search(self, catalogue: Catalogue, baskets: int) -> Search:
         settings = self._settings
-        longest = min(settings.max_length or _NO_LENGTH_LIMIT, _NO_LENGTH_LIMIT)
+        longest = min(settings.max_length or NO_LENGTH_LIMIT, NO_LENGTH_LIMIT)
         ancestry, tiers = catalogue.hierarchy.ancestry, self.tiers(catalogue)
         return Search(
             catalogue.size, baskets, ancestry, tiers, self.thresholds(baskets), longest, settings.max_itemsets
@@ -66,17 +67,19 @@ class Supports:
         if not self._settings.node_support:
             return np.zeros(catalogue.size, np.int32)
         key, known = self._known
-        if key != catalogue.hierarchy.key:
+        # A rename keeps the hierarchy, but can change the nodes that a name stands for.
+        if key != (current := f"{catalogue.hierarchy.key} {catalogue.revision}"):
             known = self._inherited(catalogue)
-            self._known = catalogue.hierarchy.key, known
+            self._known = current, known
         return np.append(known, np.full(max(catalogue.size - len(known), 0), self._default, np.int32))
 
     def _inherited(self, catalogue: Catalogue) -> Array:
         """The engine has given a code to every node with a support of its own."""
         tier_of = {support: tier for tier, support in enumerate(self._values)}
-        own = catalogue.vocabulary.encode(list(self._settings.node_support))
+        supports = catalogue.resolve_values(self._settings.node_support)
+        own = np.array(list(supports), np.int32)
         tiers = np.full(catalogue.size, self._default, np.int32)
-        tiers[own] = [tier_of[support] for support in self._settings.node_support.values()]
+        tiers[own] = [tier_of[support] for support in supports.values()]
         heirs = np.setdiff1d(np.flatnonzero(catalogue.parents.lengths), own)
         parents = catalogue.parents.take(heirs)
         while len(heirs):  # once for each level

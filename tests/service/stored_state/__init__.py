@@ -18,7 +18,7 @@ def dump(client):
         b"list": lambda key: [line.decode() for line in client.lrange(key, 0, -1)],
         b"hash": lambda key: {name.decode(): value.decode() for name, value in client.hgetall(key).items()},
     }
-    keys = sorted(set(client.keys()) - {f"{NAME}:model".encode()})  # The miner rewrites that one.
+    keys = sorted(key for key in client.scan_iter() if not key.endswith((b":model", b":instances")))
     return {key.decode(): readers[client.type(key)](key) for key in keys}
 
 
