@@ -30,7 +30,7 @@ def limit_to_receipt(
     backdated = (times <= now_ms + MAX_CLOCK_ERROR_MS) & (
         np.minimum(times, now_ms) > received + MAX_CLOCK_ERROR_MS
     )
-    for row in np.flatnonzero(backdated).tolist():
-        if records[positions[row]].timestamp()[0] != TIMESTAMP_LOG_APPEND_TIME:
-            received[row] = now_ms
+    kinds = [records[index].timestamp()[0] for index in positions[backdated].tolist()]
+    backdated[backdated] = np.not_equal(kinds, TIMESTAMP_LOG_APPEND_TIME)
+    received[backdated] = now_ms
     np.minimum(times, received, out=times)
