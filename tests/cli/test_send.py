@@ -80,8 +80,9 @@ def test_a_full_queue_is_waited_for_and_a_refused_record_is_an_error(send, local
 
 
 def test_a_taxonomy_topic_with_several_partitions_is_refused(send, apache_deployment, file):
-    apache_deployment.broker.create_topic("split", 2)
-    apache_deployment.configure(kafka={"taxonomy_topic": "split"})
+    topic = f"{apache_deployment.name}-split"
+    apache_deployment.broker.create_topic(topic, 2)
+    apache_deployment.configure(kafka={"taxonomy_topic": topic})
     assert "2 partitions" in send(apache_deployment, "--taxonomy", file("edges.csv", BEFORE), status=1).stderr
 
 
