@@ -67,9 +67,9 @@ def read_table(table: Delimited, options: FileOptions) -> Iterator[Batch]:
         if len({row[basket] for row in rows}) == len(rows):
             refuse_packed_items([row[item] for row in rows])
     wanted = set(needed) - {""}
-    places = [place for place, name in enumerate(header) if name in wanted]
-    empty = _table([header[place] for place in places], [[] for _ in places])
-    return _batches(table.source.reporting(_text_tables(table, start, places)), empty, columns, drops)
+    indexes = [index for index, name in enumerate(header) if name in wanted]
+    empty = _table([header[index] for index in indexes], [[] for _ in indexes])
+    return _batches(table.source.reporting(_text_tables(table, start, indexes)), empty, columns, drops)
 
 
 def _roles(header: Sequence[str], options: FileOptions) -> tuple[Columns, Drops, list[str]]:
@@ -105,11 +105,11 @@ def _without(table: pa.Table, drops: Drops) -> pa.Table:
     return table
 
 
-def _text_tables(table: Delimited, start: int, places: Sequence[int]) -> Iterator[pa.Table]:
-    names = [table.head[start][place] for place in places]
+def _text_tables(table: Delimited, start: int, indexes: Sequence[int]) -> Iterator[pa.Table]:
+    names = [table.head[start][index] for index in indexes]
     for _, rows in table.records(start):
         filled = list(filter(any, rows))
-        yield _table(names, (list(map(itemgetter(place), filled)) for place in places))
+        yield _table(names, (list(map(itemgetter(index), filled)) for index in indexes))
 
 
 def _table(names: Sequence[str], cells: Iterable[list[str]]) -> pa.Table:

@@ -47,7 +47,7 @@ def trimmed(row: Row) -> Row:
 
 
 class Delimited:
-    """`head` holds the first rows, trimmed. An empty row keeps its place, so that rows can be numbered."""
+    """`head` holds the first rows, trimmed. Empty rows are kept, so that rows can be numbered."""
 
     def __init__(self, source: Source, delimiter: str | None = None) -> None:
         self.source = source

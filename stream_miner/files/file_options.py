@@ -1,4 +1,4 @@
-"""What a file of baskets cannot say about itself."""
+"""The options for reading a file of baskets: its layout, columns, separators and encoding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

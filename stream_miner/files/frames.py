@@ -146,7 +146,7 @@ def _listed(table: pa.Table, columns: Columns) -> Batch:
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     items = as_texts(ids(lists.flatten(), str(columns.item), trim=bool(columns.item_separator)))
     actions = np.zeros(len(table), np.uint8)
-    if columns.item == "items":  # A table of messages means what the messages do.
+    if columns.item == "items":  # Columns named as a message's fields have the same meaning.
         basket, time = (name if name in table.column_names else None for name in ("id", "ts"))
         columns = replace(columns, basket=columns.basket or basket, time=columns.time or time)
         for name in _ACTIONS.keys() & table.column_names:

@@ -104,7 +104,7 @@ def _layout_without_separators(table: Delimited) -> Layout:
 
 
 def _below_slot_names(head: list[Row]) -> Shape | None:
-    """The baskets under a header that numbers their places ("Item 1", "Item 2"), after a label or none."""
+    """The baskets under a header that numbers their cells ("Item 1", "Item 2"), after a label or none."""
     widest = max(map(len, head))
     for index, row in enumerate(head[:TITLE_ROWS]):
         labels = int(bool(row) and not _SLOT_NAME.fullmatch(plain_name(row[0])))
@@ -113,7 +113,7 @@ def _below_slot_names(head: list[Row]) -> Shape | None:
             continue
         word, first = slots[0]
         below = _slots([cell for other in head[index + 1 :] for cell in other[labels:]])
-        counts_up = first <= 1 and slots == [(word, first + place) for place in range(len(slots))]
+        counts_up = first <= 1 and slots == [(word, first + index) for index in range(len(slots))]
         if counts_up and all(other != word for other, _ in below):
             return Shape("numbered-rows" if labels else "rows", index + 1)
     return None
@@ -198,16 +198,16 @@ def _refuse_ids(rows: list[Row]) -> None:
     if not _is_regular(rows) or len(rows[0]) < 2:
         return
     different_rows = len(set(map(tuple, rows)))
-    for place in range(len(rows[0])):
-        column = [row[place] for row in rows if len(row) > place]
+    for index in range(len(rows[0])):
+        column = [row[index] for row in rows if len(row) > index]
         distinct = Counter(column)
         if not all(re.search(r"\d", cell) and seen[cell] == count for cell, count in distinct.items()):
             continue
         in_runs = 3 <= len(distinct) == len(list(groupby(column))) < len(column)
-        # The lines of one basket differ. Where a cell always has the same company, it is an item.
+        # The lines of one basket differ. A value whose rows are all identical is an item, not a basket's id.
         if (in_runs or len(distinct) >= 20) and different_rows > len(distinct):
             raise InputError(
-                f"column {place + 1} looks like the ids of baskets. If the table has a line per item, "
+                f"column {index + 1} looks like the ids of baskets. If the table has a line per item, "
                 f"give it a header and --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"
             )
 

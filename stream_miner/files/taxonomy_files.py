@@ -10,25 +10,14 @@ import msgspec
 
 from stream_miner.errors import InputError
 from stream_miner.files.category_ids import Deployed, assign_ids
-from stream_miner.files.delimited import Delimited, Row, excerpt, find_column, plain_name
+from stream_miner.files.delimited import TITLE_ROWS, Delimited, Row, excerpt, find_column, plain_name
 from stream_miner.files.sources import Source, errors_of, open_source
 from stream_miner.files.taxonomy_levels import is_level_name, paths_of_levels
 from stream_miner.files.taxonomy_paths import Key, Outline, outline_of_paths, split_path
 from stream_miner.mining.taxonomy.changes import parse_changes
 
-_CHILD = (
-    "child",
-    "childid",
-    "id",
-    "node",
-    "nodeid",
-    "sku",
-    "productid",
-    "item",
-    "product",
-    "categoryid",
-    "category",
-)
+_NODE = ("child", "childid", "id", "node", "nodeid", "sku", "productid", "item", "product")
+_CHILD = (*_NODE, "categoryid", "category")
 _PARENT = ("parent", "parentid", "parentcategory", "parentcategoryid")
 _NAME = ("name", "displayname", "productname", "itemname", "title", "description")
 _PATH = ("path", "fullpath", "categorypath", "breadcrumb", "breadcrumbs")
@@ -62,7 +51,7 @@ def read_taxonomy(
 
 
 def is_outline(changes: Iterable[Mapping[str, Any]]) -> bool:
-    """Whether they are as a table gives them: one plain insert per node, parents first."""
+    """Whether the changes are those of a table: one plain insert per node, parents first."""
     placed: set[str] = set()
     for change in changes:
         node, parents = change["id"], change.get("parent", [])
@@ -82,10 +71,10 @@ def _outline(source: Source, levels: Sequence[str] | None) -> Outline:
     if levels:
         start = table.header_with(levels)
         return _read_levels(table, start, [find_column(table.head[start], name) for name in levels])
-    if (
-        found := table.find_header(lambda row: None not in (_find(row, _CHILD), _find(row, _PARENT)))
-    ) is not None:
-        return _read_edges(table, found)
+    for start, header in enumerate(table.head[:TITLE_ROWS]):
+        child, parent = _find(header, _CHILD), _find(header, _PARENT)
+        if child is not None and parent is not None:
+            return _read_edges(table, start, child, parent)
     if (found := _path_header(table)) is not None:
         return _read_paths(table, found)
     if (found := table.find_header(lambda row: _names_levels(table, row))) is not None:
@@ -109,11 +98,8 @@ def _rows(table: Delimited, start: int) -> Iterator[tuple[int, Row]]:
                 yield number, cells
 
 
-def _read_edges(table: Delimited, start: int) -> Outline:
-    child, parent, name = (_find(table.head[start], names) for names in (_CHILD, _PARENT, _NAME))
-    assert child is not None
-    assert parent is not None
-    outline = Outline()
+def _read_edges(table: Delimited, start: int, child: int, parent: int) -> Outline:
+    outline, name = Outline(), _find(table.head[start], _NAME)
     for number, row in _rows(table, start):
         if not row[child]:
             raise InputError(f"row {number} has no {table.head[start][child]!r}.")
@@ -133,21 +119,18 @@ def _read_paths(table: Delimited, start: int) -> Outline:
     header, rows = table.head[start], [row for _, row in _rows(table, start)]
     path = _find(header, _PATH)
     if path is None:
-        path = max(range(len(header)), key=lambda place: sum(" > " in row[place] for row in rows))
-    others = [cell * (place != path) for place, cell in enumerate(header)]
+        path = max(range(len(header)), key=lambda index: sum(" > " in row[index] for row in rows))
+    others = [cell * (index != path) for index, cell in enumerate(header)]
     key, name = _find(others, _CHILD), _find(others, _NAME)
     paths = [split_path(row[path]) for row in rows]
-    if key is None and name is None:
-        return outline_of_paths(paths)
     key = name if key is None else key
-    assert key is not None
-    # Beside "id", a path that no other row has ends in the node itself. Otherwise it is a product's place.
-    if plain_name(header[key]) in ("id", "categoryid", "nodeid") and len(set(paths)) == len(paths):
-        own_names = name is None or all(
-            path[-1:] == (row[name],) for path, row in zip(paths, rows, strict=True)
-        )
-        if own_names:
-            return outline_of_paths(paths, [row[key] for row in rows])
+    if key is None:
+        return outline_of_paths(paths)
+    # Beside an "id" column, unique paths end in the nodes themselves. Others end in a product's category.
+    own_names = name is None or all(path[-1:] == (row[name],) for path, row in zip(paths, rows, strict=True))
+    is_id = plain_name(header[key]) in ("id", "categoryid", "nodeid")
+    if is_id and own_names and len(set(paths)) == len(paths):
+        return outline_of_paths(paths, [row[key] for row in rows])
     names = [""] * len(rows) if name is None else [row[name] for row in rows]
     return _outline_of_products([(*path, row[key]) for path, row in zip(paths, rows, strict=True)], names)
 
@@ -156,15 +139,15 @@ def _names_levels(table: Delimited, row: Row) -> bool:
     return 2 * sum(map(is_level_name, row)) >= len(row) >= max(2, len(next(filter(None, table.head[::-1]))))
 
 
-def _read_levels(table: Delimited, start: int, places: list[int] | None) -> Outline:
+def _read_levels(table: Delimited, start: int, indexes: list[int] | None) -> Outline:
     header, rows = table.head[start], [row for _, row in _rows(table, start)]
     name = _find(header, _NAME)
-    if name in (places or ()) or (places is None and _find(header, _CHILD[:-2]) is None):
-        name = None  # Then it is the only thing that names a product.
+    if name in (indexes or ()) or (indexes is None and _find(header, _NODE) is None):
+        name = None  # The name column is a level itself, so it gives no display names.
     names = [""] * len(rows) if name is None else [row[name] for row in rows]
-    if places is None:
+    if indexes is None:
         return _outline_of_products(paths_of_levels(header, rows, name), names)
-    return _outline_of_products([tuple(row[place] for place in places) for row in rows], names)
+    return _outline_of_products([tuple(row[index] for index in indexes) for row in rows], names)
 
 
 def _outline_of_products(paths: Sequence[tuple[str, ...]], names: Sequence[str]) -> Outline:

@@ -20,9 +20,9 @@ def is_level_name(cell: str) -> bool:
 def paths_of_levels(header: Row, rows: Sequence[Row], name_column: int | None) -> list[tuple[str, ...]]:
     """Each row's cells from the top level down."""
     columns = [
-        (heading, [row[place] for row in rows])
-        for place, heading in enumerate(header)
-        if place != name_column and any(row[place] for row in rows)
+        (heading, [row[index] for row in rows])
+        for index, heading in enumerate(header)
+        if index != name_column and any(row[index] for row in rows)
     ]
     if not rows:
         return []
@@ -40,7 +40,7 @@ def paths_of_levels(header: Row, rows: Sequence[Row], name_column: int | None) -
 
 
 def _runs_downwards(columns: list[tuple[str, Row]], remedy: str) -> bool:
-    products = [place for place, (name, _) in enumerate(columns) if _PRODUCT.fullmatch(plain_name(name))]
+    products = [index for index, (name, _) in enumerate(columns) if _PRODUCT.fullmatch(plain_name(name))]
     if products:
         if products not in ([0], [len(columns) - 1]):
             raise InputError(
@@ -56,6 +56,6 @@ def _runs_downwards(columns: list[tuple[str, Row]], remedy: str) -> bool:
 
 
 def _strays(above: Row, below: Row) -> int:
-    """How often a name of the lower level turns up under a further parent, or under none."""
+    """How far the two columns are from a tree: the lower names' second parents and missing parents."""
     pairs = {pair for pair in zip(above, below, strict=True) if pair[1]}
     return len(pairs) - len({child for parent, child in pairs if parent})

@@ -4,7 +4,7 @@ import marshal
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Producer
@@ -20,7 +20,7 @@ from stream_miner.mining.batch import Batch
 from stream_miner.settings import Settings
 
 Record = tuple[bytes | None, bytes]
-Rounds = Generator[list[Record], None, None]
+Rounds = Generator[list[Record], None, None]  # A round of records is delivered before the next begins.
 
 # Kafka's default limit is 1 MB for a batch of records, with its framing.
 MAX_RECORD_BYTES = 990_000
@@ -32,15 +32,10 @@ class Outbox:
     """Records in a temporary file, so that a fault anywhere in the input is found before any is sent."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on leaving the context)
-        self._rounds = 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes the outbox)
+        self.close = self._file.close
+        self._round_bytes: list[int] = []
         self.records = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
 
     def add_baskets(self, batches: Iterable[Batch]) -> None:
         """Each is keyed by its id, so that messages about one basket stay in order."""
@@ -58,17 +53,14 @@ class Outbox:
 
     def rounds(self) -> Rounds:
         self._file.seek(0)
-        for _ in range(self._rounds):
-            yield marshal.loads(self._file.read(int.from_bytes(self._file.read(4))))
+        return (marshal.loads(self._file.read(size)) for size in self._round_bytes)
 
     def _add(self, records: list[Record]) -> None:
         key, value = records[0]  # A record that is too large is alone in its round.
         if len(key or b"") + len(value) > MAX_RECORD_BYTES:
             start = value[:60].decode(errors="ignore")
             raise InputError(f"The message {start}... is over Kafka's limit of {MAX_RECORD_BYTES:,} bytes.")
-        packed = marshal.dumps(records)
-        self._file.write(len(packed).to_bytes(4) + packed)
-        self._rounds += 1
+        self._round_bytes.append(self._file.write(marshal.dumps(records)))
         self.records += len(records)
 
 
@@ -88,9 +80,7 @@ class Sender:
     `new_pacer` is given the cluster's id.
     """
 
-    def __init__(
-        self, settings: Settings, new_pacer: Callable[[Settings, Topics, str], Pacer] = lambda *_: Pacer()
-    ) -> None:
+    def __init__(self, settings: Settings, new_pacer: Callable[[Settings, Topics, str], Pacer]) -> None:
         self._settings = settings
         with broker_errors(settings):
             self._topics = Topics(settings)
@@ -104,13 +94,13 @@ class Sender:
         )
 
     def send_baskets(self, batches: Iterable[Batch]) -> int:
-        with Outbox() as outbox:
+        with closing(Outbox()) as outbox:
             outbox.add_baskets(batches)
             self.send(self._settings.kafka.transactions_topic, outbox)
             return outbox.records
 
     def send_changes(self, changes: Sequence[Mapping[str, Any]]) -> None:
-        with Outbox() as outbox:
+        with closing(Outbox()) as outbox:
             outbox.add_changes(changes)
             self.send(self._settings.kafka.taxonomy_topic, outbox)
 
@@ -145,12 +135,8 @@ class Sender:
 
     def _deliver(self, topic: str, records: list[Record]) -> None:
         outcomes: list[KafkaError | None] = []
-
-        def note(error: KafkaError | None, _: object) -> None:
-            outcomes.append(error)
-
         for key, value in records:
-            produce(self._producer, topic, key=key, value=value, on_delivery=note)
+            produce(self._producer, topic, key=key, value=value, on_delivery=lambda e, _: outcomes.append(e))
         self._producer.flush()
         for failure in filter(None, outcomes):
             if failure.code() == KafkaError.INVALID_RECORD and any(key is None for key, _ in records):

@@ -9,10 +9,11 @@ from stream_miner.kafka.reading import Reader
 from stream_miner.messages.decoding import Decoder, EventSettings
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.settings import split_settings
-from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.taxonomy.catalogue import Node
 from stream_miner.operations.servers import Servers
 from stream_miner.service.applier import apply_change
 from stream_miner.service.journal_batch import JournalBatch
+from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
 from stream_miner.store.records import Cursor, LostError, Snapshot
 from stream_miner.store.store import Store
@@ -20,28 +21,26 @@ from stream_miner.store.store import Store
 _NEEDS_REDIS = "The file must be compared with the deployment's taxonomy, which needs redis.url here"
 
 
-def deployed_taxonomy(servers: Servers) -> Catalogue:
+def deployed_nodes(settings: Settings) -> list[Node]:
     """The taxonomy that the deployment will have once it has read all that is on the taxonomy topic now.
 
     The model topic would not do: it lags behind the changes, and is empty until the first model.
     """
-    settings = servers.settings
     if settings.redis.url is None and settings.events != EventSettings():
         raise RefusedError(f"{_NEEDS_REDIS}: with [events], changes can come from other topics.")
-    engine, cursor = Engine(*split_settings()), None
-    snapshot = servers.store.snapshot() if settings.redis.url else None
-    while snapshot:
+    servers = Servers(settings)
+    with servers.errors():
+        snapshot = servers.store.snapshot() if settings.redis.url else None
         try:
-            engine = _stored_taxonomy(servers.store, snapshot)
-            cursor = dict(snapshot.cursors).get((settings.kafka.taxonomy_topic, 0))
-            break
+            engine = _stored_taxonomy(servers.store, snapshot) if snapshot else Engine(*split_settings())
         except LostError:
-            failed, snapshot = snapshot, servers.store.snapshot()
-            if snapshot and snapshot.manifest == failed.manifest:  # Or a checkpoint has just replaced it.
+            if snapshot and (latest := servers.store.snapshot()) and latest.manifest == snapshot.manifest:
                 raise
-    for change in _unread_changes(servers, cursor):
-        apply_change(engine, change)
-    return engine.catalogue
+            return deployed_nodes(settings)  # A new checkpoint has just replaced what was being read.
+        cursor = dict(snapshot.cursors).get((settings.kafka.taxonomy_topic, 0)) if snapshot else None
+        for change in _unread_changes(servers, cursor):
+            apply_change(engine, change)
+    return list(engine.catalogue.nodes())
 
 
 def _stored_taxonomy(store: Store, snapshot: Snapshot) -> Engine:

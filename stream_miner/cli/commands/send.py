@@ -1,18 +1,15 @@
 import sys
 from collections import Counter
+from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
 from stream_miner.cli.options import ConfigOption, with_option_groups
 from stream_miner.errors import InputError
-
-if TYPE_CHECKING:
-    from stream_miner.mining.taxonomy.catalogue import Node
-    from stream_miner.settings import Settings
 
 
 @with_option_groups
@@ -37,16 +34,17 @@ def command(
     from stream_miner.files.taxonomy_difference import large_removal, taxonomy_difference
     from stream_miner.kafka.sending import Outbox
     from stream_miner.local.throttle import new_sender
+    from stream_miner.operations.taxonomy import deployed_nodes
     from stream_miner.settings import load_settings
 
-    with user_errors(), Outbox() as change_records, Outbox() as basket_records:
+    with user_errors(), closing(Outbox()) as change_records, closing(Outbox()) as basket_records:
         if taxonomy.taxonomy is None and (sync or baskets is None):
             raise InputError("--sync needs --taxonomy FILE." if sync else "Give BASKETS or --taxonomy FILE.")
         if baskets is None and reading != BasketFlags():
             raise InputError("The options for reading baskets need a file of BASKETS.")
         settings = load_settings(config)
         sender = new_sender(settings)
-        deployed = cache(lambda: _deployed_nodes(settings))
+        deployed = cache(lambda: deployed_nodes(settings))
         changes = taxonomy.read(deployed)
         if baskets:
             basket_records.add_baskets(checked_batches(baskets, reading, changes, needs_times=False))
@@ -68,28 +66,15 @@ def command(
             say(f"{'Would send' if dry_run else 'Sent'} {content} to {topic}.")
 
         if taxonomy.taxonomy:
-            send(settings.kafka.taxonomy_topic, change_records, _describe(changes))
+            counts = Counter(change["op"] for change in changes)
+            kinds = ", ".join(f"{count:,} {op}" for op, count in counts.items())
+            content = counted(len(changes), "taxonomy change") + (f" ({kinds})" if changes else "")
+            send(settings.kafka.taxonomy_topic, change_records, content)
         if baskets:
             send(settings.kafka.transactions_topic, basket_records, counted(basket_records.records, "basket"))
-
-
-def _deployed_nodes(settings: "Settings") -> list["Node"]:
-    from stream_miner.operations.servers import Servers
-    from stream_miner.operations.taxonomy import deployed_taxonomy
-
-    servers = Servers(settings)
-    with servers.errors():
-        return list(deployed_taxonomy(servers).nodes())
 
 
 def _confirm(removal: str) -> None:
     if not sys.stdin.isatty():
         raise InputError(f"{removal} Nothing was sent. Check that the file is whole; if it is, give --yes.")
     typer.confirm(f"{removal} Go on?", abort=True, err=True)
-
-
-def _describe(changes: list[dict[str, Any]]) -> str:
-    from stream_miner.cli.terminal import counted
-
-    kinds = ", ".join(f"{count:,} {op}" for op, count in Counter(change["op"] for change in changes).items())
-    return counted(len(changes), "taxonomy change") + (f" ({kinds})" if changes else "")

@@ -1,4 +1,4 @@
-"""Which nodes may stand on a side of a rule."""
+"""Item constraints: which nodes may be in a rule's antecedent or consequent."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""A frozen view of the taxonomy and of every node seen, by code: what a model's numbers refer to."""
+"""An immutable view of the taxonomy and of every item seen. Models name nodes by its integer codes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,7 +28,7 @@ class Node(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """What changes have said of nodes, apart from their parents."""
+    """The codes of the taxonomy's nodes (`known`), their display names, and which are deleted or retired."""
 
     known: Array
     names: dict[int, str]
@@ -110,7 +110,7 @@ class Catalogue:
         return mask_of(self.labels.retired, self.size)
 
     def nodes(self) -> Iterator[Node]:
-        """The nodes that changes have named."""
+        """The taxonomy's nodes, without the items that only baskets name."""
         ids, starts, parents = self.ids, self.parents.starts.tolist(), self.parents.values.tolist()
         deleted, retired = self.deleted.tolist(), self.retired.tolist()
         for code in self.labels.known.tolist():

@@ -1,4 +1,4 @@
-"""The parents and children of nodes: arrays as of the last hierarchy, with the edits since laid over them."""
+"""Editable parent and child links: immutable arrays, with dictionaries for the nodes that edits touch."""
 
 from collections.abc import Callable, Iterable
 from itertools import chain

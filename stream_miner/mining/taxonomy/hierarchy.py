@@ -1,4 +1,4 @@
-"""The shape of a taxonomy at one moment, in the arrays that counting needs."""
+"""The parents, ancestors and descendants of every node at one moment, as arrays for counting."""
 
 from dataclasses import dataclass, field
 from uuid import uuid4
@@ -35,7 +35,7 @@ class Hierarchy:
 
 
 def with_roots(rows: Ragged, size: int) -> Ragged:
-    """An ancestry or a cover, spelled out for the plain roots below `size`."""
+    """An ancestry or a cover, extended to `size` rows. Each added node is a root, and lists only itself."""
     roots = np.arange(len(rows), size, dtype=np.int32)
     return Ragged.join([rows, Ragged(np.arange(len(roots) + 1), roots)])
 
@@ -75,7 +75,7 @@ def related(ancestry: tuple[Array, Array], left: int, right: int) -> bool:
 
 @kernel
 def _climb(parents: tuple[Array, Array], dropped: Array, starts: Array, values: Array) -> None:
-    """Measure each node's ancestry into `starts`, and write it too if `values` has room."""
+    """Find each node's ancestors. Run it once to size them in `starts`, and again to fill `values`."""
     parent_starts, parent_values = parents
     seen_from = np.full(len(dropped), -1, np.int32)
     queue = np.empty(len(dropped), np.int32)
