@@ -97,7 +97,8 @@ class Decoder:
             refused += [(indexes.item(i), reader.explain(some[i], cause)) for i, cause in part.refused]
             filtered += part.filtered
         decoded = Decoded(Batch.join(batches), np.concatenate(positions), changes, refused, nulls, filtered)
-        limit_to_receipt(decoded.batch.times, records, decoded.positions, now_ms)
+        if len(decoded.batch):
+            limit_to_receipt(decoded.batch.times, records, decoded.positions, now_ms)
         return decoded
 
     def _reader_of(self, name: str, source: Source) -> _TopicReader:

@@ -144,9 +144,8 @@ class _Compiler:
             case "not_expression":
                 [operand] = children()
                 return lambda value: not is_true(operand(value))
-            case "comparator" if argument in ("eq", "ne"):
-                left, right = children()
-                return _equality(left, right, wanted=argument == "eq")
+            case "comparator" if argument in ("eq", "ne") and node["children"][1]["type"] == "literal":
+                return _equality(children()[0], node["children"][1]["value"], wanted=argument == "eq")
             case "multi_select_list":
                 parts, names = (
                     children(),
@@ -216,10 +215,6 @@ def _list_of(parts: list[Path], field_names: list[str]) -> Path:
     return select
 
 
-def _equality(left: Path, right: Path, wanted: bool) -> Path:
-    def compare(value: Any) -> bool:
-        one, other = left(value), right(value)
-        # In Python, unlike JSON, true equals 1 and false equals 0.
-        return (one == other and (type(one) is bool) == (type(other) is bool)) is wanted
-
-    return compare
+def _equality(left: Path, literal: Any, wanted: bool) -> Path:
+    is_bool = type(literal) is bool  # In Python, unlike JSON, true equals 1 and false equals 0.
+    return lambda value: ((found := left(value)) == literal and (type(found) is bool) is is_bool) is wanted
