@@ -10,9 +10,9 @@ from confluent_kafka import Consumer, TopicPartition
 from benchmarks.harness.datasets import load
 from benchmarks.harness.report import Table, duration, target
 from benchmarks.harness.timing import timed
-from benchmarks.service.deployed import deployed, exact_for, moment_when, sender
+from benchmarks.service.deployed import deployed, exact_for, moment_when, production_kafka, sender
 
-PARTITIONS = 32  # the local broker keeps 5 MiB of each
+PARTITIONS = 32
 SETTINGS = {"mining": {"min_support": 0.0005, "min_confidence": 0.3}, "publish": {"tolerance": 0.01}}
 
 
@@ -36,7 +36,7 @@ def consume_and_decode(consumer: Consumer, topic: str, messages: int):
     while messages:
         records = consumer.consume(min(1_000, messages), 30)
         if not records:
-            raise RuntimeError("The broker has dropped a part of the backlog")
+            raise RuntimeError("The broker has stopped answering")
         for record in records:
             decode(record.value())
         messages -= len(records)
@@ -54,8 +54,8 @@ def bare_loop_seconds(deployment, messages: int) -> float:
         return timed(consume_and_decode, consumer, deployment.transactions_topic, messages)[0].seconds
 
 
-def measure(messages: list[dict]) -> Measured:
-    with deployed(PARTITIONS, **SETTINGS) as (deployment, redis):
+def measure(broker, messages: list[dict]) -> Measured:
+    with deployed(broker, PARTITIONS, **SETTINGS) as (deployment, redis):
         with sender(deployment) as send:
             send(deployment.transactions_topic, messages)
         bare = min(bare_loop_seconds(deployment, len(messages)) for _ in range(2))
@@ -74,6 +74,11 @@ def measure(messages: list[dict]) -> Measured:
 def run(quick: bool):
     baskets = load("synthetic_100k" if quick else "synthetic_1m")
     print(f"{len(baskets):,} generated baskets wait on {PARTITIONS} partitions. Ids are serial numbers.")
+    with production_kafka() as broker:
+        measure(broker, baskets[:30_000].messages())  # warms the broker, and compiles what the service runs
+        with_ids = measure(broker, baskets.messages())
+        plain = measure(broker, [{"items": items} for items in baskets.lists()])
+
     columns = (
         "Bare loop",
         "Service, from launch",
@@ -83,17 +88,10 @@ def run(quick: bool):
         "In Redis",
     )
     table = Table("Messages", *columns)
-
-    def row(name: str, messages: list[dict]) -> Measured:
-        seen = measure(messages)
+    for name, seen in (("With ids", with_ids), ("Without", plain)):
         spans = map(duration, (seen.bare_seconds, seen.service_seconds, seen.starting_seconds))
         rate = round(len(baskets) / seen.service_seconds)
         table.row(name, *spans, rate, duration(seen.restart_seconds), f"{seen.redis_bytes / 2**20:.1f} MiB")
-        return seen
-
-    measure(baskets[:30_000].messages())  # compiles what only the service runs
-    with_ids = row("With ids", baskets.messages())
-    plain = row("Without", [{"items": items} for items in baskets.lists()])
 
     share = with_ids.bare_seconds / with_ids.service_seconds
     started = with_ids.bare_seconds / (with_ids.service_seconds - with_ids.starting_seconds)

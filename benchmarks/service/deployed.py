@@ -1,4 +1,4 @@
-"""The service as its own process on the local broker and a real Redis, driven as the tests drive it."""
+"""The service as its own process on Apache Kafka and Redis, driven as the tests drive it."""
 
 import sys
 import time
@@ -9,24 +9,35 @@ from tempfile import TemporaryDirectory
 import msgspec
 from confluent_kafka import Producer
 
-from stream_miner.local.broker import LocalBroker
+from stream_miner.local.apache_kafka import KAFKA_VERSION, ApacheKafka
 from stream_miner.local.redis_server import LocalRedis
+from tests.apache_kafka import KafkaCluster
 from tests.deployment import PATIENCE_SECONDS, Deployment, Instance
 
 POLL_SECONDS = 0.02
-RULE_PARTITIONS = 32  # room for a hundred versions on a broker that does not compact
+# As Kafka's own start script runs it: the optimizing compiler, G1 and a fixed heap of 1 GiB.
+PRODUCTION_JVM = ("-Xms1g", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20")
 
 
 @contextmanager
-def deployed(partitions: int, **tables):
-    """A deployment with these settings, and a client of its Redis."""
-    with LocalBroker() as broker, LocalRedis() as redis, TemporaryDirectory() as folder:
+def production_kafka():
+    print(
+        f"Apache Kafka {KAFKA_VERSION} and Redis run on this machine, and share its cores with the service "
+        "and the load. It favours the service that there is no network, TLS or replication to wait for, and "
+        "that Kafka reads from the page cache."
+    )
+    with ApacheKafka(jvm_options=PRODUCTION_JVM) as kafka:
+        yield KafkaCluster(kafka.address)
+
+
+@contextmanager
+def deployed(broker: KafkaCluster, partitions: int, **tables):
+    """A deployment with these settings, and a client of its Redis. The service creates its output topics."""
+    with LocalRedis() as redis, TemporaryDirectory() as folder:
         deployment = Deployment(broker, redis.url, Path(folder))
         deployment.partitions = partitions
         deployment.configure(**tables)
         deployment.create_topics()
-        broker.delete_topic(deployment.rules_topic)
-        broker.create_topic(deployment.rules_topic, RULE_PARTITIONS)
         try:
             yield deployment, redis.client
         except Exception:
@@ -41,9 +52,10 @@ def deployed(partitions: int, **tables):
 def sender(deployment: Deployment):
     """A connected function that sends messages or changes to a topic, in full batches, and waits for them."""
     settings = {"compression.type": "zstd", "linger.ms": 1_000, "queue.buffering.max.messages": 0}
-    settings["sticky.partitioning.linger.ms"] = 0  # or messages without a key would overfill one partition
+    settings["sticky.partitioning.linger.ms"] = 0  # spreads messages without a key evenly
     with Producer(settings | {"bootstrap.servers": deployment.broker.address}) as producer:
-        producer.list_topics()
+        for topic in (deployment.transactions_topic, deployment.taxonomy_topic):
+            producer.list_topics(topic)
 
         def send(topic: str, values: list):
             for value in values:

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from benchmarks.harness.report import Table, duration
-from benchmarks.service.deployed import deployed, exact_for, moment_when
+from benchmarks.service.deployed import deployed, exact_for, moment_when, production_kafka
 from stream_miner.local import shop
 
 CONNECTIONS = 4
@@ -45,12 +45,13 @@ def ask(url: str, paths: list[str], seconds: float) -> list[float]:
 @contextmanager
 def feeding(deployment, baskets: list[list[str]]):
     values = cycle([msgspec.json.encode({"items": items}) for items in baskets])
-    stop = threading.Event()
+    stop, producer = threading.Event(), deployment.new_producer()
 
     def feed():
         due = time.perf_counter()
         while not stop.wait(max(due - time.perf_counter(), 0)):
-            deployment.produce(deployment.transactions_topic, islice(values, BASKETS_PER_SECOND // 4))
+            batch = islice(values, BASKETS_PER_SECOND // 4)
+            deployment.produce(deployment.transactions_topic, batch, producer=producer)
             due += 1 / 4
 
     with ThreadPoolExecutor(1) as pool:
@@ -85,7 +86,7 @@ def run(quick: bool) -> None:
         "/recommend": [{"items": items} for items in baskets[:1000]],
         "/rules": [{"node": draw.choice(shop.PRODUCTS), "sort": "lift", "limit": 20} for _ in range(1000)],
     }
-    with deployed(2, **SETTINGS) as (deployment, _):
+    with production_kafka() as broker, deployed(broker, 2, **SETTINGS) as (deployment, _):
         deployment.change(shop.catalogue())
         deployment.send(baskets)
         instance = deployment.start()

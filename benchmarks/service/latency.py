@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.harness.datasets import is_present, load
 from benchmarks.harness.report import Table, duration, target
-from benchmarks.service.deployed import deployed, exact_for, moment_when, sender
+from benchmarks.service.deployed import deployed, exact_for, moment_when, production_kafka, sender
 from stream_miner.mining.taxonomy.changes import edge_changes
 
 LONGEVITY = 500
@@ -24,7 +24,11 @@ def run(quick: bool):
     messages = foodmart.messages()
     base = len(messages) - (3 if quick else 50) * LONGEVITY
     boundaries, moves = [], []
-    with deployed(2, **SETTINGS) as (deployment, _), sender(deployment) as send:
+    with (
+        production_kafka() as broker,
+        deployed(broker, 2, **SETTINGS) as (deployment, _),
+        sender(deployment) as send,
+    ):
         send(deployment.taxonomy_topic, [edge_changes(foodmart.edges)])
         send(deployment.transactions_topic, messages[:base])
         instance = deployment.start()
