@@ -116,7 +116,7 @@ def test_dev_on_apache_kafka_takes_files_and_leaves_nothing_behind(tmp_path_fact
         assert {(rule.antecedent, rule.consequent): rule.count for rule in rules} == oracle.rules()
         children = psutil.Process(dev.pid).children(recursive=True)
         assert "java" in [child.name() for child in children]
-        dev.send_signal(signal.SIGINT)
+        dev.send_signal(signal.SIGTERM)
         assert dev.wait(60) == 0
     assert not any(is_running(child.pid) for child in children)
     assert list(scratch.iterdir()) == []
