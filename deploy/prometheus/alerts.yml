@@ -82,3 +82,31 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An output topic keeps losing or gaining records. See stream-miner check.
+
+      - alert: StreamMinerModelShortened
+        expr: max by (job) (stream_miner_model_shortened) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The rules are shorter than mining.max_length, so that they fit. See stream-miner status.
+
+      - alert: StreamMinerProblem
+        expr: stream_miner_problems > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: An instance cannot reach a server, or cannot read a partition. Its /status names the cause.
+
+      - alert: StreamMinerReaderStalled
+        expr: stream_miner_reader_stalled_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An instance cannot follow the rules, and answers from an old version. See its /status.
+
+      - alert: StreamMinerSettingsDisagree
+        expr: max by (job) (stream_miner_settings_disagreements) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Instances have different settings, so the rules change with the miner. See stream-miner status.

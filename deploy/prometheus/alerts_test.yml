@@ -139,3 +139,51 @@ tests:
           - exp_labels: {job: bad, severity: warning}
             exp_annotations:
               summary: An output topic keeps losing or gaining records. See stream-miner check.
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_miner_model_shortened{job="bad",instance="a"}', values: 1x60}
+      - {series: 'stream_miner_model_shortened{job="good",instance="a"}', values: 0x57 1x3}
+    alert_rule_test:
+      - alertname: StreamMinerModelShortened
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations:
+              summary: The rules are shorter than mining.max_length, so that they fit. See stream-miner status.
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_miner_problems{job="bad",instance="a"}', values: 1x60}
+      - {series: 'stream_miner_problems{job="good",instance="a"}', values: 0x57 1x3}
+    alert_rule_test:
+      - alertname: StreamMinerProblem
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: critical}
+            exp_annotations:
+              summary: An instance cannot reach a server, or cannot read a partition. Its /status names the cause.
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_miner_reader_stalled_seconds{job="bad",instance="a"}', values: 100x60}
+      - {series: 'stream_miner_reader_stalled_seconds{job="good",instance="a"}', values: 0x57 100x3}
+    alert_rule_test:
+      - alertname: StreamMinerReaderStalled
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {job: bad, instance: a, severity: warning}
+            exp_annotations:
+              summary: An instance cannot follow the rules, and answers from an old version. See its /status.
+
+  - interval: 1m
+    input_series:
+      - {series: 'stream_miner_settings_disagreements{job="bad",instance="a"}', values: 1x60}
+      - {series: 'stream_miner_settings_disagreements{job="good",instance="a"}', values: 0x57 1x3}
+    alert_rule_test:
+      - alertname: StreamMinerSettingsDisagree
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {job: bad, severity: warning}
+            exp_annotations:
+              summary: Instances have different settings, so the rules change with the miner. See stream-miner status.

@@ -78,12 +78,16 @@ class Topics:
             answer = admin.describe_configs([resource], request_timeout=seconds)[resource]
             return {setting: entry.value for setting, entry in answer.result().items()}
 
-        try:
-            return self._ask(request) if self.describe([name]) and self._has_controller else {}
-        except KafkaException as error:
-            if error.args[0].code() in _UNANSWERED:
-                raise
-            return {}
+        return self._ask_if_allowed(request) or {}
+
+    def group_members(self) -> int:
+        """How many consumers the deployment's group has now, or 0 if the cluster does not tell."""
+        name = self._settings.name
+
+        def request(admin: AdminClient, seconds: float) -> int:
+            return len(admin.describe_consumer_groups([name], request_timeout=seconds)[name].result().members)
+
+        return self._ask_if_allowed(request) or 0
 
     def extents(self, names: Collection[str]) -> dict[Partition, Extent]:
         """Every partition of those of the topics that exist. Open transactions lie past the end."""
@@ -145,6 +149,15 @@ class Topics:
                 if self.admin is admin:
                     self.admin = new_admin(self._settings)
         return request(self.admin, REQUEST_SECONDS)
+
+    def _ask_if_allowed(self, request: Callable[[AdminClient, float], Answer]) -> Answer | None:
+        cluster = self._cluster()
+        try:
+            return self._ask(request) if cluster.controller_id in cluster.brokers else None
+        except KafkaException as error:
+            if error.args[0].code() in _UNANSWERED:
+                raise
+            return None
 
     def _cluster(self) -> Any:
         # Naming a topic spares the metadata of all the others.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from operator import methodcaller
 from typing import Any
 
 import msgspec
@@ -55,7 +54,7 @@ DeadLetter = tuple[Original, str]
 def headers_of(records: Sequence[Any]) -> list[Any]:
     """The headers of each record. None if it has none, or one whose name is not UTF-8."""
     try:
-        return list(map(methodcaller("headers"), records))
+        return list(map(type(records[0]).headers, records)) if records else []
     except (UnicodeDecodeError, SystemError):  # confluent-kafka wraps the first in the second.
         return [None] if len(records) == 1 else [headers_of([record])[0] for record in records]
 

@@ -46,6 +46,11 @@ def _check_state(servers: Servers) -> Iterator[Finding]:
     else:
         entries = len(snapshot.entries)
         yield Finding("ok", f"The state of {name} is readable, with {entries:,} batches past its checkpoint.")
+        report = servers.state().report
+        yield from (Finding("warning", problem) for problem in report.problems)
+        if report.late_baskets:
+            fact = f"{report.late_baskets:,} baskets arrived already outside the window, and never counted."
+            yield Finding("warning", fact, "Look at their producers' clocks, or widen the window.")
 
 
 def _is_sound(findings: list[Finding]) -> bool:

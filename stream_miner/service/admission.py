@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from stream_miner.errors import SettingsError
 from stream_miner.kafka.topics import Topics
 from stream_miner.kafka.wanted import input_names
+from stream_miner.service.context import BlockedError
 from stream_miner.settings import Settings
 from stream_miner.store.records import Identity, StaleError, State, Window
 from stream_miner.store.store import Store
@@ -45,6 +46,18 @@ class Admission:
             self.check(self._store.state())
         elif not self.admitted:
             self._window_at_start = stored.window
+
+    def check_before_joining(self) -> None:
+        """As `check`. Instances that share a consumer group but not a Redis would each miss baskets."""
+        # An instance joins only once there is a state, so the members are counted before the state is read.
+        others_run = self._store.state() is None and self._topics.group_members()
+        state = self._store.state()
+        if others_run and state is None:
+            raise BlockedError(
+                f"A deployment named {self._settings.name} runs on this Kafka cluster, but this Redis holds "
+                "nothing of it. Correct redis.url, or give a second deployment a `name` of its own."
+            )
+        self.check(state)
 
     def widen_window(self) -> None:
         """For a new miner. Its wider window is recorded, unless the window has changed since it started."""

@@ -1,7 +1,7 @@
 """Turns the records that one poll read from one topic into a journal batch and dead letters."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import compress, count, groupby
 from operator import itemgetter, methodcaller
 from typing import Any, NamedTuple
 
@@ -113,8 +113,9 @@ def _refusing(decoded: Decoded, indexes: Any, reason: str) -> Decoded:
 
 def _resent(records: Sequence[Any], decoded: Decoded) -> list[Resent]:
     found = []
-    for index, headers in enumerate(headers_of(records)):
-        if headers and (origin := dict(headers).get(RESENT_HEADER)):
+    headers = headers_of(records)
+    for index in compress(count(), headers):
+        if origin := dict(headers[index]).get(RESENT_HEADER):
             topic_id, *numbers = origin.decode(errors="replace").split(" ")
             rows = range(*decoded.positions.searchsorted([index, index + 1]).tolist())
             if rows and len(numbers) == 2 and all(text.isdecimal() and len(text) < 19 for text in numbers):

@@ -84,7 +84,7 @@ class Ingest:
 
     def _join(self) -> None:
         settings = self._context.settings
-        self._admission.check(self._store.state())
+        self._admission.check_before_joining()
         if missing := self._context.topics.ensure([*input_topics(settings), dead_letter_topic(settings)]):
             raise BlockedError(" ".join(topic.remedy for topic in missing))
         self.batcher.check_topics()

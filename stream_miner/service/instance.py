@@ -33,7 +33,7 @@ class Instance:
     """Polling and renewing the lease have threads of their own, so neither waits for mining."""
 
     def __init__(self, context: Context, role: Role) -> None:
-        self._context, self._role = context, role
+        self._context, self._role, self._name = context, role, instance_name()
         self._state: State | None = None  # As last seen.
         self._is_paused = self._has_started = False
         self._disagreements: list[str] = []
@@ -122,7 +122,7 @@ class Instance:
 
     def leave_roster(self) -> None:
         if self._admission.admitted:
-            self._roster.leave(instance_name())
+            self._roster.leave(self._name)
 
     def _stored(self, *path: str) -> Any:
         """A field of the state as last seen, or None."""
@@ -150,7 +150,7 @@ class Instance:
         if self._admission.admitted:
             tables = self._context.settings.model_dump(mode="json", include={"mining", "wave", "publish"})
             flat = {f"{table}.{name}": value for table in tables for name, value in tables[table].items()}
-            self._roster.sign(instance_name(), flat)
+            self._roster.sign(self._name, flat)
             self._disagreements = self._roster.disagreements()
 
     def _aim_backfill(self) -> None:

@@ -56,14 +56,19 @@ def test_tls_to_both_servers_and_the_manuals_acl_work_and_no_secret_shows(
         assert [entry["object"] for entry in tls_redis.client.acl_log()] == []
 
 
-@pytest.mark.parametrize("kind", [WatchedPair, ShardedCluster, ClusterLosingBlobs])
-def test_each_basket_counts_once_over_a_failover_during_ingest(local_broker, tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "denied"),
+    [(WatchedPair, []), (ShardedCluster, ["-wait", "-role"]), (ClusterLosingBlobs, [])],
+    ids=["sentinel", "cluster without WAIT", "cluster losing blobs"],
+)
+def test_each_basket_counts_once_over_a_failover_during_ingest(apache_kafka, tmp_path, kind, denied):
     chance = random.Random(1)
     rounds = [chance.choices(BASKETS, k=50) for _ in range(24)]
     baskets = [basket for round_ in rounds for basket in round_]
-    with running(kind) as topology, Deployment(local_broker, "", tmp_path) as deployment:
+    with running(kind) as topology, Deployment(apache_kafka, "", tmp_path) as deployment:
         for server in topology.servers:
             allow_as_the_manual_says(server, deployment.name, PASSWORD)
+            server.client.execute_command("ACL", "SETUSER", "stream-miner", *denied)
         deployment.configure(redis=topology.settings, wave={"bin_size": 50, "longevity": 200})
         prepare(deployment, rounds[0])
         instance = deployment.start()

@@ -2,6 +2,7 @@ from contextlib import suppress
 
 import pytest
 
+from stream_miner.errors import RefusedError
 from stream_miner.service.tasks import RETRIABLE_ERRORS
 from tests.service.stepping import Stepped
 
@@ -17,5 +18,5 @@ def start_instance(redis_server):
 
     yield start
     for instance in instances:
-        with suppress(ValueError, *RETRIABLE_ERRORS):
+        with suppress(RefusedError, *RETRIABLE_ERRORS):
             instance.stop()

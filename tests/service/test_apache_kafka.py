@@ -4,19 +4,20 @@ import random
 
 import pytest
 from confluent_kafka import KafkaException
-from confluent_kafka.admin import ConfigResource, NewPartitions
+from confluent_kafka.admin import NewPartitions
+from msgspec.structs import replace
 
 from stream_miner.kafka.clients import new_producer
 from stream_miner.kafka.wanted import WantedTopic
 from stream_miner.kafka.writing import Transactions
-from tests.deployment import Deployment
+from stream_miner.service import lag
+from tests.operations.scene import operate
 from tests.service.stepping import BASKETS, rules_of
 
 
 @pytest.fixture
-def deployment(apache_kafka, redis_server, tmp_path):
-    with Deployment(apache_kafka, redis_server.url, tmp_path) as deployment:
-        yield deployment
+def deployment(apache_deployment):
+    return apache_deployment
 
 
 def test_a_takeover_fences_the_last_miner_and_aborts_its_version(deployment, start_instance):
@@ -49,12 +50,51 @@ def test_aborted_baskets_do_not_count_and_a_closing_marker_does_not_delay_readin
     instance.until_exact(1)
 
 
-def test_output_topics_are_created_compacted(deployment, start_instance):
+def test_output_topics_are_created_so_that_check_is_content_and_it_judges_others(deployment, start_instance):
     instance = start_instance(deployment)
     instance.until(instance.instance.ready)
     for topic in (deployment.rules_topic, deployment.model_topic):
-        [answer] = instance.context.topics.admin.describe_configs([ConfigResource("topic", topic)]).values()
-        assert answer.result()["cleanup.policy"].value == "compact"
+        config = instance.context.topics.config(topic)
+        assert (config["cleanup.policy"], int(config["segment.bytes"])) == ("compact", 2**20)
+        assert f"Topic {topic} is in order" in operate(deployment, "check").stdout
+    deployment.broker.alter_topic(
+        deployment.rules_topic, {"segment.bytes": str(2**30), "segment.ms": "604800000"}
+    )
+    instance.until(
+        lambda: "Set segment.bytes=1048576, segment.ms=60000" in operate(deployment, "check").stdout
+    )
+
+
+def test_a_cursor_of_a_leader_epoch_that_the_log_lacks_is_a_gap(deployment, start_instance):
+    """That is what an unclean election leaves. The integration suite holds a real one."""
+    deployment.partitions = 1
+    deployment.send(BASKETS)
+    instance = start_instance(deployment)
+    instance.until_exact(len(BASKETS))
+    instance.stop()
+    state, at = instance.store.state(), (deployment.transactions_topic, 0)
+    assert state.cursors[at].leader_epoch == 0
+    instance.store.amend(state, {at: replace(state.cursors[at], leader_epoch=7)})
+    deployment.send(BASKETS)
+
+    instance = start_instance(deployment)
+    assert "it was truncated" in instance.until_problem("accept-gap")
+    assert "truncated" in operate(deployment, "check").stdout
+    operate(deployment, "accept-gap")
+    instance.until_exact(2 * len(BASKETS))
+
+
+def test_a_partition_that_nobody_reads_shows_as_stalled(deployment, start_instance, monkeypatch):
+    monkeypatch.setattr(lag, "STALLED_SECONDS", 0.1)
+    deployment.send(BASKETS)
+    first = start_instance(deployment)
+    first.until_exact(len(BASKETS))
+    first.stop()
+    miner = start_instance(deployment, "miner")
+    miner.until(miner.instance.ready)
+    deployment.send(BASKETS, partition=1)
+    assert "partition 1 has stalled" in miner.until_problem("stalled")
+    assert (miner.metric("stalled_partitions"), miner.instance.ready()) == (1, True)
 
 
 def test_an_added_partition_is_read_from_its_start(deployment, start_instance):

@@ -11,8 +11,8 @@ from tests.service.stepping import BASKETS, rules_of
 
 
 @pytest.fixture
-def deployment(local_deployment):
-    return local_deployment
+def deployment(apache_deployment):
+    return apache_deployment
 
 
 @pytest.mark.parametrize(("seed", "window"), [(1, "baskets"), (2, "seconds"), (3, None)])

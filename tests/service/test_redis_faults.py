@@ -2,14 +2,17 @@
 
 import pytest
 
+from stream_miner.local.redis_server import LocalRedis
 from stream_miner.serialization.arrays import DamagedError, NewerFormatError
 from stream_miner.store.records import FORMAT_VERSION
-from tests.service.stepping import BASKETS, rules_of
+from tests.deployment import Deployment
+from tests.operations.scene import operate
+from tests.service.stepping import BASKETS, Stepped, rules_of
 
 
 @pytest.fixture
-def deployment(local_deployment):
-    return local_deployment
+def deployment(apache_deployment):
+    return apache_deployment
 
 
 @pytest.fixture
@@ -71,6 +74,26 @@ def test_a_full_redis_pauses_ingest_and_keeps_the_lease(deployment, instance, re
     redis_server.client.config_set("maxmemory", 0)
     finish(deployment, instance)
     assert instance.instance.miner.lease.token == token
+
+
+@pytest.mark.parametrize("how", ["renamed", "denied"])
+def test_a_redis_without_info_and_wait_serves_and_a_full_one_recovers(apache_kafka, tmp_path, how):
+    removal = {
+        "renamed": ['rename-command INFO ""', 'rename-command WAIT ""'],
+        "denied": ["user default on nopass ~* +@all -info -wait"],
+    }
+    with LocalRedis(*removal[how]) as server, Deployment(apache_kafka, server.url, tmp_path) as deployment:
+        deployment.send(BASKETS)
+        instance = Stepped(deployment, "all")
+        finish(deployment, instance, times=1)
+        server.client.config_set("maxmemory", 1)
+        deployment.send(BASKETS)
+        instance.until_problem("maxmemory")
+        server.client.config_set("maxmemory", 0)
+        finish(deployment, instance)
+        check = operate(deployment, "check")
+        assert (check.exit_code, "hides its memory" in check.stdout) == (0, True)
+        instance.stop()
 
 
 def test_a_policy_that_evicts_any_key_is_refused(deployment, start_instance, redis_server):

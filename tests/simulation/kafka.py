@@ -163,6 +163,9 @@ class Topics(Client):
     def cluster_id(self):
         return self.call(lambda: self.broker.cluster_id)
 
+    def group_members(self):
+        return self.call(lambda: len(self.broker.members))
+
     def config(self, name):
         return self.call(dict)
 
