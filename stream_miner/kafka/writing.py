@@ -1,6 +1,7 @@
 """Writing records so that the caller knows that they arrived: in transactions, and as dead letters."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -172,8 +173,9 @@ def _flush(producer: Producer) -> None:
 
 
 def _abandon(producer: Producer) -> None:
-    producer.purge()
-    producer.poll(0)
+    with suppress(KafkaException):  # After a fatal error, every call raises it again.
+        producer.purge()
+        producer.poll(0)
 
 
 def _halve(letter: DeadLetter) -> DeadLetter:

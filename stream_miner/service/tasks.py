@@ -1,9 +1,9 @@
-"""Steps that are taken again and again, and what happens when one fails."""
+"""Tasks: steps that a thread repeats, with retries and back-off when a server fails."""
 
 import logging
 from collections.abc import Callable
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaError, KafkaException
 from redis.exceptions import RedisError
 
 from stream_miner.messages.decoding import DecoderUnavailableError
@@ -11,7 +11,7 @@ from stream_miner.service.context import BlockedError, Context, Timer
 from stream_miner.settings import Settings
 from stream_miner.store.connection import UNAVAILABLE, describe
 
-# Failures that may pass. Any other exception stops the service.
+# Failures that are retried. Any other exception stops the service.
 RETRIABLE_ERRORS = (
     KafkaException,
     RedisError,
@@ -21,6 +21,8 @@ RETRIABLE_ERRORS = (
     ConnectionError,
 )
 
+_FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
+
 FIRST_RETRY_SECONDS = 0.1
 LAST_RETRY_SECONDS = 1.0
 
@@ -28,7 +30,9 @@ log = logging.getLogger(__name__)
 
 
 def explain(error: Exception, settings: Settings) -> str:
-    """A sentence for a passing failure, with the server's address."""
+    """A sentence for a retriable error, with the server's address."""
+    if isinstance(error, KafkaException) and error.args[0].code() in _FENCED:
+        return "Kafka has fenced this miner, as another has taken over. Its last version was not published."
     if isinstance(error, KafkaException):
         return f"Kafka at {settings.kafka.bootstrap_servers} is unreachable or refuses: {error.args[0].str()}"
     if isinstance(error, (RedisError, *UNAVAILABLE)):
@@ -60,7 +64,7 @@ class Task:
             self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
             return False
         if self.problem:
-            log.info("The %s task works again.", self.name)
+            log.info("The %s task no longer fails.", self.name)
         self.problem, self._retry_seconds = None, FIRST_RETRY_SECONDS
         self._next_attempt.restart(self._every_seconds)
         return eager is True
