@@ -7,14 +7,11 @@ from benchmarks.harness.report import Table, duration
 from benchmarks.harness.timing import best_timed, timed
 from benchmarks.harness.workloads import Workload
 from stream_miner.mining.rules.pruning import select_splits
-from stream_miner.publishing.ledger import Ledger
+from stream_miner.publishing.difference import RuleWriter
 
 
-def publish(ledger: Ledger, model, version: int) -> int:
-    diff = ledger.diff(model, version)
-    records = sum(1 for _ in diff.records())
-    diff.commit()
-    return records
+def publish(writer: RuleWriter, model, version: int) -> int:
+    return sum(1 for _ in writer.update(model.rules, version, model.exact))
 
 
 def run(quick: bool):
@@ -34,11 +31,11 @@ def run(quick: bool):
         timing, splits = best_timed(partial(select_splits, model.table, model.catalogue, settings))
         show(" and prune by ".join(["Derive", *(f"`{name}`" for name in update)]), len(splits), timing)
 
-    ledger = Ledger(tolerance=0.01)
+    writer = RuleWriter(tolerance=0.01)
     later = ours.update(miner, baskets[-100:].lists())
     timing, produced = timed(lambda: len(later.rules))
     show("Derive after 100 more baskets", produced, timing)
     steps = {"an empty topic": model, "the same model": model, "the model 100 baskets earlier": later}
     for version, (held, published) in enumerate(steps.items(), 1):
-        timing, produced = timed(publish, ledger, published, version)
+        timing, produced = timed(publish, writer, published, version)
         show(f"Diff and encode against {held}", produced, timing)

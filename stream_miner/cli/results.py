@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -12,25 +11,22 @@ from stream_miner.cli.terminal import printable, rule_table, say, show, text_tab
 from stream_miner.files import exports
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.itemsets import ItemsetTable
-from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.rules.view import RULE_MEASURES, Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue
-from stream_miner.publishing.records import RECORDED_MEASURES, rule_values
+from stream_miner.publishing.records import chunks, rule_values
 
 TABLE_ROWS = 50
-_VERSION = 1
-_LINES_AT_A_TIME = 20_000
 
 
 def write_rules(rules: Rules, form: str, limit: int | None, sort: str | None, further: Sequence[str]) -> None:
     order = rules.order if sort is None else rules.order[np.argsort(-rules.column(sort), kind="stable")]
     chosen = _first(order, form, limit)
-    values = rule_values(rules, chosen, _VERSION, _VERSION, further)
     if form == "csv":
-        _write(exports.rule_csv(rules, chosen, list(dict.fromkeys([*RECORDED_MEASURES, *further]))))
+        _write(exports.rule_csv(rules, chosen, list(dict.fromkeys([*RULE_MEASURES, *further]))))
     elif form == "jsonl":
-        _write(iter(lambda: b"\n".join([*islice(values, _LINES_AT_A_TIME), b""]), b""))
+        _write(b"\n".join([*rule_values(rules.take(chunk), further), b""]) for chunk in chunks(chosen))
     elif rules:
-        show(rule_table(map(msgspec.json.decode, values), further))
+        show(rule_table(map(msgspec.json.decode, rule_values(rules.take(chosen), further)), further))
     _say_what_is_left(len(chosen), len(order))
 
 
@@ -64,9 +60,9 @@ def _say_what_is_left(shown: int, total: int) -> None:
         say(f"These are the first {shown:,} of {total:,}; --limit 0 shows all.")
 
 
-def _write(chunks: Iterable[bytes]) -> None:
+def _write(parts: Iterable[bytes]) -> None:
     """As UTF-8 whatever the locale. On a terminal, control characters are spelt out."""
-    for chunk in chunks:
+    for chunk in parts:
         if sys.stdout.isatty():
             chunk = "".join(f"{printable(line.decode())}\n" for line in chunk.splitlines()).encode()
         sys.stdout.buffer.write(chunk)

@@ -75,25 +75,26 @@ def itemset_csv(table: ItemsetTable, catalogue: Catalogue, rows: Array) -> Itera
     yield _csv([["items", *["names"] * bool(catalogue.names), "size", "count", "support"]])
     for chunk in _chunks(rows):
         numbers = (table.sizes[chunk], table.counts[chunk], table.counts[chunk] / table.baskets)
-        yield _csv(zip(*_cells(table, catalogue, [chunk]), *(each.tolist() for each in numbers), strict=True))
+        yield _csv(
+            zip(*_cells(table.nodes, catalogue, [chunk]), *(each.tolist() for each in numbers), strict=True)
+        )
 
 
 def rule_csv(rules: Rules, indexes: Array, measures: Sequence[str]) -> Iterator[bytes]:
     names = ["antecedent_names", "consequent_names"] * bool(rules.catalogue.names)
     yield _csv([["antecedent", "consequent", *names, "count", *measures]])
-    for chunk in _chunks(indexes):
-        splits, counts = rules.splits.take(chunk), rules.counts.take(chunk)
-        sides = _cells(rules.table, rules.catalogue, [splits.antecedent, splits.consequent])
-        numbers = (_number_cells(counts.measure(name)) for name in measures)
-        yield _csv(zip(*sides, counts.xy.astype(np.int64).tolist(), *numbers, strict=True))
+    for part in map(rules.take, _chunks(indexes)):
+        sides = _cells(part.sides, part.catalogue, [part.antecedent, part.consequent])
+        numbers = (_number_cells(part.measure(name)) for name in measures)
+        yield _csv(zip(*sides, part.counts.xy.astype(np.int64).tolist(), *numbers, strict=True))
 
 
-def _cells(table: ItemsetTable, catalogue: Catalogue, columns: Sequence[Array]) -> Iterator[list[str]]:
+def _cells(nodes: Array, catalogue: Catalogue, columns: Sequence[Array]) -> Iterator[list[str]]:
     """Columns of itemsets by id, then by name. Braces keep a cell from being read as a formula or date."""
     for label in (catalogue.ids.__getitem__, catalogue.name)[: 1 + bool(catalogue.names)]:
         for rows in columns:
             distinct, places = np.unique(rows, return_inverse=True)
-            lists = labelled(table.nodes[distinct], catalogue, label)
+            lists = labelled(nodes[distinct], catalogue, label)
             cells = [_HIDDEN_FORMULA.sub(r"\1'", f"{{{', '.join(labels)}}}") for labels in lists]
             yield np.array(cells, object)[places].tolist()
 

@@ -43,8 +43,7 @@ class Itemsets(Mapping[frozenset[str], int]):
 
     def __iter__(self) -> Iterator[frozenset[str]]:
         for first in range(0, len(self), _ROWS_AT_ONCE):
-            rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(self)), dtype=np.int32)
-            yield from frozensets(self.table, rows, self.catalogue)
+            yield from frozensets(self.table.nodes[first : first + _ROWS_AT_ONCE], self.catalogue)
 
     def __getitem__(self, itemset: Set[str]) -> int:
         codes = sorted(map(self.catalogue.code, itemset)) if isinstance(itemset, Set) else []
@@ -122,7 +121,7 @@ class Model:
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules(self.splits, self.table, self.catalogue)
+        return Rules.of(self.splits, self.table, self.catalogue)
 
     @cached_property
     def _recommender(self) -> Recommender:

@@ -11,11 +11,12 @@ from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.model import Model
 from stream_miner.operations.findings import Finding
 from stream_miner.operations.servers import Servers
-from stream_miner.publishing.ledger import Ledger
+from stream_miner.publishing.difference import RuleWriter
 from stream_miner.service.applier import read_journal
 from stream_miner.store.records import CACHE_PARTS
 
 _EXAMPLES = 3
+_RECORDS_AT_A_TIME = 20_000
 
 
 def verify(servers: Servers) -> Iterator[Finding]:
@@ -66,17 +67,18 @@ def _holds_all(table: ItemsetTable, other: ItemsetTable) -> bool:
 
 def _compare_topic(servers: Servers, model: Model) -> Finding:
     topic, tolerance = servers.settings.kafka.rules_topic, servers.settings.publish.tolerance
-    ledger = Ledger(tolerance)
-    for record in servers.records(topic):
-        ledger.observe(record.key(), record.value())
-    diff = ledger.diff(model, version=0)
-    if not diff.sent and not diff.removed:
+    writer, records = RuleWriter(tolerance), servers.records(topic)
+    while batch := list(islice(records, _RECORDS_AT_A_TIME)):
+        writer.read(0, batch)
+    wrong = [key for key, _ in writer.update(model.rules, 1, model.exact)]
+    if not wrong:
         return Finding(
-            "ok", f"Topic {topic} holds just its {diff.held:,} rules, within tolerance {tolerance:g}."
+            "ok", f"Topic {topic} holds just its {len(model.rules):,} rules, within tolerance {tolerance:g}."
         )
-    examples = ", ".join(key.decode(errors="replace") for key, _ in islice(diff.records(), _EXAMPLES))
+    examples = ", ".join(key.decode(errors="replace") for key in wrong[:_EXAMPLES])
     return Finding(
         "fault",
-        f"Topic {topic} differs: {diff.sent:,} rules missing or off, {diff.removed:,} extra. See {examples}.",
+        f"Topic {topic} differs: {writer.sent:,} rules missing or off, {writer.removed:,} extra. "
+        f"See {examples}.",
         "If the service runs with these settings, restart its miner, which repairs the topic.",
     )

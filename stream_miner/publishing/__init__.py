@@ -1,1 +1,1 @@
-"""What goes on the rules topic and the model topic. No I/O: the service sends and reads the records."""
+"""The records of the rules topic and the model topic, and what each topic holds. There is no I/O here."""

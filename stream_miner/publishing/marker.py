@@ -4,16 +4,17 @@ Checksums of content, unlike offsets, mean the same with any number of partition
 broker that shows open transactions.
 """
 
-from typing import TypeGuard
+from collections.abc import Iterable
+from typing import NamedTuple, Self, TypeGuard
 from zlib import crc32
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
+# On every record, because a tombstone has no value to tell its version.
 VERSION_HEADER = "version"
-"""On every record of the rules topic, because a tombstone has no value to tell its version."""
-
-digest = crc32
-"""What a record's value adds to the checksum of its topic."""
+MARKER_KEY = b'["version"]'
 
 
 def is_ours(key: bytes | None) -> TypeGuard[bytes]:
@@ -21,8 +22,20 @@ def is_ours(key: bytes | None) -> TypeGuard[bytes]:
     return key is not None and key.startswith(b"[")
 
 
-def checksum(sum_of_digests: int) -> int:
-    return sum_of_digests % 2**32
+def digests(values: Iterable[bytes | None]) -> NDArray[np.int64]:
+    """0 for a tombstone. For a value, its CRC-32 with bit 32 set, which a checksum leaves out."""
+    return np.array([0 if value is None else crc32(value) | 1 << 32 for value in values], np.int64)
+
+
+class Checksum(NamedTuple):
+    """How many values a topic holds, and the sum of their CRC-32s modulo 2**32."""
+
+    size: int
+    total: int
+
+    @classmethod
+    def of(cls, digests: NDArray[np.int64]) -> Self:
+        return cls(int(np.count_nonzero(digests)), int(digests.sum()) % 2**32)
 
 
 class Marker(msgspec.Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from operator import or_
 from typing import Annotated, Any, TypeVar
 
@@ -9,22 +10,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.rules.view import RULE_MEASURES, Rules
 
 Decoded = TypeVar("Decoded")
 Indexes = NDArray[np.integer[Any]]
-"""Positions in `Rules.splits`."""
-Versions = int | NDArray[np.int64]
-"""One version for all the rules at some indexes, or one for each."""
 
 # Whole numbers stay within what every JSON reader holds exactly.
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 Side = Annotated[list[str], msgspec.Meta(min_length=1)]
 
-SIDES = ("antecedent", "consequent")
-# In the order of `measures.Counts`.
-RECORDED_COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
-RECORDED_MEASURES = ("support", "confidence", "lift", "leverage", "conviction")
 _RULES_PER_CHUNK = 20_000
 
 
@@ -40,8 +34,7 @@ class RuleRecord(msgspec.Struct, gc=False):
     baskets: Count
     exact: bool
     version: Count
-    since: Count
-    """The version in which the rule entered."""
+    since: Count  # The version in which the rule entered.
     support: float
     confidence: float
     lift: float
@@ -49,46 +42,60 @@ class RuleRecord(msgspec.Struct, gc=False):
     conviction: float | None
 
 
+class _Numbers(msgspec.Struct, gc=False):
+    """The fields of a `RuleRecord` from which, with its key, all the others follow."""
+
+    count: Count
+    antecedent_count: Count
+    consequent_count: Count
+    baskets: Count
+    exact: bool
+    version: Count
+    since: Count
+
+
 _encode = msgspec.json.Encoder().encode
 _decoder = msgspec.json.Decoder(RuleRecord)
+_numbers_decoder = msgspec.json.Decoder(_Numbers)
 _key_decoder = msgspec.json.Decoder(tuple[Side, Side])
+_NO_NUMBERS = _Numbers(0, 0, 0, 0, False, 0, 0)
 
 
-def rule_records(
-    rules: Rules, indexes: Indexes, version: int, measures: Sequence[str] = ()
-) -> Iterator[tuple[bytes, bytes]]:
-    """The key and value of each rule at `indexes`, with any further `measures` added to the value."""
-    return zip(
-        rule_keys(rules, indexes), rule_values(rules, indexes, version, version, measures), strict=True
-    )
+def chunks(indexes: Indexes) -> Iterator[Indexes]:
+    """Rules are encoded so many at a time, which bounds the Python objects that exist at once."""
+    return (indexes[start : start + _RULES_PER_CHUNK] for start in range(0, len(indexes), _RULES_PER_CHUNK))
 
 
-def rule_keys(rules: Rules, indexes: Indexes) -> Iterator[bytes]:
-    for chunk in _chunks(indexes):
-        antecedents, _ = _sides(rules, rules.splits.antecedent[chunk])
-        consequents, _ = _sides(rules, rules.splits.consequent[chunk])
-        yield from map(_encode, zip(antecedents, consequents, strict=True))
+def rule_records(rules: Rules, indexes: Indexes, version: int) -> Iterator[tuple[bytes, bytes]]:
+    for part in map(rules.take, chunks(indexes)):
+        yield from zip(rule_keys(part), rule_values(part), strict=True)
 
 
-def rule_values(
-    rules: Rules, indexes: Indexes, version: Versions, since: Versions, measures: Sequence[str] = ()
-) -> Iterator[bytes]:
-    further = tuple(name for name in dict.fromkeys(measures) if name not in RECORDED_MEASURES)
-    record = _record_with(further)
-    stamps = (_chunks(np.broadcast_to(versions, len(indexes))) for versions in (version, since))
-    for chunk, *versions in zip(_chunks(indexes), *stamps, strict=True):
-        counts = rules.counts.take(chunk)
-        antecedents, antecedent_names = _sides(rules, rules.splits.antecedent[chunk])
-        consequents, consequent_names = _sides(rules, rules.splits.consequent[chunk])
-        numbers = [
-            *(column.astype(np.int64) for column in counts),
-            rules.exact[chunk],
-            *versions,
-            *map(counts.measure, RECORDED_MEASURES + further),
-        ]
-        names = map(or_, antecedent_names, consequent_names)
-        records = map(record, antecedents, consequents, names, *(column.tolist() for column in numbers))
-        yield from map(_encode, records)
+def rule_keys(rules: Rules) -> Iterator[bytes]:
+    antecedents, consequents = _sides(rules, rules.antecedent)[0], _sides(rules, rules.consequent)[0]
+    return map(_encode, zip(antecedents, consequents, strict=True))
+
+
+def rule_values(rules: Rules, measures: Sequence[str] = ()) -> Iterator[bytes]:
+    """The value of each rule's record, with any further `measures` added."""
+    further = tuple(name for name in dict.fromkeys(measures) if name not in RULE_MEASURES)
+    antecedents, antecedent_names = _sides(rules, rules.antecedent)
+    consequents, consequent_names = _sides(rules, rules.consequent)
+    numbers = [
+        *(column.astype(np.int64) for column in rules.counts),
+        *(rules.exact, rules.version, rules.since),
+        *map(rules.measure, RULE_MEASURES + further),
+    ]
+    names = map(or_, antecedent_names, consequent_names)
+    columns = (column.tolist() for column in numbers)
+    return map(_encode, map(_record_with(further), antecedents, consequents, names, *columns))
+
+
+def read_numbers(values: Sequence[bytes | None]) -> NDArray[np.float64]:
+    """For each value its four counts, `exact`, `version` and `since`: zeros for a tombstone or junk."""
+    numbers = ((value and decode_or_none(_numbers_decoder, value)) or _NO_NUMBERS for value in values)
+    flat = chain.from_iterable(map(msgspec.structs.astuple, numbers))
+    return np.fromiter(flat, np.float64).reshape(len(values), -1)
 
 
 def read_rule(key: bytes, value: bytes) -> RuleRecord | None:
@@ -117,14 +124,10 @@ def _record_with(measures: tuple[str, ...]) -> type[msgspec.Struct]:
     return msgspec.defstruct("RuleRecord", [(name, float) for name in measures], bases=(RuleRecord,))
 
 
-def _chunks(indexes: Indexes) -> Iterator[Indexes]:
-    return (indexes[start : start + _RULES_PER_CHUNK] for start in range(0, len(indexes), _RULES_PER_CHUNK))
-
-
 def _sides(rules: Rules, rows: Indexes) -> tuple[list[list[str]], list[dict[str, str]]]:
-    """The sorted ids and the display names of each row's itemset. Rules share sides, so each is made once."""
+    """The sorted ids and the display names of these sides. Rules share sides, so each is made once."""
     distinct, inverse = np.unique(rows, return_inverse=True)
-    nodes = rules.table.nodes[distinct]
+    nodes = rules.sides[distinct]
     ids = rules.catalogue.ids
     name_of = {ids[code]: rules.catalogue.name(code) for code in np.unique(nodes[nodes >= 0]).tolist()}
     sides = [sorted([ids[code] for code in row if code >= 0]) for row in nodes.tolist()]

@@ -2,67 +2,76 @@
 
 The assembly aims at one marker, and holds back each partition at its first record of a later version, until
 the checksum shows that the version is whole. Compaction, retention or a stale miner can put a version out of
-reach; then nothing is held back until a newer marker comes.
+reach. So when nothing more arrives for it, the assembly aims at a newer marker, or holds nothing back.
 """
 
 import math
-from collections import defaultdict, deque
-from typing import NamedTuple
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
 
 from stream_miner.mining.taxonomy.catalogue import Catalogue
-from stream_miner.publishing.marker import Marker
-from stream_miner.reader.held import HeldRules
-from stream_miner.reader.snapshot import Snapshot
+from stream_miner.publishing.marker import Marker, is_ours
+from stream_miner.publishing.rows import Record, version_of
+from stream_miner.publishing.snapshot import Snapshot
+from stream_miner.publishing.state import DEPARTURES_KEPT, PublishedState
 
 # A marker can arrive before the last records of its version.
 PATIENCE_SECONDS = 1.0
-
-
-class Published(NamedTuple):
-    marker: Marker
-    catalogue: Catalogue
+_MAX_HELD_BACK = 200_000
 
 
 class Assembly:
     def __init__(self) -> None:
-        self.held = HeldRules()
-        self._waiting: dict[int, deque[tuple[bytes, bytes | None, int]]] = defaultdict(deque)
-        self._aim: Published | None = None
-        self._reached = False
+        self.state = PublishedState()
+        self.reached = False  # Whether the version aimed at has been given out.
+        self._waiting: dict[int, list[Record]] = defaultdict(list)
+        self._aim: tuple[Marker, Catalogue] | None = None
         self._patient_until = -math.inf
-        self._unreached_since = math.inf
 
-    def add(self, partition: int, key: bytes, value: bytes | None, version: int) -> None:
-        self._waiting[partition].append((key, value, version))
+    def add(self, partition: tuple[str, int], records: Sequence[Record]) -> None:
+        self._waiting[partition[1]] += records
 
-    def advance(self, newest: Published | None, unfinished: set[int], now: float) -> Snapshot | None:
-        """The next whole version, if there is one. `unfinished` partitions have more records to read."""
-        exhausted = all(self._waiting[partition] for partition in unfinished)
-        given_up = exhausted and now >= self._patient_until
-        if newest and (not self._aim or (newest.marker != self._aim.marker and (self._reached or given_up))):
-            self._aim, self._reached, given_up = newest, False, False
+    def advance(
+        self, marker: Marker | None, catalogue: Catalogue | None, at_end: bool, now: float
+    ) -> Snapshot | None:
+        """The next whole version, if there is one, given the newest marker and its taxonomy.
+
+        `at_end` says whether the topic has been read to where it lately ended.
+        """
+        if self._aim and self._apply(self._aim[0].version):
             self._patient_until = now + PATIENCE_SECONDS
-        if not self._aim:
+        if snapshot := self._whole_version():
+            return snapshot
+        held_back = sum(map(len, self._waiting.values()))
+        give_up = (at_end and now >= self._patient_until) or held_back > _MAX_HELD_BACK
+        if marker and catalogue and (marker, catalogue) != self._aim and (self.reached or give_up):
+            self._aim, self.reached = (marker, catalogue), False
+            self._patient_until = now + PATIENCE_SECONDS
+            self._apply(marker.version)
+        elif give_up:
             self._apply(math.inf)
-            return None
+        return self._whole_version()
 
-        self._apply(self._aim.marker.version)
-        if given_up and (self._reached or not self.held.is_whole(self._aim.marker)):
-            self._apply(math.inf)
-        if self._reached:
+    def _whole_version(self) -> Snapshot | None:
+        if self.reached or not self._aim:
             return None
-        if not self.held.is_whole(self._aim.marker):
-            if not unfinished:
-                self._unreached_since = min(self._unreached_since, now)
+        (marker, catalogue), state = self._aim, self.state
+        if state.checksum() != (marker.rules, marker.rules_checksum):
             return None
-        self._reached, self._unreached_since = True, math.inf
-        return self.held.snapshot(*self._aim)
+        self.reached = True
+        state.release()
+        return state.snapshot(marker, *state.rules(catalogue))
 
-    def seconds_stuck(self, now: float) -> float:
-        """For how long everything has been read, and yet no marker has been met."""
-        return max(now - self._unreached_since, 0)
-
-    def _apply(self, last_version: float) -> None:
-        for records in self._waiting.values():
-            while records and records[0][2] <= last_version:
-                self.held.put(*records.popleft())
+    def _apply(self, last_version: float) -> bool:
+        """Take in the waiting records up to that version. False if there were none."""
+        applied = False
+        for number, waiting in self._waiting.items():
+            if end := bisect_right(waiting, last_version, key=version_of):
+                records, waiting[:end], applied = waiting[:end], [], True
+                self.state.read(number, records)
+                left = [record for record in records if record.value() is None][-DEPARTURES_KEPT:]
+                self.state.note_departures(
+                    {key: version_of(record) for record in left if is_ours(key := record.key())}
+                )
+        return applied

@@ -5,36 +5,33 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any, Self
 
-from confluent_kafka import KafkaException, Message
+from confluent_kafka import KafkaException
 from redis import RedisError
 
 from stream_miner.errors import RefusedError
-from stream_miner.kafka.clients import new_consumer
 from stream_miner.mining.rules.recommend import Recommendation
 from stream_miner.mining.rules.settings import NodeKind
-from stream_miner.publishing.marker import VERSION_HEADER
-from stream_miner.publishing.sent import SentRules
-from stream_miner.reader.assembly import Assembly
-from stream_miner.reader.feed import STUCK_SECONDS, Feed, UnreadableError
-from stream_miner.reader.model_copy import ModelCopy
-from stream_miner.reader.model_feed import ModelFeed
-from stream_miner.reader.snapshot import Snapshot
+from stream_miner.publishing.snapshot import Snapshot
+from stream_miner.reader.versions import VersionFollower
 from stream_miner.settings import KafkaSettings, Settings
 from stream_miner.store.connection import UNAVAILABLE
+from stream_miner.store.model_copy import ModelCopy
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 _RETRY_SECONDS = 1.0
+_CLOSE_SECONDS = 2.0
 # Making snapshots takes about a fifth of a core at most, however often the miner publishes.
-_SECONDS_PER_SECOND_OF_WORK = 5
+_PAUSE_PER_SECOND_OF_WORK = 5
 _LONGEST_PAUSE_SECONDS = 5.0
-# An idle instance spends nothing on rules. Waking is quick for the miner's, and slow for any other.
-_MINER_IDLE_SECONDS = 300.0
-_SERVICE_IDLE_SECONDS = 24 * 3600.0
+# For so long after a request, each new snapshot is indexed before it is shown.
+_INDEX_AHEAD_SECONDS = 300.0
+
+_OUTAGES = (KafkaException, RedisError, *UNAVAILABLE)
 
 
 class StillReadingError(TimeoutError):
@@ -62,30 +59,25 @@ class RuleReader:
         topics = {"model_topic": model_topic} if model_topic else {}
         self._settings = Settings.model_construct(kafka=KafkaSettings.model_validate(kafka | topics))
         self._model_copy: ModelCopy | None = None
-        self._own: Callable[[], SentRules | None] = lambda: None
-        self._idle_seconds = math.inf
+        self._own: Callable[[], Snapshot | None] = lambda: None
         self._lock = threading.Lock()
         self._known, self._closed = threading.Event(), threading.Event()
-        self._thread: threading.Thread | None = None
+        self._thread = threading.Thread(target=self._run, name="rule-reader", daemon=True)
         self._snapshot: Snapshot | None = None
-        self._asked_at = 0.0
+        self._requested_at = -math.inf
         self._obstacle = ""
 
     @classmethod
     def for_service(
-        cls,
-        settings: Settings,
-        copy: ModelCopy,
-        own: Callable[[], SentRules | None] = lambda: None,
-        idle_seconds: float = _SERVICE_IDLE_SECONDS,
+        cls, settings: Settings, copy: ModelCopy, own: Callable[[], Snapshot | None] = lambda: None
     ) -> Self:
-        """A reader that needs no model topic, and lets go of everything when nobody has asked for a while.
+        """A reader that starts at once, and takes the marker and the taxonomy from Redis.
 
-        While `own` gives what this process last published, it does not read the rules topic either.
+        While `own` gives what this process last published, it shows that, and reads no topic.
         """
         reader = cls(settings.kafka.bootstrap_servers or "")
-        reader._settings, reader._model_copy = settings, copy
-        reader._own, reader._idle_seconds = own, idle_seconds
+        reader._settings, reader._model_copy, reader._own = settings, copy, own
+        reader._thread.start()
         return reader
 
     def __enter__(self) -> Self:
@@ -102,9 +94,8 @@ class RuleReader:
         with self._lock:
             if self._closed.is_set():
                 raise RefusedError("The reader is closed.")
-            self._asked_at = time.monotonic()
-            if not self._thread:
-                self._thread = threading.Thread(target=self._run, name="rule-reader", daemon=True)
+            self._requested_at = time.monotonic()
+            if self._thread.ident is None:
                 self._thread.start()
         if not self._known.wait(timeout):
             reason = self._obstacle or f"topic {self._settings.kafka.rules_topic} is still being read"
@@ -122,93 +113,48 @@ class RuleReader:
     def close(self) -> None:
         with self._lock:
             self._closed.set()
-            thread = self._thread
-        if thread:
-            thread.join()
+        if self._thread.is_alive():
+            self._thread.join(_CLOSE_SECONDS)  # A call to a broker that is down can take longer.
 
     def _run(self) -> None:
-        while self._is_wanted():
+        while not self._closed.is_set():
             try:
-                if self._own():
-                    self._follow_own()
+                if snapshot := self._own():
+                    self._show(snapshot, time.thread_time())
+                    self._closed.wait(_POLL_SECONDS)
                 else:
-                    with ExitStack() as consumers:
-                        self._follow_topics(consumers)
+                    with ExitStack() as resources:
+                        self._follow(VersionFollower(self._settings, self._model_copy, resources))
             except Exception as error:  # Were this thread to die, old rules would be served for ever.
-                self._report(error)
-                self._closed.wait(_RETRY_SECONDS)
+                self._wait_out(error)
 
-    def _is_wanted(self) -> bool:
-        """If not, the reader is as new, and the next question starts another thread."""
-        with self._lock:
-            if not self._is_idle():
-                return True
-            self._known.clear()
-            self._thread = self._snapshot = None
-            return False
-
-    def _is_idle(self) -> bool:
-        limit = min(self._idle_seconds, _MINER_IDLE_SECONDS) if self._own() else self._idle_seconds
-        return self._closed.is_set() or time.monotonic() - self._asked_at > limit
-
-    def _follow_own(self) -> None:
-        while not self._is_idle() and (sent := self._own()):
+    def _follow(self, versions: VersionFollower) -> None:
+        while not self._closed.is_set() and not self._own():
             started = time.thread_time()
-            if not self._snapshot or self._snapshot.version != sent.marker.version:
-                self._show(Snapshot.of(sent))
-            self._closed.wait(max(_pause_after(started), _POLL_SECONDS))
-
-    def _follow_topics(self, consumers: ExitStack) -> None:
-        def feed(topic: str) -> Feed:
-            return Feed(consumers.enter_context(closing(new_consumer(self._settings))), topic)
-
-        kafka = self._settings.kafka
-        rules, assembly = feed(kafka.rules_topic), Assembly()
-        models = self._model_copy or ModelFeed(feed(kafka.model_topic))
-        rest_until = 0.0
-        while not self._is_idle() and not self._own():
-            for partition, key, record in rules.poll(_POLL_SECONDS):
-                assembly.add(partition, key, record.value(), _version_of(record))
-            if (now := time.monotonic()) < rest_until:
-                continue
             try:
-                newest = models.newest()
-            except (RedisError, *UNAVAILABLE) as error:
-                self._report(error)
-                rest_until = now + _RETRY_SECONDS
+                snapshot = versions.poll(_POLL_SECONDS)
+            except _OUTAGES as error:
+                self._wait_out(error)
                 continue
-            if not newest and not models.nothing_published:
-                continue  # What to hold back depends on the last marker, which has not been read yet.
-            started = time.thread_time()
-            if snapshot := assembly.advance(newest, rules.unfinished, now):
-                self._show(snapshot)
-                rest_until = now + _pause_after(started)
-            elif models.nothing_published and not (self._snapshot and len(assembly.held)):
-                self._show(None)
-            if assembly.seconds_stuck(now) > STUCK_SECONDS:
-                raise UnreadableError(
-                    f"topic {kafka.rules_topic} lacks part of the last version; "
-                    "it must be compacted, and large enough for all the rules"
-                )
+            if snapshot or versions.is_emptied:
+                self._show(snapshot, started)
+            elif not versions.awaited:
+                self._show(self._snapshot, time.thread_time())
 
-    def _show(self, snapshot: Snapshot | None) -> None:
+    def _show(self, snapshot: Snapshot | None, started: float) -> None:
+        """Then rest, in proportion to the thread's work since `started`."""
+        is_in_use = time.monotonic() - self._requested_at < _INDEX_AHEAD_SECONDS
+        if snapshot and snapshot is not self._snapshot and is_in_use:
+            snapshot.recommend([])
         self._snapshot, self._obstacle = snapshot, ""
         self._known.set()
+        work = time.thread_time() - started
+        self._closed.wait(min(_PAUSE_PER_SECOND_OF_WORK * work, _LONGEST_PAUSE_SECONDS))
 
-    def _report(self, error: Exception) -> None:
+    def _wait_out(self, error: Exception) -> None:
         obstacle = error.args[0].str() if isinstance(error, KafkaException) else str(error)
         if obstacle != self._obstacle:
-            expected = isinstance(error, (OSError, KafkaException, RedisError, *UNAVAILABLE))
+            expected = isinstance(error, (OSError, *_OUTAGES))
             log.warning("Cannot follow the rules, and trying again: %s", obstacle, exc_info=not expected)
         self._obstacle = obstacle
-
-
-def _pause_after(thread_time_before: float) -> float:
-    work = time.thread_time() - thread_time_before
-    return min(_SECONDS_PER_SECOND_OF_WORK * work, _LONGEST_PAUSE_SECONDS)
-
-
-def _version_of(record: Message) -> int:
-    """0 without a proper header, so that the record is never held back."""
-    text = dict(record.headers() or ()).get(VERSION_HEADER)
-    return int(text) if text and len(text) < 17 and text.isdigit() else 0
+        self._closed.wait(_RETRY_SECONDS)

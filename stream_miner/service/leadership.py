@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Callable
 
-from stream_miner.reader.model_copy import ModelCopy
 from stream_miner.service.admission import Admission
 from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context, Timer
 from stream_miner.service.miner import JournalMiner
 from stream_miner.service.publisher import Publisher
 from stream_miner.store.lease import Lease
+from stream_miner.store.model_copy import ModelCopy
 from stream_miner.store.records import LostError, StaleError
 from stream_miner.store.sweeping import Sweeper
 
@@ -22,10 +22,6 @@ LAST_SWEEP_SECONDS = 1800.0
 log = logging.getLogger(__name__)
 
 
-def model_copy(context: Context) -> ModelCopy:
-    return ModelCopy(context.store.keys.client, f"{context.store.keys.prefix}model")
-
-
 class LeaderTerm:
     """All that belongs to one token of the lease. Its steps run in one thread, in the order written."""
 
@@ -33,7 +29,7 @@ class LeaderTerm:
         self.token = token
         self.publisher = Publisher(context, token, last_version)
         self.miner = JournalMiner(context, token, backfill)
-        self._store, self._copy = context.store, model_copy(context)
+        self._store, self._copy = context.store, ModelCopy(context.store.keys)
         self._announced: object = None
         self._sweeper, self._sweep_pause = Sweeper(context.store, token), FIRST_SWEEP_SECONDS
         self._next_announcement, self._next_sweep = Timer(context.clock), Timer(context.clock)
@@ -51,9 +47,9 @@ class LeaderTerm:
         miner, publisher = self.miner, self.publisher
         news = miner.report(publisher.warnings), publisher.published
         if news != self._announced or self._next_announcement.due:
-            if (sent := publisher.rules) is not None:
+            if publisher.last:
                 self._store.check_lease(self.token)
-                self._copy.write(sent.marker, sent.catalogue)
+                self._copy.write(*publisher.last)
             self._store.tell(self.token, *news)
             self._announced = news
             self._next_announcement.restart(ANNOUNCE_SECONDS)

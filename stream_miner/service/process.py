@@ -8,14 +8,14 @@ from contextlib import closing, suppress
 from functools import partial
 
 from stream_miner.errors import RefusedError
-from stream_miner.publishing.sent import SentRules
+from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.reader.client import RuleReader
 from stream_miner.service.context import Context
 from stream_miner.service.instance import Instance, Role
-from stream_miner.service.leadership import model_copy
 from stream_miner.service.tasks import LAST_RETRY_SECONDS, RETRIABLE_ERRORS, Task, explain
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client, connect
+from stream_miner.store.model_copy import ModelCopy
 from stream_miner.web.server import HttpServer
 
 IDLE_SECONDS = 0.025
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
     """Run until `stop` is set or a fault that cannot pass is logged. False after such a fault.
 
-    Raises ValueError or OSError if it cannot start. Threads that did not end in time are left running.
+    Raises RefusedError or OSError if it cannot start. Threads that did not end in time are left running.
     """
     redis = _connect(settings, stop)
     if redis is None:
@@ -39,7 +39,7 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
     instance.export_gauges()
     threads = _Threads(settings, stop)
     with closing(
-        RuleReader.for_service(settings, model_copy(context), partial(_own_rules, instance))
+        RuleReader.for_service(settings, ModelCopy(context.store.keys), partial(_own_rules, instance))
     ) as reader:
         server = HttpServer(
             settings.http,
@@ -57,11 +57,11 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
     return threads.healthy()
 
 
-def _own_rules(instance: Instance) -> SentRules | None:
+def _own_rules(instance: Instance) -> Snapshot | None:
     """What this instance last published, for as long as it is the miner."""
     miner = instance.miner
     term = miner.term if miner else None
-    return term.publisher.rules if miner and term and term.token == miner.lease.token else None
+    return term.publisher.snapshot if miner and term and term.token == miner.lease.token else None
 
 
 def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None:

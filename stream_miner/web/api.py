@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
+from stream_miner.errors import InputError
 from stream_miner.mining.rules.measures import MEASURES
 from stream_miner.publishing.records import Indexes, rule_values
+from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.reader.client import StillReadingError
-from stream_miner.reader.snapshot import Snapshot
 from stream_miner.web import schemas
 from stream_miner.web.queries import Queries
-from stream_miner.web.turns import shorten_turns
 
 SnapshotSource = Callable[[float], Snapshot | None]
 """As `RuleReader.snapshot`: takes seconds to wait, and raises TimeoutError while no version is at hand."""
@@ -44,9 +44,14 @@ def rule_routes(source: SnapshotSource) -> APIRouter:
         tags=["rules"], responses={503: {"description": "The rules could not be read in time"}}
     )
 
+    indexing = asyncio.Lock()
+
     async def latest_snapshot() -> Snapshot | None:
-        shorten_turns()
-        return await _wait_for_snapshot(source)
+        snapshot = await _wait_for_snapshot(source)
+        if snapshot and not snapshot.is_indexed:  # A reader indexes ahead only while it gets requests.
+            async with indexing:
+                await asyncio.to_thread(snapshot.recommend, [])
+        return snapshot
 
     latest = Depends(latest_snapshot)
 
@@ -100,7 +105,7 @@ def rule_routes(source: SnapshotSource) -> APIRouter:
             return _answer(None, entered=[], moved=[], left=[])
         queries = Queries.of(snapshot)
         moved = queries.moved(query.limit)
-        before = snapshot.history.previous_confidence[moved].tolist()
+        before = snapshot.previous_confidence[moved].tolist()
         return _answer(
             snapshot,
             entered=_records(snapshot, queries.entered(query.limit)),
@@ -113,7 +118,7 @@ def rule_routes(source: SnapshotSource) -> APIRouter:
                     **departure._asdict(),
                     "names": _names(snapshot, departure.antecedent + departure.consequent),
                 }
-                for departure in snapshot.history.departures[: query.limit]
+                for departure in snapshot.departures[: query.limit]
             ],
         )
 
@@ -125,7 +130,7 @@ def _recommend(snapshot: Snapshot | None, basket: schemas.Basket) -> Response:
         return _answer(None, recommendations=[])
     try:
         offers = snapshot.recommend(basket.items, basket.limit, basket.only)
-    except ValueError as error:
+    except InputError as error:
         raise HTTPException(422, str(error)) from None
     rules = _records(snapshot, np.array([offer.index for offer in offers], np.intp))
     found = [
@@ -136,8 +141,7 @@ def _recommend(snapshot: Snapshot | None, basket: schemas.Basket) -> Response:
 
 
 def _records(snapshot: Snapshot, indexes: Indexes, measures: Sequence[str] = ()) -> list[msgspec.Raw]:
-    sent, since = snapshot.history.sent[indexes], snapshot.history.since[indexes]
-    return list(map(msgspec.Raw, rule_values(snapshot.rules, indexes, sent, since, measures)))
+    return list(map(msgspec.Raw, rule_values(snapshot.rules.take(indexes), measures)))
 
 
 def _names(snapshot: Snapshot, ids: list[str]) -> dict[str, str]:

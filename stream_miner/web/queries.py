@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_miner.publishing.records import SIDES
-from stream_miner.reader.snapshot import Snapshot
+from stream_miner.mining.rules.view import SIDES
+from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.web.schemas import NodeQuery, RuleQuery
 
 Mask = NDArray[np.bool_]
@@ -16,7 +16,7 @@ Positions = NDArray[np.intp]
 
 
 class Queries:
-    """Rules are given as indexes of the snapshot's splits."""
+    """Rules are given as rows of the snapshot's rule table."""
 
     # Keeps what has been sorted for as long as the reader keeps the snapshot, and no longer.
     _of_snapshot: ClassVar[WeakKeyDictionary[Snapshot, "Queries"]] = WeakKeyDictionary()
@@ -26,7 +26,7 @@ class Queries:
         return cls._of_snapshot.setdefault(snapshot, cls(snapshot))
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._history = snapshot.history
+        self._previous_confidence = snapshot.previous_confidence
         self._rules, self._catalogue = snapshot.rules, snapshot.rules.catalogue
         self._orders: dict[tuple[str, str], Positions] = {}
 
@@ -61,15 +61,15 @@ class Queries:
 
     def moved(self, limit: int) -> Positions:
         """The rules sent again most recently, and among those the ones whose confidence moved most."""
-        history = self._history
-        again = self._rules.order[(history.sent > history.since)[self._rules.order]]
-        steps = np.abs(self._rules.measure("confidence") - history.previous_confidence)[again]
-        return again[np.lexsort((-steps, -history.sent[again]))[:limit]]
+        rules = self._rules
+        again = rules.order[(rules.version > rules.since)[rules.order]]
+        steps = np.abs(rules.measure("confidence") - self._previous_confidence)[again]
+        return again[np.lexsort((-steps, -rules.version[again]))[:limit]]
 
     @cached_property
     def rules_naming(self) -> NDArray[np.intp]:
         """For each node, the number of rules that name it."""
-        nodes = np.concatenate([self._rules.table.nodes[getattr(self._rules.splits, side)] for side in SIDES])
+        nodes = self._rules.sides[np.concatenate([self._rules.antecedent, self._rules.consequent])]
         return np.bincount(nodes[nodes >= 0], minlength=self._catalogue.size)
 
     @cached_property
@@ -90,20 +90,22 @@ class Queries:
         return self._orders[sort, direction]
 
     def _column(self, name: str) -> NDArray[Any]:
-        history = self._history
+        rules = self._rules
         columns: dict[str, NDArray[Any]] = {
-            "count": self._rules.counts.xy,
-            "version": history.sent,
-            "since": history.since,
+            "count": rules.counts.xy,
+            "version": rules.version,
+            "since": rules.since,
         }
-        return columns[name] if name in columns else self._rules.measure(name)
+        return columns[name] if name in columns else rules.measure(name)
 
     def _conditions(self, query: RuleQuery) -> list[Mask]:
         node_sets = [self._codes(node) for node in query.node]
         node_sets += [self._catalogue.hierarchy.beneath(self._codes(top)) for top in query.subtree]
         for word in set(query.search.casefold().split()):
             node_sets.append(self._containing(word, np.flatnonzero(self.rules_naming)))
-        conditions = [self._naming(codes, (query.side,) if query.side else SIDES) for codes in node_sets]
+        conditions = [
+            self._rules.naming(codes, (query.side,) if query.side else SIDES) for codes in node_sets
+        ]
         floors = {"support": query.min_support, "confidence": query.min_confidence, "lift": query.min_lift}
         return conditions + [self._rules.measure(name) >= floor for name, floor in floors.items() if floor]
 
@@ -115,11 +117,3 @@ class Queries:
         ids, name = self._catalogue.ids, self._catalogue.name
         found = [code for code in codes.tolist() if word in f"{ids[code]} {name(code)}".casefold()]
         return np.array(found, np.intp)
-
-    def _naming(self, codes: NDArray[Any], sides: tuple[str, ...]) -> Mask:
-        """Which rules have one of these nodes on one of these sides."""
-        chosen = np.zeros(self._catalogue.size + 1, np.bool_)  # The last place is the padding's.
-        chosen[codes] = True
-        itemsets = np.logical_or.reduce([chosen[column] for column in self._rules.table.nodes.T])
-        naming: Mask = np.logical_or.reduce([itemsets[getattr(self._rules.splits, side)] for side in sides])
-        return naming

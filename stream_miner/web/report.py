@@ -25,27 +25,26 @@ def write_report(model: Model, path: Path | str) -> None:
 
 def _report_data(model: Model) -> dict[str, Any]:
     """Columns, best rule first. Rules refer to their sides, and sides to nodes, by position."""
-    rules, catalogue = model.rules, model.catalogue
-    splits, codes = rules.splits.take(rules.order), range(catalogue.size)
-    rows, sides = np.unique(np.concatenate([splits.antecedent, splits.consequent]), return_inverse=True)
+    rules, catalogue = model.rules.take(model.rules.order), model.catalogue
+    rows, sides = np.unique(np.concatenate([rules.antecedent, rules.consequent]), return_inverse=True)
     return {
         "baskets": int(model.baskets),
         "exact": bool(model.exact),
         "nodes": {
             "ids": catalogue.ids[: catalogue.size],
             "names": catalogue.names,
-            "parents": [catalogue.parents.row(code).tolist() for code in codes],
+            "parents": [catalogue.parents.row(code).tolist() for code in range(catalogue.size)],
             "uncounted": np.flatnonzero(catalogue.ancestry.lengths == 0).tolist(),
             "retired": np.flatnonzero(catalogue.retired).tolist(),
         },
         "sides": {
-            "nodes": [[code for code in row if code >= 0] for row in rules.table.nodes[rows].tolist()],
-            "counts": rules.table.counts[rows].tolist(),
+            "nodes": [[code for code in row if code >= 0] for row in rules.sides[rows].tolist()],
+            "counts": model.table.counts[rows].tolist(),
         },
         "rules": {
-            "antecedent": sides[: len(splits)].tolist(),
-            "consequent": sides[len(splits) :].tolist(),
-            "count": rules.table.counts[splits.itemset].tolist(),
-            "exact": rules.exact[rules.order].astype(np.uint8).tolist(),
+            "antecedent": sides[: len(rules)].tolist(),
+            "consequent": sides[len(rules) :].tolist(),
+            "count": rules.counts.xy.astype(np.int64).tolist(),
+            "exact": rules.exact.astype(np.uint8).tolist(),
         },
     }

@@ -4,12 +4,11 @@ import json
 from dataclasses import dataclass
 
 from stream_miner import Miner
-from stream_miner.mining.taxonomy.catalogue import Catalogue
-from stream_miner.publishing.ledger import Ledger
+from stream_miner.publishing.difference import RuleWriter
 from stream_miner.publishing.marker import Marker
-from stream_miner.publishing.model_topic import ModelLedger, catalogue_of, node_records
-from stream_miner.publishing.sent import SentRules
-from stream_miner.reader.held import HeldRules
+from stream_miner.publishing.nodes import NodeRecords, NodeWriter, read_catalogue
+from stream_miner.publishing.snapshot import Snapshot
+from stream_miner.reader.assembly import Assembly
 from tests.histories import apply, random_history
 
 TAXONOMY = [
@@ -44,34 +43,49 @@ def key_of(antecedent, consequent):
     return json.dumps([sorted(antecedent), sorted(consequent)], separators=",:", ensure_ascii=False).encode()
 
 
+class Record:
+    """As confluent_kafka's Message."""
+
+    def __init__(self, key, value, offset=0, version=0):
+        self.key, self.value, self.offset = lambda: key, lambda: value, lambda: offset
+        self.headers = lambda: [("version", b"%d" % version)]
+
+
+def as_read(records, version=0):
+    return [Record(key, value, offset, version) for offset, (key, value) in enumerate(records)]
+
+
+def pairs(outgoing):
+    return [(key, value) for key, value, *_ in outgoing]
+
+
 @dataclass
 class Version:
     marker: Marker
-    catalogue: Catalogue
+    nodes: NodeRecords
     rule_records: list
     model_records: list
-    sent: SentRules
+    snapshot: Snapshot  # The publisher's own.
 
 
 class Publisher:
     def __init__(self, tolerance=0):
-        self.ledger, self.model_ledger = Ledger(tolerance), ModelLedger()
+        self.writer, self.node_writer = RuleWriter(tolerance), NodeWriter()
         self.topic = {}
-        self._held = HeldRules()
+        self._nodes, self._assembly = None, Assembly()
 
     def publish(self, model, version=None):
-        diff = self.ledger.diff(model, version or self.ledger.last_version + 1)
-        records = list(diff.records())
-        model_diff = self.model_ledger.diff(model.catalogue, diff.marker())
-        model_records = list(model_diff.records())
-        diff.commit()
-        model_diff.commit()
+        writer, version = self.writer, version or self.writer.last_version + 1
+        records = pairs(writer.update(model.rules, version, model.exact))
+        nodes = self._nodes = NodeRecords(model.catalogue, self._nodes)
+        marker = Marker(version, model.baskets, model.exact, *writer.checksum(), *nodes.checksum)
         self.topic = {key: value for key, value in (self.topic | dict(records)).items() if value}
-        return Version(diff.marker(), model.catalogue, records, model_records, diff.as_sent())
+        snapshot = writer.snapshot(marker, writer.as_sent(model.rules), writer.written)
+        return Version(marker, nodes, records, pairs(self.node_writer.update(nodes, marker)), snapshot)
 
     def snapshot(self, model, version=None):
         """What a reader that has followed all along shows after this model is published."""
         published = self.publish(model, version)
-        for key, value in published.rule_records:
-            self._held.put(key, value, published.marker.version)
-        return self._held.snapshot(published.marker, catalogue_of(node_records(model.catalogue)))
+        self._assembly.add(("rules", 0), as_read(published.rule_records, published.marker.version))
+        catalogue = read_catalogue(published.nodes.values.values())
+        return self._assembly.advance(published.marker, catalogue, True, now=0)

@@ -3,13 +3,13 @@ import json
 import pytest
 
 from stream_miner import Miner
-from stream_miner.publishing.records import read_rule, rule_records
+from stream_miner.publishing.records import read_rule, rule_keys, rule_values
 from tests.publishing.shops import clothes_shop, key_of
 
 
 def records_of(miner, **options):
     rules = miner.update().rules
-    return dict(rule_records(rules, rules.order, 7, **options))
+    return dict(zip(rule_keys(rules), rule_values(rules, **options), strict=True))
 
 
 def test_a_record_has_the_sides_names_counts_and_measures():
@@ -25,8 +25,8 @@ def test_a_record_has_the_sides_names_counts_and_measures():
         "consequent_count": 2,
         "baskets": 6,
         "exact": True,
-        "version": 7,
-        "since": 7,
+        "version": 1,
+        "since": 1,
         "support": 2 / 6,
         "confidence": 2 / 3,
         "lift": 2.0,

@@ -9,12 +9,11 @@ from zlib import crc32
 import pytest
 
 from stream_miner import Miner
-from stream_miner.reader.assembly import PATIENCE_SECONDS, Assembly, Published
-from stream_miner.reader.snapshot import Snapshot
+from stream_miner.reader.assembly import PATIENCE_SECONDS, Assembly
 from stream_miner.web.queries import Queries
 from stream_miner.web.schemas import NodeQuery
 from tests.histories import CORRECTED
-from tests.publishing.shops import Publisher, clothes_shop, key_of, models_of_history
+from tests.publishing.shops import Publisher, Record, clothes_shop, key_of, models_of_history
 
 PARTITIONS = 4
 
@@ -39,11 +38,11 @@ def numbers_on(topic):
 
 def add(assembly, version, records=None):
     for key, value in version.rule_records if records is None else records:
-        assembly.add(crc32(key) % PARTITIONS, key, value, version.marker.version)
+        assembly.add(("rules", crc32(key) % PARTITIONS), [Record(key, value, 0, version.marker.version)])
 
 
 def newest(version):
-    return Published(version.marker, version.catalogue)
+    return version.marker, version.nodes.catalogue
 
 
 @pytest.fixture
@@ -63,17 +62,16 @@ def test_only_whole_versions_are_shown_however_partitions_lag(seed):
         markers.append(newest(version))
         expected[version.marker.version] = numbers_on(publisher.topic)
         for key, value in version.rule_records:
-            partitions[crc32(key) % PARTITIONS].append((key, value, version.marker.version))
+            partitions[crc32(key) % PARTITIONS].append(Record(key, value, 0, version.marker.version))
 
-    shown, marker = [], None
+    shown, marker = [], (None, None)
     for step in range(400):
         number = chance.randrange(PARTITIONS)
         for _ in range(min(len(partitions[number]), chance.choice([1, 5, 100, step * 5]))):
-            assembly.add(number, *partitions[number].popleft())
+            assembly.add(("rules", number), [partitions[number].popleft()])
         if markers and chance.random() < 0.2:
             marker = markers.popleft()
-        unfinished = {number for number, records in enumerate(partitions) if records}
-        if snapshot := assembly.advance(marker, unfinished, now=step / 100):
+        if snapshot := assembly.advance(*marker, not any(partitions), now=step / 100):
             assert numbers(snapshot) == expected[snapshot.version]
             shown.append(snapshot.version)
 
@@ -87,11 +85,11 @@ def test_an_open_transaction_does_not_hide_the_version_before_it(two_versions):
     add(assembly, first)
     add(assembly, second, second.rule_records[1:])
 
-    assert len(assembly.advance(newest(first), set(), now=0).rules) == 4
-    assert assembly.advance(newest(first), set(), now=60) is None
-    assert assembly.advance(newest(second), set(), now=61) is None
+    assert len(assembly.advance(*newest(first), True, now=0).rules) == 4
+    assert assembly.advance(*newest(first), True, now=60) is None
+    assert assembly.advance(*newest(second), True, now=61) is None
     add(assembly, second, second.rule_records[:1])
-    assert assembly.advance(newest(second), set(), now=61).version == 2
+    assert assembly.advance(*newest(second), True, now=61).version == 2
 
 
 def test_a_version_that_compaction_has_eaten_is_passed_over(two_versions):
@@ -99,29 +97,29 @@ def test_a_version_that_compaction_has_eaten_is_passed_over(two_versions):
     assembly = Assembly()
     add(assembly, second, [(key, value) for key, value in second.rule_records if value])
 
-    assert assembly.advance(newest(first), set(), now=0) is None
-    assert assembly.advance(newest(second), set(), now=PATIENCE_SECONDS).version == 2
+    assert assembly.advance(*newest(first), True, now=0) is None
+    assert assembly.advance(*newest(second), True, now=PATIENCE_SECONDS).version == 2
 
 
 def test_junk_that_claims_a_far_version_holds_up_no_partition_for_good(two_versions):
     first, _ = two_versions
     assembly = Assembly()
     for partition in range(PARTITIONS):
-        assembly.add(partition, b'[["a"],["b"]]', None, 10**15)
+        assembly.add(("rules", partition), [Record(b'[["a"],["b"]]', None, 0, 10**15)])
     add(assembly, first)
 
-    assert assembly.advance(newest(first), set(), now=0) is None
-    assert len(assembly.advance(newest(first), set(), now=PATIENCE_SECONDS).rules) == 4
+    shown = [assembly.advance(*newest(first), True, now) for now in (0, PATIENCE_SECONDS)]
+    assert [len(snapshot.rules) for snapshot in shown if snapshot] == [4]
 
 
-def test_a_reader_that_missed_a_tombstone_knows_that_it_is_stuck(two_versions):
+def test_a_reader_that_missed_a_tombstone_shows_nothing(two_versions):
     first, second = two_versions
     assembly = Assembly()
     add(assembly, first)
     add(assembly, second, [(key, value) for key, value in second.rule_records if value])
 
-    assert [assembly.advance(newest(second), set(), now) for now in (0, 30)] == [None, None]
-    assert assembly.seconds_stuck(30) == 30
+    assert [assembly.advance(*newest(second), True, now) for now in (0, 30)] == [None, None]
+    assert not assembly.reached
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -146,18 +144,19 @@ def test_an_earlier_snapshot_outlasts_a_turnover_of_all_rules():
     assert [each.recommend([f"a{turn}"])[0].item for turn, each in enumerate(snapshots)] == [
         f"b{n}" for n in range(6)
     ]
-    assert len(snapshots[-1].rules.table) <= 4
+    assert len(snapshots[-1].rules.sides) <= 4
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_miner_knows_without_reading_what_a_reader_holds(seed):
     def told(snapshot):
-        order, history = snapshot.rules.order, snapshot.history
-        past = (column[order].astype(str).tolist() for column in history[:3])
+        rules, order = snapshot.rules, snapshot.rules.order
+        columns = rules.version, rules.since, snapshot.previous_confidence
+        past = (column[order].astype(str).tolist() for column in columns)
         codes = Queries(snapshot).nodes(NodeQuery(limit=1000))[1]
         roots = sorted(snapshot.rules.catalogue.ids[code] for code in codes)
-        return list(snapshot.rules), *past, [each.version for each in history.departures], roots
+        return list(snapshot.rules), *past, [each.version for each in snapshot.departures], roots
 
     miner, reader = Publisher(0.05), Publisher(0.05)
     for model in models_of_history(seed, replace(CORRECTED, ignore=True)):
-        assert told(Snapshot.of(miner.publish(model).sent)) == told(reader.snapshot(model))
+        assert told(miner.publish(model).snapshot) == told(reader.snapshot(model))

@@ -1,21 +1,23 @@
 """The reader on a real broker and Redis, with the test as the publisher."""
 
-import threading
 import uuid
 
 import pytest
 from confluent_kafka import Producer
 
 from stream_miner import RuleReader
+from stream_miner.kafka.topics import Topics as KafkaTopics
 from stream_miner.local.processes import wait_for
-from stream_miner.reader.model_copy import ModelCopy
 from stream_miner.settings import Settings
+from stream_miner.store.keyspace import Keyspace
+from stream_miner.store.model_copy import ModelCopy
 from tests.publishing.shops import Publisher, clothes_shop
 
 
 class Topics:
     def __init__(self, broker, with_model_topic=True):
         self.address, self.rules = broker.address, f"rules-{uuid.uuid4().hex[:8]}"
+        self.settings = Settings(kafka={"bootstrap_servers": self.address, "rules_topic": self.rules})
         broker.create_topic(self.rules, 3)
         if with_model_topic:
             broker.create_topic(f"{self.rules}-model", 2)
@@ -33,9 +35,8 @@ class Topics:
         self.send_rules(version)
         self.send(f"{self.rules}-model", version.model_records, version)
 
-    def service_reader(self, instance, **options):
-        settings = Settings(kafka={"bootstrap_servers": self.address, "rules_topic": self.rules})
-        return RuleReader.for_service(settings, instance, **options)
+    def service_reader(self, copy, **options):
+        return RuleReader.for_service(self.settings, copy, **options)
 
 
 def offered(reader, *basket):
@@ -87,7 +88,7 @@ def test_a_missing_model_topic_is_named_and_waited_for(local_broker):
 
 
 def test_a_reader_starts_afresh_when_the_rules_topic_is_made_again(local_broker, monkeypatch):
-    monkeypatch.setattr("stream_miner.reader.client.STUCK_SECONDS", 0.5)
+    monkeypatch.setattr("stream_miner.reader.versions.SURVEY_SECONDS", 0.05)
     topics, miner = Topics(local_broker), clothes_shop()
     topics.send_all(Publisher().publish(miner.update()))
 
@@ -103,69 +104,74 @@ def test_a_reader_starts_afresh_when_the_rules_topic_is_made_again(local_broker,
 
 
 def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(local_broker, redis_server, caplog):
-    topics, instance = Topics(local_broker, with_model_topic=False), ModelCopy(redis_server.client, "model")
+    topics, copy = (
+        Topics(local_broker, with_model_topic=False),
+        ModelCopy(Keyspace(redis_server.client, "shop")),
+    )
     version = Publisher().publish(clothes_shop().update())
     topics.send_rules(version)
-    instance.write(version.marker, version.catalogue)
+    copy.write(version.marker, version.nodes)
 
-    with topics.service_reader(instance) as reader:
+    with topics.service_reader(copy) as reader:
         assert offered(reader, "jacket") == ["boots", "footwear"]
         redis_server.kill()
         wait_for(lambda: "Cannot follow the rules" in caplog.text, "the warning")
         assert offered(reader, "jacket") == ["boots", "footwear"]
 
 
-def test_the_services_reader_runs_only_while_asked_and_never_wakes_with_old_rules(local_broker, redis_server):
-    topics, instance = Topics(local_broker), ModelCopy(redis_server.client, "model")
-    miner, publisher = clothes_shop(), Publisher()
+def test_a_reader_that_missed_a_tombstone_reads_the_topic_afresh(local_broker, monkeypatch):
+    monkeypatch.setattr("stream_miner.reader.versions.SURVEY_SECONDS", 0.02)
+    topics, miner, publisher = Topics(local_broker), clothes_shop(), Publisher()
+    first = publisher.publish(miner.update())
+    topics.send_all(first)
 
-    def is_running():
-        return any(thread.name == "rule-reader" for thread in threading.enumerate())
+    with RuleReader(topics.address, topics.rules) as reader:
+        wait_for_version(reader, 1)
+        for (topic, number), extent in KafkaTopics(topics.settings).extents([topics.rules]).items():
+            local_broker.delete_records(topic, number, extent.end)
+        miner.change({"op": "retire", "id": "boots"})
+        topics.send_all(Publisher().publish(miner.update(), version=2))  # It has no tombstones.
 
-    with topics.service_reader(instance, idle_seconds=0.1) as reader:
-        for number in (1, 2):
-            wait_for(lambda: not is_running(), "the reader to rest")
-            miner.add([["jacket", "boots"]])
-            version = publisher.publish(miner.update())
-            topics.send_rules(version)
-            instance.write(version.marker, version.catalogue)
-            assert reader.snapshot().version == number
+        wait_for_version(reader, 2)
+        assert offered(reader, "jacket") == ["footwear"]
 
 
-def test_the_copy_in_redis_never_goes_back_and_is_written_whole_after_a_loss(redis_server):
-    miner, publisher = clothes_shop(), Publisher()
+def test_the_copy_in_redis_is_mended_after_a_stale_miner_or_a_loss_and_in_a_full_redis(redis_server):
+    miner, publisher, client = clothes_shop(), Publisher(), redis_server.client
     first = publisher.publish(miner.update())
     miner.change({"op": "rename", "id": "boots", "name": "Hiking boots"})
     second = publisher.publish(miner.update())
-    active, stale, standby = (ModelCopy(redis_server.client, "model") for _ in range(3))
-    assert (standby.marker(), standby.newest()) == (None, None)
+    active, stale, standby = (ModelCopy(Keyspace(client, "shop")) for _ in range(3))
+    assert standby.newest() == (None, None)
 
-    active.write(second.marker, second.catalogue)
-    stale.write(first.marker, first.catalogue)
-    assert standby.marker() == second.marker
+    def fill():
+        client.flushall()
+        client.config_set("maxmemory", 1)
 
-    redis_server.client.flushall()
-    active.write(second.marker, second.catalogue)
-    marker, catalogue = standby.newest()
-    assert (marker, catalogue.name(catalogue.code("boots"))) == (second.marker, "Hiking boots")
+    for mishap in (lambda: stale.write(first.marker, first.nodes), client.flushall, fill):
+        mishap()
+        standby.newest()
+        active.write(second.marker, second.nodes)
+        marker, catalogue = standby.newest()
+        assert (marker, catalogue.name(catalogue.code("boots"))) == (second.marker, "Hiking boots")
 
 
 def test_the_miners_instance_needs_no_topic_and_turns_to_it_when_another_takes_over(
     local_broker, redis_server
 ):
-    topics, instance = Topics(local_broker), ModelCopy(redis_server.client, "model")
+    topics, copy = Topics(local_broker), ModelCopy(Keyspace(redis_server.client, "shop"))
     miner, publisher = clothes_shop(), Publisher()
-    own = publisher.publish(miner.update()).sent
+    own = publisher.publish(miner.update()).snapshot
 
-    with topics.service_reader(instance, own=lambda: own) as reader:
+    with topics.service_reader(copy, own=lambda: own) as reader:
         assert offered(reader, "jacket") == ["boots", "footwear"]
-        own = publisher.publish(miner.update()).sent
+        own = publisher.publish(miner.update()).snapshot
         wait_for_version(reader, 2)
 
         miner.change({"op": "retire", "id": "boots"})
         successors = Publisher().publish(miner.update(), version=3)
         topics.send_rules(successors)
-        instance.write(successors.marker, successors.catalogue)
+        copy.write(successors.marker, successors.nodes)
         own = None
         wait_for_version(reader, 3)
         assert offered(reader, "jacket") == ["footwear"]

@@ -42,5 +42,5 @@ def test_the_least_gain_in_confidence_counts_among_a_trillion_baskets(gain, kept
     nodes = [sorted(map(catalogue.code, itemset)) + [-1] * (3 - len(itemset)) for itemset in counts]
     every = np.ones(len(counts), bool)
     table = ItemsetTable(np.array(nodes, np.int32), np.array([*counts.values()]), 10 * big, every, every)
-    rules = Rules(select_splits(table, catalogue, RuleSettings(drop_redundant=True)), table, catalogue)
+    rules = Rules.of(select_splits(table, catalogue, RuleSettings(drop_redundant=True)), table, catalogue)
     assert any(rule.antecedent == {"p", "q"} for rule in rules) == kept

@@ -9,7 +9,7 @@ def offered(instance, item):
     return [each["item"] for each in answer.get("recommendations", [])]
 
 
-def test_the_mining_instance_answers_its_first_question_without_the_rules_topic(local_deployment):
+def test_the_mining_instance_answers_its_first_request_without_the_rules_topic(local_deployment):
     deployment = local_deployment
     deployment.configure(mining={"min_support": 0.3, "min_confidence": 0.5})
     deployment.send([["tea", "jam"], ["tea"]])

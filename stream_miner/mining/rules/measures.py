@@ -24,9 +24,9 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, splits: Splits, table: ItemsetTable) -> "Counts":
-        rows = (splits.itemset, splits.antecedent, splits.consequent)
-        xy, x, y = (table.counts[part].astype(np.float64) for part in rows)
-        return cls(xy, x, y, np.full(len(splits), float(table.baskets)))
+        counts = table.counts.astype(np.float64)
+        xy, x, y = (counts[rows] for rows in (splits.itemset, splits.antecedent, splits.consequent))
+        return cls(xy, x, y, np.broadcast_to(float(table.baskets), len(splits)))
 
     def take(self, indexes: NDArray[Any]) -> "Counts":
         return Counts(*(column[indexes] for column in self))

@@ -8,18 +8,21 @@ from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.splits import Splits
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 
+Rows = NDArray[np.int32]
 
-def best_first(splits: Splits, counts: Counts, table: ItemsetTable, catalogue: Catalogue) -> NDArray[np.intp]:
-    """Indexes of the splits by falling confidence, then falling lift, then key."""
-    key = _id_ranks(splits.antecedent, table, catalogue) * len(table.counts)
-    key += _id_ranks(splits.consequent, table, catalogue)
+
+def best_first(
+    antecedent: Rows, consequent: Rows, sides: NDArray[np.int32], counts: Counts, catalogue: Catalogue
+) -> NDArray[np.intp]:
+    """The positions of rules by falling confidence, then falling lift, then key."""
+    key = _id_ranks(antecedent, sides, catalogue) * len(sides) + _id_ranks(consequent, sides, catalogue)
     # At equal confidence, the rarer consequent has the higher lift.
     return np.lexsort((key, counts.measure("consequent_support"), -counts.measure("confidence")))
 
 
 def best_per_antecedent(splits: Splits, table: ItemsetTable, catalogue: Catalogue, most: int) -> Splits:
     """The first `most` rules of each antecedent in the order of `best_first`, decided in integers."""
-    key = _id_ranks(splits.consequent, table, catalogue)
+    key = _id_ranks(splits.consequent, table.nodes, catalogue)
     order = np.lexsort(
         (key, table.counts[splits.consequent], -table.counts[splits.itemset], splits.antecedent)
     )
@@ -37,13 +40,12 @@ def node_ranks(nodes: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.int
     return ranks[nodes]
 
 
-def _id_ranks(rows: NDArray[np.int32], table: ItemsetTable, catalogue: Catalogue) -> NDArray[np.int64]:
-    """The place of each row's sorted list of ids among those of all `rows`."""
+def _id_ranks(rows: Rows, sides: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.int64]:
+    """The rank of each row's sorted list of ids among those of all `rows`. Equal lists share a rank."""
     distinct = np.flatnonzero(np.bincount(rows))
-    nodes = table.nodes[distinct]
-    lists = np.sort(node_ranks(nodes, catalogue), axis=1)
-    lists[lists == catalogue.size] = -1  # a list comes before those that extend it
-    ranks = np.zeros(len(table.counts), np.int64)
-    if len(distinct):
-        ranks[distinct[np.lexsort(lists.T[::-1])]] = np.arange(len(distinct))
+    lists = np.sort(node_ranks(sides[distinct], catalogue), axis=1)
+    lists = np.where(lists == catalogue.size, 0, lists + 1)  # A list comes before those that extend it.
+    order = np.lexsort(lists.T[::-1].astype(np.min_scalar_type(lists.max(initial=0))))  # Narrow sorts faster.
+    ranks = np.zeros(len(sides), np.int64)
+    ranks[distinct[order]] = np.diff(lists[order], axis=0, prepend=0).any(axis=1).cumsum() - 1
     return ranks[rows]

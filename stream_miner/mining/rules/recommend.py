@@ -21,7 +21,7 @@ class Recommendation:
     item: str
     name: str
     rule: Rule
-    index: int = field(repr=False, compare=False)  # the rule's place among the splits
+    index: int = field(repr=False, compare=False)  # The rule's row in its table.
 
 
 class _Offers(NamedTuple):
@@ -41,19 +41,19 @@ class Recommender:
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        catalogue, table = rules.catalogue, rules.table
+        catalogue = rules.catalogue
         available = ~(catalogue.retired | catalogue.deleted)
         self._offerable = {kind: available & nodes_of_kind(kind, catalogue) for kind in get_args(NodeKind)}
         self._offerable[None] = available
 
-        consequents = table.nodes[rules.splits.consequent[rules.order]]
+        consequents = rules.sides[rules.consequent[rules.order]]
         places, positions = np.nonzero(consequents >= 0)
         items = consequents[places, positions]
         items = items[np.argsort(places * catalogue.size + node_ranks(items, catalogue))]
-        self._split_of_rank = rules.order[places]
+        self._rule_of_rank = rules.order[places]
         self._item_of_rank = items
 
-        antecedents = table.nodes[rules.splits.antecedent[self._split_of_rank]]
+        antecedents = rules.sides[rules.antecedent[self._rule_of_rank]]
         uses = np.bincount(antecedents[antecedents >= 0], minlength=catalogue.size)
         rarest_first = np.argsort(np.append(uses, len(items) + 1)[antecedents], axis=1)
         antecedents = np.take_along_axis(antecedents, rarest_first, axis=1)
@@ -77,7 +77,7 @@ class Recommender:
         ranks = _best_offers(
             codes[codes >= 0], ancestry.starts, ancestry.values, self._offers, self._offerable[only], limit
         )
-        items, indexes = self._item_of_rank[ranks].tolist(), self._split_of_rank[ranks]
+        items, indexes = self._item_of_rank[ranks].tolist(), self._rule_of_rank[ranks]
         return [
             Recommendation(catalogue.ids[item], catalogue.name(item), rule, index)
             for item, rule, index in zip(items, self._rules.at(indexes), indexes.tolist(), strict=True)

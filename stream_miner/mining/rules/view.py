@@ -1,9 +1,12 @@
-"""A model's rules as a sequence, which makes Python objects only for the rules that are read."""
+"""The rule table: rules as columns, which a model and a reader of the rules topic both produce.
+
+Publishing, recommending, HTTP and exports all take it. It makes Python objects only for the rules read.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +20,10 @@ from stream_miner.mining.taxonomy.catalogue import Catalogue
 if TYPE_CHECKING:
     import pandas
 
-_RULE_MEASURES = ("support", "confidence", "lift", "leverage", "conviction")
+SIDES = ("antecedent", "consequent")
+RULE_MEASURES = ("support", "confidence", "lift", "leverage", "conviction")
+
+_COLUMNS = (*SIDES, "exact", "version", "since")
 _RULES_AT_A_TIME = 4096
 _RULES_PRINTED = 10
 _MLXTEND_NAMES = {"antecedent_support": "antecedent support", "consequent_support": "consequent support"}
@@ -48,21 +54,33 @@ class Rule:
         return f"{{{left}}} => {{{right}}} ({measures}{'' if self.exact else ', estimated'})"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Rules(Sequence[Rule]):
-    """Rules by falling confidence, then falling lift, then key.
+    """Every array but `sides` has a row for each rule, in no particular order. None is ever changed.
 
-    Sorting waits until something needs it. `splits`, `counts`, `exact`, `measure` and `at` do not: they
-    go by the order of the splits, which `order` maps to that of the sequence. Every number comes from
-    `counts` and `exact`, which a subclass may supply for rules that no single table describes.
+    As a sequence, the rules come by falling confidence, then falling lift, then key. `order` has their rows
+    in that order, and is sorted on first use. `measure`, `take` and `at` go by rows.
     """
 
-    def __init__(self, splits: Splits, table: ItemsetTable, catalogue: Catalogue) -> None:
-        self.splits = splits
-        self.table = table
-        self.catalogue = catalogue
+    catalogue: Catalogue
+    sides: NDArray[np.int32]  # Sets of nodes, as rows of codes padded with -1.
+    antecedent: NDArray[np.int32]  # A row of `sides`, which many rules may share.
+    consequent: NDArray[np.int32]
+    counts: Counts
+    exact: NDArray[np.bool_]
+    version: NDArray[np.int64]  # In which the rule was last published, and in which it entered.
+    since: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, splits: Splits, table: ItemsetTable, catalogue: Catalogue) -> Self:
+        """A model's rules. As they have not been published, each has version 1."""
+        sides = splits.antecedent, splits.consequent
+        exact = table.exact[splits.itemset] & table.exact[sides[0]] & table.exact[sides[1]]
+        first = np.broadcast_to(1, len(splits))
+        return cls(catalogue, table.nodes, *sides, Counts.of(splits, table), exact, first, first)
 
     def __len__(self) -> int:
-        return len(self.splits)
+        return len(self.antecedent)
 
     @overload
     def __getitem__(self, index: int) -> Rule: ...
@@ -89,59 +107,62 @@ class Rules(Sequence[Rule]):
         """A pandas frame with every measure, under mlxtend's column names where it has one."""
         import pandas
 
-        splits, counts = self.splits.take(self.order), self.counts.take(self.order)
+        rules = self.take(self.order)
         return pandas.DataFrame(
             {
-                "antecedents": self._shared_frozensets(splits.antecedent),
-                "consequents": self._shared_frozensets(splits.consequent),
-                **{_MLXTEND_NAMES.get(name, name): counts.measure(name) for name in MEASURES},
-                "count": counts.xy.astype(np.int64),
-                "exact": self.exact[self.order],
+                "antecedents": self._shared_frozensets(rules.antecedent),
+                "consequents": self._shared_frozensets(rules.consequent),
+                **{_MLXTEND_NAMES.get(name, name): rules.measure(name) for name in MEASURES},
+                "count": rules.counts.xy.astype(np.int64),
+                "exact": rules.exact,
             }
         )
 
     @cached_property
     def order(self) -> NDArray[np.intp]:
-        return best_first(self.splits, self.counts, self.table, self.catalogue)
-
-    @cached_property
-    def counts(self) -> Counts:
-        return Counts.of(self.splits, self.table)
-
-    @cached_property
-    def exact(self) -> NDArray[np.bool_]:
-        splits, exact = self.splits, self.table.exact
-        return exact[splits.itemset] & exact[splits.antecedent] & exact[splits.consequent]
+        return best_first(self.antecedent, self.consequent, self.sides, self.counts, self.catalogue)
 
     def measure(self, name: str) -> NDArray[np.float64]:
         return self.counts.measure(name)
 
-    def at(self, indexes: NDArray[np.integer[Any]]) -> list[Rule]:
-        """The rules of the splits with these indexes."""
-        splits, counts, catalogue = self.splits.take(indexes), self.counts.take(indexes), self.catalogue
-        nodes = np.hstack((self.table.nodes[splits.antecedent], self.table.nodes[splits.consequent]))
+    def take(self, rows: NDArray[Any]) -> Self:
+        """The table of just these rows, given as positions or as a mask."""
+        columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
+        return replace(self, counts=self.counts.take(rows), **columns)
+
+    def naming(self, nodes: NDArray[Any], sides: Sequence[str] = SIDES) -> NDArray[np.bool_]:
+        """Which rules have one of these node codes on one of these sides."""
+        chosen = np.zeros(self.catalogue.size + 1, np.bool_)  # The last place is the padding's.
+        chosen[nodes] = True
+        found = np.logical_or.reduce([chosen[column] for column in self.sides.T])
+        naming: NDArray[np.bool_] = np.logical_or.reduce([found[getattr(self, side)] for side in sides])
+        return naming
+
+    def at(self, rows: NDArray[np.integer[Any]]) -> list[Rule]:
+        counts, catalogue = self.counts.take(rows), self.catalogue
+        antecedents, consequents = self.sides[self.antecedent[rows]], self.sides[self.consequent[rows]]
         names = [
             {catalogue.ids[code]: catalogue.name(code) for code in codes if code >= 0}
-            for codes in nodes.tolist()
+            for codes in np.hstack((antecedents, consequents)).tolist()
         ]
         return list(
             map(
                 Rule,
-                frozensets(self.table, splits.antecedent, catalogue),
-                frozensets(self.table, splits.consequent, catalogue),
+                frozensets(antecedents, catalogue),
+                frozensets(consequents, catalogue),
                 counts.xy.astype(np.int64).tolist(),
                 counts.n.astype(np.int64).tolist(),
-                self.exact[indexes].tolist(),
+                self.exact[rows].tolist(),
                 names,
-                *(counts.measure(name).tolist() for name in _RULE_MEASURES),
+                *(counts.measure(name).tolist() for name in RULE_MEASURES),
             )
         )
 
     def _shared_frozensets(self, rows: NDArray[np.int32]) -> NDArray[np.object_]:
         distinct, places = np.unique(rows, return_inverse=True)
-        return np.array(frozensets(self.table, distinct, self.catalogue), object)[places]
+        return np.array(frozensets(self.sides[distinct], self.catalogue), object)[places]
 
 
-def frozensets(table: ItemsetTable, rows: NDArray[np.int32], catalogue: Catalogue) -> list[frozenset[str]]:
+def frozensets(nodes: NDArray[np.int32], catalogue: Catalogue) -> list[frozenset[str]]:
     ids = catalogue.ids
-    return [frozenset([ids[code] for code in codes if code >= 0]) for codes in table.nodes[rows].tolist()]
+    return [frozenset([ids[code] for code in codes if code >= 0]) for codes in nodes.tolist()]

@@ -6,9 +6,9 @@ from fractions import Fraction
 import pytest
 
 from stream_miner import Miner
-from stream_miner.publishing.ledger import Ledger
+from stream_miner.publishing.difference import RuleWriter
 from tests.histories import CORRECTED
-from tests.publishing.shops import Publisher, clothes_shop, key_of, models_of_history
+from tests.publishing.shops import Publisher, as_read, clothes_shop, key_of, models_of_history, pairs
 
 BOOTS = key_of(["outerwear"], ["boots"])
 
@@ -41,13 +41,12 @@ def keys_to_send(model, topic, tolerance):
             yield key
 
 
-def records(ledger, model, version=99):
-    return dict(ledger.diff(model, version).records())
+def records(writer, model, version=99):
+    return dict(pairs(writer.update(model.rules, version, model.exact)))
 
 
-def observe_all(ledger, some_records):
-    for offset, (key, value) in enumerate(some_records):
-        ledger.observe(key, value, 0, offset)
+def read_all(writer, some_records):
+    writer.read(0, as_read(some_records))
 
 
 def edited(value, **fields):
@@ -58,7 +57,7 @@ def edited(value, **fields):
 def settled():
     """A publisher that has sent a model and read its echoes, and that model."""
     publisher, model = Publisher(), clothes_shop().update()
-    observe_all(publisher.ledger, publisher.publish(model).rule_records)
+    read_all(publisher.writer, publisher.publish(model).rule_records)
     return publisher, model
 
 
@@ -75,15 +74,16 @@ def test_random_histories_send_just_what_the_rule_for_sending_says(tolerance):
                 keys_to_send(model, before, Fraction(tolerance))
             )
             assert sorted(key for key, value in sent if not value) == sorted(before.keys() - current)
-            assert len(publisher.ledger) == len(current)
+            assert publisher.writer.checksum().size == len(current)
 
-            unread += sent
+            unread += as_read(sent, publisher.writer.last_version)
             read = chance.randint(0, len(unread))
-            observe_all(publisher.ledger, unread[:read])
+            publisher.writer.read(0, unread[:read])
+            assert not (publisher.writer.disturbed)
             unread = unread[read:]
             if chance.random() < 0.2:  # Another miner takes over.
-                publisher.ledger, unread = Ledger(float(tolerance)), []
-                observe_all(publisher.ledger, publisher.topic.items())
+                publisher.writer, unread = RuleWriter(float(tolerance)), []
+                read_all(publisher.writer, publisher.topic.items())
 
 
 def test_a_move_of_just_the_tolerance_is_not_sent_but_moves_add_up():
@@ -102,20 +102,21 @@ def test_a_move_of_just_the_tolerance_is_not_sent_but_moves_add_up():
 
 def test_a_rule_last_sent_as_an_estimate_is_sent_at_an_exact_update(settled):
     publisher, model = settled
-    ledger = Ledger(0.5)
-    observe_all(ledger, (publisher.topic | {BOOTS: edited(publisher.topic[BOOTS], exact=False)}).items())
+    writer = RuleWriter(0.5)
+    read_all(writer, (publisher.topic | {BOOTS: edited(publisher.topic[BOOTS], exact=False)}).items())
 
-    assert records(ledger, model).keys() == {BOOTS}
+    assert records(writer, model).keys() == {BOOTS}
 
 
 def test_a_rule_keeps_the_version_in_which_it_entered_across_a_takeover():
-    miner, publisher, successor = clothes_shop(), Publisher(), Ledger(0)
-    observe_all(successor, publisher.publish(miner.update(), version=5).rule_records)
+    miner, publisher, successor = clothes_shop(), Publisher(), RuleWriter(0)
+    read_all(successor, publisher.publish(miner.update(), version=5).rule_records)
     miner.change({"op": "rename", "id": "boots", "name": "Hiking boots"})
 
+    assert successor.last_version == 5
     rule = json.loads(records(successor, miner.update(), version=6)[BOOTS])
 
-    assert (successor.last_version, rule["since"], rule["version"]) == (5, 5, 6)
+    assert (rule["since"], rule["version"]) == (5, 6)
 
 
 def test_late_and_repeated_echoes_change_nothing():
@@ -126,9 +127,9 @@ def test_late_and_repeated_echoes_change_nothing():
     second = publisher.publish(model).rule_records
 
     for echoes in (first, first, second, second):
-        observe_all(publisher.ledger, echoes)
-        assert not publisher.ledger.stale
-        assert records(publisher.ledger, model) == {}
+        read_all(publisher.writer, echoes)
+        assert not publisher.writer.disturbed
+        assert records(publisher.writer, model) == {}
 
 
 @pytest.mark.parametrize(
@@ -148,68 +149,56 @@ def test_late_and_repeated_echoes_change_nothing():
 )
 def test_a_late_record_or_junk_under_a_live_key_is_overwritten(settled, spoil):
     publisher, model = settled
-    publisher.ledger.observe(BOOTS, spoil(publisher.topic[BOOTS]))
+    read_all(publisher.writer, [(BOOTS, spoil(publisher.topic[BOOTS]))])
 
-    assert publisher.ledger.stale
+    assert publisher.writer.disturbed
     [(key, value)] = publisher.publish(model).rule_records
     assert (key, json.loads(value)["count"], json.loads(value)["version"]) == (BOOTS, 2, 2)
-    assert not publisher.ledger.stale
+    assert not publisher.writer.disturbed
 
 
 def test_a_late_record_that_the_miners_own_then_overwrites_needs_no_repair():
     publisher, model = Publisher(), clothes_shop().update()
     sent = publisher.publish(model).rule_records
-    observe_all(publisher.ledger, [(BOOTS, edited(publisher.topic[BOOTS], count=1)), *sent])
+    read_all(publisher.writer, [(BOOTS, edited(publisher.topic[BOOTS], count=1)), *sent])
 
-    assert not publisher.ledger.stale
+    assert not publisher.writer.disturbed
 
 
 def test_a_rule_that_the_model_lacks_gets_a_tombstone_and_keys_of_other_shapes_are_left(settled):
     publisher, model = settled
-    observe_all(publisher.ledger, [(None, b"x"), (b"probe", b"x"), (b'[["gone"],["too"]]', None)])
-    assert not publisher.ledger.stale
+    read_all(publisher.writer, [(None, b"x"), (b"probe", b"x"), (b'[["gone"],["too"]]', None)])
+    assert not publisher.writer.disturbed
 
-    publisher.ledger.observe(b'[["old"],["rule"]]', b"{}")
+    read_all(publisher.writer, [(b'[["old"],["rule"]]', b"{}")])
 
-    assert records(publisher.ledger, model) == {b'[["old"],["rule"]]': None}
+    assert records(publisher.writer, model) == {b'[["old"],["rule"]]': None}
 
 
 def test_what_retention_dropped_is_sent_again(settled):
     publisher, model = settled
-    publisher.ledger.forget_before(1, 100)
-    assert not publisher.ledger.stale
+    publisher.writer.lose(1, start=100, unread=False)
+    assert not publisher.writer.disturbed
 
-    publisher.ledger.forget_before(0, 2)
+    publisher.writer.lose(0, start=2, unread=False)
 
-    assert publisher.ledger.stale
-    assert records(publisher.ledger, model).keys() == set(list(publisher.topic)[:2])
+    assert publisher.writer.disturbed
+    assert records(publisher.writer, model).keys() == set(list(publisher.topic)[:2])
 
 
 def test_a_dropped_rule_that_stops_holding_still_gets_a_tombstone(settled):
     publisher, _ = settled
-    publisher.ledger.forget([BOOTS])
+    publisher.writer.lose(0, start=100, unread=False)
 
-    assert records(publisher.ledger, Miner().update()) == dict.fromkeys(publisher.topic)
+    assert records(publisher.writer, Miner().update()) == dict.fromkeys(publisher.topic)
 
 
 def test_rules_whose_echoes_were_dropped_unread_are_sent_again():
     publisher, model = Publisher(), clothes_shop().update()
-    observe_all(publisher.ledger, publisher.publish(model).rule_records[:1])
-    publisher.ledger.forget_unread()
+    read_all(publisher.writer, publisher.publish(model).rule_records[:1])
+    publisher.writer.lose(0, start=0, unread=True)
 
-    assert records(publisher.ledger, model).keys() == set(list(publisher.topic)[1:])
-
-
-def test_a_diff_counts_only_once_it_is_committed():
-    ledger, model = Ledger(0), clothes_shop().update()
-    abandoned = ledger.diff(model, 1)
-    with pytest.raises(RuntimeError, match="not all been read"):
-        abandoned.commit()
-    ledger.observe(*next(iter(list(abandoned.records()))))
-
-    with pytest.raises(RuntimeError, match="changed between"):
-        abandoned.commit()
-    assert ledger.diff(model, 2).sent == 3
+    assert records(publisher.writer, model).keys() == set(list(publisher.topic)[1:])
 
 
 def test_unchanged_rules_make_no_python_objects():
@@ -225,9 +214,9 @@ def test_unchanged_rules_make_no_python_objects():
 
     sys.setprofile(watch)
     try:
-        diff = publisher.ledger.diff(model, 2)
+        sent = records(publisher.writer, model)
     finally:
         sys.setprofile(None)
 
-    assert (diff.sent, diff.removed) == (0, 0)
+    assert sent == {}
     assert most_blocks - before < len(model.rules) / 10

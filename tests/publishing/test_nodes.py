@@ -2,9 +2,9 @@ import json
 from dataclasses import replace
 from zlib import crc32
 
-from stream_miner.publishing.model_topic import ModelLedger
+from stream_miner.publishing.nodes import NodeRecords, NodeWriter
 from tests.histories import CORRECTED
-from tests.publishing.shops import Publisher, clothes_shop, models_of_history
+from tests.publishing.shops import Publisher, as_read, clothes_shop, models_of_history, pairs
 
 MARKER = b'["version"]'
 
@@ -40,11 +40,10 @@ def test_the_topic_equals_the_taxonomy_and_the_marker_sums_up_both_topics():
 
 def test_a_successor_sends_only_what_differs():
     first = Publisher().publish(clothes_shop().update())
-    successor = ModelLedger()
-    for key, value in [*first.model_records, (b'["node","ghost"]', b"{}"), (b'["node","shirt"]', b"junk")]:
-        successor.observe(key, value)
+    successor, junk = NodeWriter(), [(b'["node","ghost"]', b"{}"), (b'["node","shirt"]', b"junk")]
+    successor.read(0, as_read(first.model_records + junk))
 
-    records = dict(successor.diff(clothes_shop().update().catalogue, first.marker).records())
+    records = dict(pairs(successor.update(NodeRecords(clothes_shop().update().catalogue), first.marker)))
 
     assert records.keys() == {b'["node","ghost"]', b'["node","shirt"]', MARKER}
     assert records[b'["node","ghost"]'] is None
@@ -53,7 +52,8 @@ def test_a_successor_sends_only_what_differs():
 
 def test_a_node_that_retention_dropped_is_sent_again():
     publisher, model = Publisher(), clothes_shop().update()
-    publisher.publish(model)
-    publisher.model_ledger.forget([b'["node","boots"]'])
+    sent = publisher.publish(model).model_records
+    publisher.node_writer.read(0, as_read(sent))
+    publisher.node_writer.lose(0, start=1, unread=False)
 
-    assert [key for key, _ in publisher.publish(model).model_records] == [b'["node","boots"]', MARKER]
+    assert [key for key, _ in publisher.publish(model).model_records] == [sent[0][0], MARKER]

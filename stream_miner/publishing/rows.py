@@ -1,0 +1,129 @@
+"""A compacted topic as a table with a row for each key, so that all keys can be compared at once.
+
+Readers only `read` into it. The publisher also notes what it will `write`, and its own records come back
+some time later. Whatever is read for a key before that echo is already overwritten, and is passed over.
+Whatever is read after it is someone else's: a stale miner's, or junk.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_miner.publishing.marker import VERSION_HEADER, Checksum, digests, is_ours
+
+Positions = NDArray[np.intp]
+Outgoing = tuple[bytes, bytes | None]
+
+_FIELDS = [
+    ("digest", np.int64),  # Of the key's last value; 0 after a tombstone.
+    ("offset", np.int64),
+    ("awaited", np.int64),  # The version in which the key was written, until that record is read back.
+    ("partition", np.int32),
+    ("used", np.bool_),
+    ("lost", np.bool_),  # The topic no longer holds what the row says, so the key must be written again.
+]
+
+
+class Record(Protocol):
+    """The part of confluent_kafka's Message that is used here."""
+
+    def key(self) -> bytes | None: ...
+    def value(self) -> bytes | None: ...
+    def offset(self) -> int | None: ...
+    def headers(self) -> Any: ...
+
+
+def version_of(record: Record) -> int:
+    """0 without a proper header."""
+    text = dict(record.headers() or ()).get(VERSION_HEADER)
+    return int(text) if text and len(text) < 17 and text.isdigit() else 0
+
+
+class KeyedRows:
+    """For one thread. `fields` are further columns. A row that is not in use is all zeros."""
+
+    def __init__(self, fields: Sequence[Any] = ()) -> None:
+        self.rows: NDArray[np.void] = np.zeros(0, np.dtype([*fields, *_FIELDS], align=True))
+        self.keys: list[bytes] = []
+        self.row_of: dict[bytes, int] = {}
+        self.disturbed = False  # Whether the topic has lost or gained records since the last update.
+        self._free: list[int] = []
+
+    def checksum(self) -> Checksum:
+        return Checksum.of(self.rows["digest"])
+
+    def positions(self, keys: Sequence[bytes]) -> Positions:
+        """The row of each key. New keys are given one, so `rows` may be a new array afterwards."""
+        row_of = self.row_of
+        for key in keys:
+            if key not in row_of:
+                row = row_of[key] = self._free.pop() if self._free else self._new_row()
+                self.keys[row] = key
+        positions = np.fromiter(map(row_of.__getitem__, keys), np.intp, len(keys))
+        self.rows["used"][positions] = True
+        return positions
+
+    def read(self, partition: int, records: Sequence[Record]) -> None:
+        """Take in the next records of a partition. All must come here in order, echoes included."""
+        ours: list[Any] = [record for record in records if is_ours(record.key())]
+        positions, values = self.positions([each.key() for each in ours]), [each.value() for each in ours]
+        rows, read = self.rows, digests(values)
+        rows["partition"][positions] = partition
+        awaited = rows["awaited"][positions]
+        echoes = (awaited > 0) & (read == rows["digest"][positions])
+        for at in np.flatnonzero(
+            echoes & (read == 0)
+        ).tolist():  # Only its header tells a tombstone from another.
+            echoes[at] = not 0 < version_of(ours[at]) < awaited[at]
+        rows["awaited"][positions[echoes]] = 0
+        last = len(ours) - 1 - np.unique(positions[::-1], return_index=True)[1]
+        last = last[rows["awaited"][positions[last]] == 0]
+        rows["offset"][positions[last]] = [ours[at].offset() for at in last.tolist()]
+        new = last[read[last] != rows["digest"][positions[last]]]
+        if len(new):
+            rows["digest"][positions[new]], self.disturbed = read[new], True
+            self._decode(positions[new], [values[at] for at in new.tolist()])
+
+    def lose(self, partition: int, start: int, unread: bool) -> None:
+        """Retention dropped a partition's records below `start`. If some were `unread`, so were echoes."""
+        rows = self.rows
+        dropped = (rows["partition"] == partition) & (rows["offset"] < start) & (rows["digest"] != 0)
+        lost = np.where(rows["awaited"], unread, dropped)
+        rows["lost"][lost], rows["awaited"][lost] = True, 0
+        self.disturbed |= bool(lost.any())
+
+    def write(self, positions: Positions, values: Sequence[bytes | None], version: int) -> Iterator[Outgoing]:
+        """The records for these rows, which count as sent. If sending fails, the topic must be read anew."""
+        rows = self.rows
+        rows["digest"][positions] = digests(values)
+        rows["awaited"][positions], rows["lost"][positions] = version, False
+        return zip(map(self.keys.__getitem__, positions.tolist()), values, strict=True)
+
+    def leaving(self, kept: Positions) -> Positions:
+        """The other rows that need a tombstone. A lost one does too, for the readers that saw it."""
+        leaving = (self.rows["digest"] != 0) | self.rows["lost"]
+        leaving[kept] = False
+        return np.flatnonzero(leaving)
+
+    def release(self) -> None:
+        """Free the rows of the keys whose tombstones have been read."""
+        rows = self.rows
+        done = np.flatnonzero(rows["digest"] == 0)
+        done = done[rows["used"][done] & (rows["awaited"][done] == 0) & ~rows["lost"][done]]
+        rows[done] = np.zeros(1, rows.dtype)
+        for row in done.tolist():
+            del self.row_of[self.keys[row]]
+            self.keys[row] = b""
+            self._free.append(row)
+
+    def _decode(self, positions: Positions, values: Sequence[bytes | None]) -> None:
+        """Fill the further columns from values that were read."""
+
+    def _new_row(self) -> int:
+        row = len(self.keys)
+        if row == len(self.rows):
+            self.rows = np.concatenate([self.rows, np.zeros(max(row // 4, 1024), self.rows.dtype)])
+        self.keys.append(b"")
+        return row
