@@ -28,8 +28,13 @@ _CLOSE_SECONDS = 2.0
 # Making snapshots takes about a fifth of a core at most, however often the miner publishes.
 _PAUSE_PER_SECOND_OF_WORK = 5
 _LONGEST_PAUSE_SECONDS = 5.0
-# For so long after a request, each new snapshot is indexed before it is shown.
-_INDEX_AHEAD_SECONDS = 300.0
+# The service's reader indexes no snapshot after so long without a request. The request that ends such a rest
+# waits a moment for the newest version.
+_REST_AFTER_SECONDS = 300.0
+_WAKE_SECONDS = 2.0
+# For how long a reader must be behind to count as stalled: with a known obstacle, and without.
+_STALLED_SECONDS = 5.0
+_STALLED_SILENTLY_SECONDS = 60.0
 
 _OUTAGES = (KafkaException, RedisError, *UNAVAILABLE)
 
@@ -44,8 +49,8 @@ class RuleReader:
         with RuleReader("localhost:9092") as reader:
             reader.recommend(["milk", "bread"])
 
-    `client` is passed to librdkafka. The reader connects when first asked, joins no consumer group, and keeps
-    answering from the last whole version through an outage. Any number of threads may share it.
+    `client` and `oauth_cb` are passed to confluent-kafka. The reader connects at the first request, joins no
+    consumer group, and answers from the last whole version through an outage. Threads may share it.
     """
 
     def __init__(
@@ -54,17 +59,22 @@ class RuleReader:
         rules_topic: str = "rules",
         model_topic: str | None = None,
         client: Mapping[str, Any] | None = None,
+        oauth_cb: Callable[..., Any] | str | None = None,
     ) -> None:
-        kafka = {"bootstrap_servers": bootstrap_servers, "rules_topic": rules_topic, "client": client or {}}
-        topics = {"model_topic": model_topic} if model_topic else {}
-        self._settings = Settings.model_construct(kafka=KafkaSettings.model_validate(kafka | topics))
+        given = {"model_topic": model_topic, "client": client, "oauth_cb": oauth_cb}
+        kafka: dict[str, Any] = {"bootstrap_servers": bootstrap_servers, "rules_topic": rules_topic}
+        kafka |= {name: value for name, value in given.items() if value}
+        self._settings = Settings.model_construct(kafka=KafkaSettings.model_validate(kafka))
         self._model_copy: ModelCopy | None = None
         self._own: Callable[[], Snapshot | None] = lambda: None
         self._lock = threading.Lock()
-        self._known, self._closed = threading.Event(), threading.Event()
+        self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="rule-reader", daemon=True)
         self._snapshot: Snapshot | None = None
-        self._requested_at = -math.inf
+        self.can_answer = False  # Whether it holds a whole version, or knows that none has been published.
+        self._rest_after = math.inf
+        self._requested_at = self._woken_at = -math.inf
+        self._current_at = time.monotonic()  # When it last held the newest version.
         self._obstacle = ""
 
     @classmethod
@@ -77,6 +87,7 @@ class RuleReader:
         """
         reader = cls(settings.kafka.bootstrap_servers or "")
         reader._settings, reader._model_copy, reader._own = settings, copy, own
+        reader._rest_after = _REST_AFTER_SECONDS
         reader._thread.start()
         return reader
 
@@ -86,6 +97,18 @@ class RuleReader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def stalled_seconds(self) -> float:
+        """For how long the reader has failed to keep up with the newest version; 0 while it does."""
+        behind = time.monotonic() - self._current_at
+        return behind if behind > (_STALLED_SECONDS if self._obstacle else _STALLED_SILENTLY_SECONDS) else 0
+
+    @property
+    def stalled(self) -> str | None:
+        """A sentence that says why, if the reader has stalled."""
+        seconds = self.stalled_seconds
+        return f"Following the rules has stalled for {seconds:.0f} s: {self._reason}." if seconds else None
+
     def snapshot(self, timeout: float = 60) -> Snapshot | None:
         """The latest whole version read, or None if no model has been published.
 
@@ -94,13 +117,18 @@ class RuleReader:
         with self._lock:
             if self._closed.is_set():
                 raise RefusedError("The reader is closed.")
-            self._requested_at = time.monotonic()
+            now = time.monotonic()
+            if now - self._requested_at > self._rest_after:
+                self._woken_at = now
+            self._requested_at = now
             if self._thread.ident is None:
+                self._current_at = now
                 self._thread.start()
-        if not self._known.wait(timeout):
-            reason = self._obstacle or f"topic {self._settings.kafka.rules_topic} is still being read"
-            error = TimeoutError if self._obstacle else StillReadingError
-            raise error(f"No whole version of the rules yet: {reason}.")
+        while not self.can_answer or self._is_waking:
+            if time.monotonic() - now >= timeout:
+                error = TimeoutError if self._obstacle else StillReadingError
+                raise error(f"No whole version of the rules yet: {self._reason}.")
+            time.sleep(_POLL_SECONDS / 5)
         return self._snapshot
 
     def recommend(
@@ -116,11 +144,21 @@ class RuleReader:
         if self._thread.is_alive():
             self._thread.join(_CLOSE_SECONDS)  # A call to a broker that is down can take longer.
 
+    @property
+    def _is_waking(self) -> bool:
+        is_behind = self._current_at < self._woken_at and not self._obstacle
+        return is_behind and time.monotonic() < self._woken_at + _WAKE_SECONDS
+
+    @property
+    def _reason(self) -> str:
+        return self._obstacle or f"topic {self._settings.kafka.rules_topic} is still being read"
+
     def _run(self) -> None:
         while not self._closed.is_set():
             try:
+                now = time.monotonic()
                 if snapshot := self._own():
-                    self._show(snapshot, time.thread_time())
+                    self._show(snapshot, now, time.thread_time())
                     self._closed.wait(_POLL_SECONDS)
                 else:
                     with ExitStack() as resources:
@@ -130,24 +168,24 @@ class RuleReader:
 
     def _follow(self, versions: VersionFollower) -> None:
         while not self._closed.is_set() and not self._own():
-            started = time.thread_time()
+            now, started = time.monotonic(), time.thread_time()
             try:
                 snapshot = versions.poll(_POLL_SECONDS)
             except _OUTAGES as error:
                 self._wait_out(error)
                 continue
             if snapshot or versions.is_emptied:
-                self._show(snapshot, started)
+                self._show(snapshot, now, started)
             elif not versions.awaited:
-                self._show(self._snapshot, time.thread_time())
+                self._show(self._snapshot, now, time.thread_time())
 
-    def _show(self, snapshot: Snapshot | None, started: float) -> None:
-        """Then rest, in proportion to the thread's work since `started`."""
-        is_in_use = time.monotonic() - self._requested_at < _INDEX_AHEAD_SECONDS
+    def _show(self, snapshot: Snapshot | None, as_of: float, started: float) -> None:
+        """Show what was newest at `as_of`. Then pause, in proportion to the thread's work since `started`."""
+        is_in_use = time.monotonic() - self._requested_at < self._rest_after
         if snapshot and snapshot is not self._snapshot and is_in_use:
             snapshot.recommend([])
         self._snapshot, self._obstacle = snapshot, ""
-        self._known.set()
+        self.can_answer, self._current_at = True, as_of
         work = time.thread_time() - started
         self._closed.wait(min(_PAUSE_PER_SECOND_OF_WORK * work, _LONGEST_PAUSE_SECONDS))
 

@@ -60,6 +60,9 @@ class Metrics:
         self.model_age = gauge("model_age_seconds", "Time since a model was published; NaN before the first.")
         self.exact_age = gauge("exact_model_age_seconds", "Time since an exact model was published.")
 
+        self.reader_stalled = gauge(
+            "reader_stalled_seconds", "Time for which this instance has failed to follow the rules; else 0."
+        )
         self.ready = gauge("ready", "1 while /readyz answers 200.")
         self.problems = gauge("problems", "What keeps this instance from its work now; /status names each.")
         self.disagreements = gauge("settings_disagreements", "Settings on which running instances differ.")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
+from typing import Any
 
 from stream_miner.errors import RefusedError
 from stream_miner.publishing.snapshot import Snapshot
@@ -41,10 +42,13 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
     with closing(
         RuleReader.for_service(settings, ModelCopy(context.store.keys), partial(_own_rules, instance))
     ) as reader:
+        ready = partial(_is_ready, instance, reader)
+        context.metrics.ready.set_function(ready)
+        context.metrics.reader_stalled.set_function(lambda: reader.stalled_seconds)
         server = HttpServer(
             settings.http,
-            instance.status,
-            instance.ready,
+            partial(_status, instance, reader),
+            ready,
             threads.healthy,
             context.metrics.registry,
             reader.snapshot,
@@ -55,6 +59,19 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         server.stop()
     log.info("Stopped.")
     return threads.healthy()
+
+
+def _is_ready(instance: Instance, reader: RuleReader) -> bool:
+    return instance.ready() and reader.can_answer
+
+
+def _status(instance: Instance, reader: RuleReader) -> dict[str, Any]:
+    status = instance.status()
+    if stalled := reader.stalled:
+        status["problems"].append(stalled)
+    if not reader.can_answer:
+        status["ready"], status["awaiting"] = False, status["awaiting"] or "Reading the published rules."
+    return status
 
 
 def _own_rules(instance: Instance) -> Snapshot | None:

@@ -24,7 +24,7 @@ def operations_routes(
 
     @router.get("/readyz", response_class=PlainTextResponse, responses={503: {"description": "Not ready"}})
     async def readiness() -> Response:
-        """Whether the inputs have been read up to where they ended at the start."""
+        """Whether this instance has read its inputs and the rules, and so can answer."""
         return PlainTextResponse("ready\n") if ready() else PlainTextResponse("not ready\n", 503)
 
     @router.get("/status")

@@ -1,5 +1,6 @@
 """The reader on a real broker and Redis, with the test as the publisher."""
 
+import time
 import uuid
 
 import pytest
@@ -101,6 +102,60 @@ def test_a_reader_starts_afresh_when_the_rules_topic_is_made_again(local_broker,
 
         wait_for_version(reader, 2)
         assert offered(reader, "jacket") == ["footwear"]
+
+
+@pytest.mark.parametrize("as_argument", [True, False])
+def test_a_reader_asks_its_oauth_callback_for_a_token(local_broker, as_argument):
+    asked = []
+
+    def token(config):
+        asked.append(config)
+        return "token", time.time() + 3600
+
+    client = {"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "OAUTHBEARER"}
+    client |= {"sasl.oauthbearer.config": "shop"} | ({} if as_argument else {"oauth_cb": token})
+    with RuleReader(local_broker.address, client=client, oauth_cb=token if as_argument else None) as reader:
+        with pytest.raises(
+            TimeoutError
+        ):  # This broker takes no login; the integration tests have one that does.
+            reader.snapshot(timeout=0)
+        assert wait_for(lambda: asked, "the callback")[0] == "shop"
+
+
+def test_the_services_reader_can_answer_only_with_a_whole_version_and_says_when_it_stalls(
+    local_broker, redis_server, monkeypatch
+):
+    monkeypatch.setattr("stream_miner.reader.versions.SURVEY_SECONDS", 0.02)
+    monkeypatch.setattr("stream_miner.reader.client._STALLED_SECONDS", 0.1)
+    topics, copy = Topics(local_broker), ModelCopy(Keyspace(redis_server.client, "shop"))
+    miner, publisher = clothes_shop(), Publisher()
+    first = publisher.publish(miner.update())
+    topics.send(topics.rules, first.rule_records[1:], first)
+    copy.write(first.marker, first.nodes)
+
+    with topics.service_reader(copy) as reader:
+        assert "lacks part of the last version" in wait_for(lambda: reader.stalled, "the stall")
+        assert reader.stalled_seconds > 0
+        assert not reader.can_answer
+        topics.send_rules(first)
+        wait_for(lambda: reader.can_answer, "the version")
+        wait_for(lambda: not reader.stalled, "the stall to end")
+
+
+def test_the_first_request_after_a_rest_gets_the_newest_version(local_broker, redis_server, monkeypatch):
+    monkeypatch.setattr("stream_miner.reader.client._REST_AFTER_SECONDS", 0)
+    monkeypatch.setattr("stream_miner.reader.client._WAKE_SECONDS", 60)
+    topics, copy = Topics(local_broker), ModelCopy(Keyspace(redis_server.client, "shop"))
+    miner, publisher = clothes_shop(), Publisher()
+
+    with topics.service_reader(copy) as reader:
+        for number in (1, 2, 3):
+            miner.add([["jacket", "boots"]])
+            version = publisher.publish(miner.update())
+            topics.send_rules(version)
+            copy.write(version.marker, version.nodes)
+            snapshot = reader.snapshot()
+            assert (snapshot.version, snapshot.is_indexed) == (number, False)
 
 
 def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(local_broker, redis_server, caplog):

@@ -47,3 +47,20 @@ def test_every_instance_answers_without_the_model_topic_and_readers_do_once_it_e
     for instance in instances:
         instance.wait_for(lambda instance=instance: offered(instance, "parka") == ["footwear"], "the change")
         assert instance.stop() == 0
+
+
+def test_a_ready_standby_answers_its_first_request_with_kafka_and_redis_down(local_deployment, redis_server):
+    deployment = local_deployment
+    deployment.configure(mining={"min_support": 0.3, "min_confidence": 0.5})
+    deployment.send([["tea", "jam"], ["tea"]])
+    deployment.start().wait_exact(2)
+    standby = deployment.start("--role", "miner").wait_ready()
+    deployment.broker.set_down()
+    redis_server.kill()
+
+    standby.wait_for(
+        lambda: "Following the rules has stalled" in str(standby.status()["problems"]), "the stall"
+    )
+    assert offered(standby, "jam") == ["tea"]
+    assert standby.get("/readyz").is_success
+    assert "stream_miner_reader_stalled_seconds 0.0" not in standby.get("/metrics").text
