@@ -1,6 +1,6 @@
 """Following compacted topics from their start, as the publisher and every reader of the rules do."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 
 from confluent_kafka import KafkaError, Message
@@ -28,7 +28,8 @@ class TopicFollower:
     ) -> None:
         self._topics, self._names, self._on_records = topics, names, on_records
         self.extents = topics.extents(names)
-        for name in set(names) - {name for name, _ in self.extents}:
+        self.partitions = Counter(name for name, _ in self.extents)  # How many each topic has.
+        for name in set(names) - set(self.partitions):
             raise FollowError(f"topic {name} cannot be read: it is missing, or closed to this client")
         self._offsets = {partition: extent.start for partition, extent in self.extents.items()}
         self._reader = new_reader()

@@ -1,7 +1,8 @@
 """Mining the stored history from scratch, and comparing that with the model and with the rules topic."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from stream_miner.mining.model import Model
 from stream_miner.operations.findings import Finding
 from stream_miner.operations.servers import Servers
 from stream_miner.publishing.difference import RuleWriter
+from stream_miner.publishing.rows import KeyedRows
 from stream_miner.service.applier import read_journal
 from stream_miner.store.records import CACHE_PARTS
 
@@ -67,18 +69,42 @@ def _holds_all(table: ItemsetTable, other: ItemsetTable) -> bool:
 
 def _compare_topic(servers: Servers, model: Model) -> Finding:
     topic, tolerance = servers.settings.kafka.rules_topic, servers.settings.publish.tolerance
-    writer, records = RuleWriter(tolerance), servers.records(topic)
-    while batch := list(islice(records, _RECORDS_AT_A_TIME)):
-        writer.read(0, batch)
-    wrong = [key for key, _ in writer.update(model.rules, 1, model.exact)]
+    writer, partitions = RuleWriter(tolerance), defaultdict[int, KeyedRows](KeyedRows)
+    for number, records in groupby(servers.records(topic), lambda record: record.partition() or 0):
+        while batch := list(islice(records, _RECORDS_AT_A_TIME)):
+            writer.read(0, batch)
+            partitions[number].read(number, batch)
+    if torn := _torn_keys(partitions.values()):
+        return Finding(
+            "fault",
+            f"Topic {topic} has different records for {len(torn):,} keys in different partitions, "
+            f"so readers disagree. See {_examples(torn)}.",
+            "Restart the service's miner, which writes each such key to all its partitions.",
+        )
+    wrong = [key for key, *_ in writer.update(model.rules, 1, model.exact)]
     if not wrong:
         return Finding(
             "ok", f"Topic {topic} holds just its {len(model.rules):,} rules, within tolerance {tolerance:g}."
         )
-    examples = ", ".join(key.decode(errors="replace") for key in wrong[:_EXAMPLES])
     return Finding(
         "fault",
         f"Topic {topic} differs: {writer.sent:,} rules missing or off, {writer.removed:,} extra. "
-        f"See {examples}.",
+        f"See {_examples(wrong)}.",
         "If the service runs with these settings, restart its miner, which repairs the topic.",
     )
+
+
+def _torn_keys(partitions: Iterable[KeyedRows]) -> list[bytes]:
+    """The keys whose last record is not the same in each partition that has one."""
+    first: dict[bytes, int] = {}
+    torn = {
+        key
+        for partition in partitions
+        for key, digest in zip(partition.keys, partition.rows["digest"].tolist(), strict=False)
+        if first.setdefault(key, digest) != digest
+    }
+    return sorted(torn)
+
+
+def _examples(keys: list[bytes]) -> str:
+    return ", ".join(key.decode(errors="replace") for key in keys[:_EXAMPLES])

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.view import Rules
 from stream_miner.publishing.records import RuleRecord, chunks, read_rule, rule_keys, rule_values
-from stream_miner.publishing.rows import Outgoing, Positions
+from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
 from stream_miner.publishing.state import DEPARTURES_KEPT, PublishedState
 
 _MEASURES = ("support", "confidence", "lift")
@@ -29,8 +29,10 @@ _ROUNDING = 1e-12
 class RuleWriter(PublishedState):
     """The rules topic as the publisher knows it. `measures` are added to each record."""
 
-    def __init__(self, tolerance: float, measures: Sequence[str] = ()) -> None:
-        super().__init__()
+    def __init__(
+        self, tolerance: float, measures: Sequence[str] = (), partitioner: Partitioner | None = None
+    ) -> None:
+        super().__init__(partitioner)
         self._tolerance, self._measures = tolerance, measures
         self.last_version = 0
         # Of the last update: the row of each rule, and how many rules and tombstones it had to send.

@@ -3,9 +3,14 @@
 Readers only `read` into it. The publisher also notes what it will `write`, and its own records come back
 some time later. Whatever is read for a key before that echo is already overwritten, and is passed over.
 Whatever is read after it is someone else's: a stale miner's, or junk.
+
+A key stays in the partition where it was found, even after the topic has gained partitions. Were it to move,
+nothing could clear its old record: partitions are read in any order, so for some readers a tombstone there
+would delete the live record. For the same reason, a key that is in several partitions is written to them all.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,14 +19,16 @@ from numpy.typing import NDArray
 from stream_miner.publishing.marker import VERSION_HEADER, Checksum, digests, is_ours
 
 Positions = NDArray[np.intp]
-Outgoing = tuple[bytes, bytes | None]
+Outgoing = tuple[bytes, bytes | None, int]  # A key, a value and a partition.
+Partitioner = Callable[[bytes], int]
 
 _FIELDS = [
     ("digest", np.int64),  # Of the key's last value; 0 after a tombstone.
     ("offset", np.int64),
     ("awaited", np.int64),  # The version in which the key was written, until that record is read back.
     ("partition", np.int32),
-    ("used", np.bool_),
+    ("placed", np.bool_),  # Whether `partition` is known.
+    ("releasable", np.bool_),
     ("lost", np.bool_),  # The topic no longer holds what the row says, so the key must be written again.
 ]
 
@@ -42,14 +49,19 @@ def version_of(record: Record) -> int:
 
 
 class KeyedRows:
-    """For one thread. `fields` are further columns. A row that is not in use is all zeros."""
+    """For one thread. `fields` are further columns. A row that is not in use is all zeros.
 
-    def __init__(self, fields: Sequence[Any] = ()) -> None:
+    `partitioner` places a key that the topic has never held.
+    """
+
+    def __init__(self, partitioner: Partitioner | None = None, fields: Sequence[Any] = ()) -> None:
         self.rows: NDArray[np.void] = np.zeros(0, np.dtype([*fields, *_FIELDS], align=True))
         self.keys: list[bytes] = []
         self.row_of: dict[bytes, int] = {}
         self.disturbed = False  # Whether the topic has lost or gained records since the last update.
         self._free: list[int] = []
+        self._partitioner = partitioner
+        self._scattered: dict[bytes, set[int]] = {}  # The partitions of each key that is in several.
 
     def checksum(self) -> Checksum:
         return Checksum.of(self.rows["digest"])
@@ -62,7 +74,7 @@ class KeyedRows:
                 row = row_of[key] = self._free.pop() if self._free else self._new_row()
                 self.keys[row] = key
         positions = np.fromiter(map(row_of.__getitem__, keys), np.intp, len(keys))
-        self.rows["used"][positions] = True
+        self.rows["releasable"][positions] = True
         return positions
 
     def read(self, partition: int, records: Sequence[Record]) -> None:
@@ -70,7 +82,7 @@ class KeyedRows:
         ours: list[Any] = [record for record in records if is_ours(record.key())]
         positions, values = self.positions([each.key() for each in ours]), [each.value() for each in ours]
         rows, read = self.rows, digests(values)
-        rows["partition"][positions] = partition
+        self._place(positions, partition)
         awaited = rows["awaited"][positions]
         echoes = (awaited > 0) & (read == rows["digest"][positions])
         for at in np.flatnonzero(
@@ -99,7 +111,14 @@ class KeyedRows:
         rows = self.rows
         rows["digest"][positions] = digests(values)
         rows["awaited"][positions], rows["lost"][positions] = version, False
-        return zip(map(self.keys.__getitem__, positions.tolist()), values, strict=True)
+        keys, new = list(map(self.keys.__getitem__, positions.tolist())), ~rows["placed"][positions]
+        if self._partitioner:
+            rows["partition"][positions[new]] = list(map(self._partitioner, compress(keys, new)))
+        rows["placed"][positions] = True
+        records = zip(keys, values, rows["partition"][positions].tolist(), strict=True)
+        if not self._scattered:
+            return records
+        return ((key, value, each) for key, value, one in records for each in self._scattered.get(key, [one]))
 
     def leaving(self, kept: Positions) -> Positions:
         """The other rows that need a tombstone. A lost one does too, for the readers that saw it."""
@@ -111,7 +130,9 @@ class KeyedRows:
         """Free the rows of the keys whose tombstones have been read."""
         rows = self.rows
         done = np.flatnonzero(rows["digest"] == 0)
-        done = done[rows["used"][done] & (rows["awaited"][done] == 0) & ~rows["lost"][done]]
+        done = done[rows["releasable"][done] & (rows["awaited"][done] == 0) & ~rows["lost"][done]]
+        rows["releasable"][done] = False
+        done = done[[not self._must_stay(row) for row in done.tolist()]]
         rows[done] = np.zeros(1, rows.dtype)
         for row in done.tolist():
             del self.row_of[self.keys[row]]
@@ -120,6 +141,24 @@ class KeyedRows:
 
     def _decode(self, positions: Positions, values: Sequence[bytes | None]) -> None:
         """Fill the further columns from values that were read."""
+
+    def _place(self, positions: Positions, partition: int) -> None:
+        rows = self.rows
+        for row in positions[
+            rows["placed"][positions] & (rows["partition"][positions] != partition)
+        ].tolist():
+            partitions = self._scattered.setdefault(self.keys[row], {int(rows["partition"][row])})
+            if partition not in partitions:
+                partitions.add(partition)
+                rows["lost"][row] = self.disturbed = True
+        rows["partition"][positions], rows["placed"][positions] = partition, True
+
+    def _must_stay(self, row: int) -> bool:
+        """Whether the key, should it come back, would not follow its tombstone but for this row."""
+        key, partitioner = self.keys[row], self._partitioner
+        return bool(
+            partitioner and (key in self._scattered or partitioner(key) != self.rows["partition"][row])
+        )
 
     def _new_row(self) -> int:
         row = len(self.keys)

@@ -19,7 +19,7 @@ from stream_miner.mining.rules.view import Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.records import read_key, read_numbers
-from stream_miner.publishing.rows import KeyedRows, Positions
+from stream_miner.publishing.rows import KeyedRows, Partitioner, Positions
 from stream_miner.publishing.snapshot import Departure, Snapshot
 
 DEPARTURES_KEPT = 100
@@ -39,8 +39,8 @@ _FIELDS = [
 
 
 class PublishedState(KeyedRows):
-    def __init__(self) -> None:
-        super().__init__(_FIELDS)
+    def __init__(self, partitioner: Partitioner | None = None) -> None:
+        super().__init__(partitioner, _FIELDS)
         self._departed: dict[bytes, int] = {}
         # For each row, the node codes of its antecedent and its consequent in `_catalogue`, padded with -1.
         self._sides = np.empty((0, 2, 1), np.int32)

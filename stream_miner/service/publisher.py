@@ -8,6 +8,8 @@ because only reading the topics tells what reached them.
 import logging
 from contextlib import ExitStack, closing
 
+from confluent_kafka import murmur2
+
 from stream_miner.errors import SettingsError
 from stream_miner.kafka.following import FollowError
 from stream_miner.kafka.wanted import model_topic, rules_topic
@@ -15,6 +17,7 @@ from stream_miner.mining.model import Model
 from stream_miner.publishing.difference import RuleWriter
 from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.nodes import NodeRecords, NodeWriter
+from stream_miner.publishing.rows import Partitioner
 from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.service.context import BlockedError, Context, Timer
 from stream_miner.service.following import OutputFollower
@@ -109,8 +112,12 @@ class Publisher:
         context.store.check_lease(self._token)
         self._transactions.fence()
         context.store.check_lease(self._token)
-        self._rules = RuleWriter(settings.publish.tolerance, settings.publish.measures)
-        self._nodes = None if missing else NodeWriter()
+
+        def placing(topic: str) -> Partitioner:
+            return lambda key: murmur2(key, outputs.partitions[topic])  # As Java's producer does.
+
+        self._rules = RuleWriter(settings.publish.tolerance, settings.publish.measures, placing(rules.name))
+        self._nodes = None if missing else NodeWriter(placing(nodes.name))
         states = {rules.name: self._rules} | ({nodes.name: self._nodes} if self._nodes else {})
         outputs = self._resources.enter_context(closing(OutputFollower(context, states)))
         outputs.read_to_end(context.clock.monotonic)
