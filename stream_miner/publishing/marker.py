@@ -48,3 +48,5 @@ class Marker(msgspec.Struct, frozen=True):
     rules_checksum: int
     nodes: int = 0
     nodes_checksum: int = 0
+    max_length: int | None = None  # Of the model, where 0 is no limit. Markers of earlier releases lack it.
+    shortened: bool = False  # Whether that is not the configured one, because too many rules would hold.

@@ -28,6 +28,8 @@ class Snapshot:
     version: int
     baskets: int
     exact: bool
+    max_length: int | None
+    shortened: bool
     rules: Rules
     previous_confidence: NDArray[np.float64]  # Of each row of `rules`; NaN if no earlier record was seen.
     departures: list[Departure]  # The last rules that left, newest first.

@@ -75,7 +75,8 @@ class PublishedState(KeyedRows):
             if not (key in self.row_of and self.rows["digest"][self.row_of[key]]) and (sides := read_key(key))
         ]
         previous = self.rows["previous_confidence"][positions]
-        return Snapshot(marker.version, marker.baskets, marker.exact, rules, previous, departures)
+        model = marker.version, marker.baskets, marker.exact, marker.max_length, marker.shortened
+        return Snapshot(*model, rules, previous, departures)
 
     def _counts(self, positions: Positions) -> Counts:
         return Counts(*self.rows["counts"][positions].T.copy())

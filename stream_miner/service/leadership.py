@@ -10,7 +10,7 @@ from stream_miner.service.miner import JournalMiner
 from stream_miner.service.publisher import Publisher
 from stream_miner.store.lease import Lease
 from stream_miner.store.model_copy import ModelCopy
-from stream_miner.store.records import LostError, StaleError
+from stream_miner.store.records import LostError, Published, StaleError
 from stream_miner.store.sweeping import Sweeper
 
 ANNOUNCE_SECONDS = 2.0
@@ -25,9 +25,9 @@ log = logging.getLogger(__name__)
 class LeaderTerm:
     """All that belongs to one token of the lease. Its steps run in one thread, in the order written."""
 
-    def __init__(self, context: Context, token: str, backfill: Backfill, last_version: int) -> None:
+    def __init__(self, context: Context, token: str, backfill: Backfill, published: Published | None) -> None:
         self.token = token
-        self.publisher = Publisher(context, token, last_version)
+        self.publisher = Publisher(context, token, published)
         self.miner = JournalMiner(context, token, backfill)
         self._store, self._copy = context.store, ModelCopy(context.store.keys)
         self._announced: object = None
@@ -40,7 +40,11 @@ class LeaderTerm:
         self.miner.step()
 
     def publish(self) -> None:
-        self.publisher.step(self.miner.model)
+        miner, model = self.miner, self.miner.model
+        if miner.failure and not (model and model.catalogue.revision == miner.catalogue.revision):
+            self.publisher.withdraw(miner.catalogue)
+        else:
+            self.publisher.step(model)
 
     def announce(self) -> None:
         """Tell the other instances, through Redis. It is repeated, because Redis can go back."""
@@ -54,7 +58,7 @@ class LeaderTerm:
             self._announced = news
             self._next_announcement.restart(ANNOUNCE_SECONDS)
         decided = miner.model or miner.awaiting or miner.failure
-        self.settled = bool(miner.backfilled and decided and publisher.shows(miner.model))
+        self.settled = bool(miner.backfilled and decided and publisher.is_current)
 
     def save(self) -> None:
         self.miner.save()
@@ -96,7 +100,7 @@ class MinerRole:
         if token and not self.term and (state := self._context.store.state()):
             try:
                 self._admission.widen_window()
-                self.term = LeaderTerm(self._context, token, self._backfill, state.last_version)
+                self.term = LeaderTerm(self._context, token, self._backfill, state.published)
             except (StaleError, LostError) as error:
                 log.warning("This instance cannot start mining: %s.", error)
                 self.lease.release(token)

@@ -131,9 +131,9 @@ class Rules(Sequence[Rule]):
         return replace(self, counts=self.counts.take(rows), **columns)
 
     def naming(self, nodes: NDArray[Any], sides: Sequence[str] = SIDES) -> NDArray[np.bool_]:
-        """Which rules have one of these node codes on one of these sides."""
+        """Which rules have one of these nodes, given as codes or as a mask, on one of these sides."""
         chosen = np.zeros(self.catalogue.size + 1, np.bool_)  # The last place is the padding's.
-        chosen[nodes] = True
+        chosen[:-1][nodes] = True
         found = np.logical_or.reduce([chosen[column] for column in self.sides.T])
         naming: NDArray[np.bool_] = np.logical_or.reduce([found[getattr(self, side)] for side in sides])
         return naming
