@@ -43,7 +43,7 @@ class RuleWriter(PublishedState):
         """The records that make the topic hold `rules`. Take them all: the state changes as they go."""
         self.release()
         rows, signatures = self.rows, _signatures(rules)
-        held = np.flatnonzero((rows["counts"][:, 0] > 0) & ~rows["lost"])
+        held = np.flatnonzero((rows["xy"] > 0) & ~rows["lost"])
         known, found = _match(signatures, rows["signature"][held])
         found = held[found]
         same = ~self._moved(rules.counts.take(known), self._counts(found))
@@ -69,12 +69,12 @@ class RuleWriter(PublishedState):
             since, versions = self.rows["since"][positions], np.full(len(chunk), version)
             part = replace(part, version=versions, since=np.where(since > 0, since, version))
             columns = {"exact": part.exact, "version": version, "since": part.since}
-            self._store(positions, np.transpose(part.counts), signature=signatures[chunk], **columns)
+            self._store(positions, part.counts, signature=signatures[chunk], **columns)
             yield from self.write(positions, list(rule_values(part, self._measures)), version)
         leaving = self.leaving(self.written)
         self.removed = len(leaving)
         self.note_departures({self.keys[row]: version for row in leaving[:DEPARTURES_KEPT]})
-        self.rows["counts"][leaving] = self.rows["since"][leaving] = 0
+        self.rows["xy"][leaving] = self.rows["since"][leaving] = 0
         yield from self.write(leaving, [None] * len(leaving), version)
 
     def _moved(self, now: Counts, sent: Counts) -> NDArray[np.bool_]:
@@ -97,7 +97,7 @@ class RuleWriter(PublishedState):
         expected = np.transpose(list(map(self._counts(positions).measure, _MEASURES)))
         junk = positions[(signatures == 0) | (measures != expected).any(axis=1)]
         rows["signature"][positions] = signatures
-        rows["counts"][junk] = rows["version"][junk] = rows["since"][junk] = 0
+        rows["xy"][junk] = rows["version"][junk] = rows["since"][junk] = 0
         self.last_version = max(self.last_version, int(rows["version"][positions].max()))
 
 

@@ -71,8 +71,7 @@ class NodeWriter(KeyedRows):
         if nodes is not self._nodes or self.disturbed:
             self.release()
             kept = self.positions([*nodes.values, MARKER_KEY])
-            rows = self.rows[kept[:-1]]
-            differs = (rows["digest"] != nodes.digests) | rows["lost"]
+            differs = (self.rows["digest"][kept[:-1]] != nodes.digests) | self.rows["lost"][kept[:-1]]
             yield from self.write(kept[:-1][differs], list(compress(nodes.values.values(), differs)), version)
             leaving = self.leaving(kept)
             yield from self.write(leaving, [None] * len(leaving), version)

@@ -55,7 +55,7 @@ class KeyedRows:
     """
 
     def __init__(self, partitioner: Partitioner | None = None, fields: Sequence[Any] = ()) -> None:
-        self.rows: NDArray[np.void] = np.zeros(0, np.dtype([*fields, *_FIELDS], align=True))
+        self.rows: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in (*_FIELDS, *fields)}
         self.keys: list[bytes] = []
         self.row_of: dict[bytes, int] = {}
         self.disturbed = False  # Whether the topic has lost or gained records since the last update.
@@ -67,7 +67,7 @@ class KeyedRows:
         return Checksum.of(self.rows["digest"])
 
     def positions(self, keys: Sequence[bytes]) -> Positions:
-        """The row of each key. New keys are given one, so `rows` may be a new array afterwards."""
+        """The row of each key. New keys are given one, so the columns may be new arrays afterwards."""
         row_of = self.row_of
         for key in keys:
             if key not in row_of:
@@ -133,7 +133,8 @@ class KeyedRows:
         done = done[rows["releasable"][done] & (rows["awaited"][done] == 0) & ~rows["lost"][done]]
         rows["releasable"][done] = False
         done = done[[not self._must_stay(row) for row in done.tolist()]]
-        rows[done] = np.zeros(1, rows.dtype)
+        for column in rows.values():
+            column[done] = 0
         for row in done.tolist():
             del self.row_of[self.keys[row]]
             self.keys[row] = b""
@@ -162,7 +163,8 @@ class KeyedRows:
 
     def _new_row(self) -> int:
         row = len(self.keys)
-        if row == len(self.rows):
-            self.rows = np.concatenate([self.rows, np.zeros(max(row // 4, 1024), self.rows.dtype)])
+        if row == len(self.rows["digest"]):
+            for name, column in self.rows.items():
+                self.rows[name] = np.pad(column, (0, max(row // 4, 1024)))
         self.keys.append(b"")
         return row

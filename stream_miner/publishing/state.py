@@ -12,7 +12,6 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.view import Rules
@@ -28,7 +27,7 @@ DEPARTURES_KEPT = 100
 _KEYS_AT_A_TIME = 512
 
 _FIELDS = [
-    ("counts", np.float64, len(Counts._fields)),  # Zeros for a tombstone or junk.
+    *((name, np.float64) for name in Counts._fields),  # `xy` is 0 for a tombstone or junk.
     ("previous_confidence", np.float64),
     ("version", np.int64),
     ("since", np.int64),
@@ -54,14 +53,14 @@ class PublishedState(KeyedRows):
     def rules(self, catalogue: Catalogue) -> tuple[Rules, Positions]:
         """The rules held, and the row of each. Items that only rules name join `catalogue`'s vocabulary."""
         self._recode(catalogue)
-        positions = np.flatnonzero(self.rows["counts"][:, 0])
+        positions = np.flatnonzero(self.rows["xy"])
         unknown = positions[~self.rows["has_sides"][positions]]
         for start in range(0, len(unknown), _KEYS_AT_A_TIME):
             self._read_sides(unknown[start : start + _KEYS_AT_A_TIME])
         if catalogue.size < len(catalogue.vocabulary.table):
             self._catalogue = replace(catalogue, texts=catalogue.vocabulary.table.texts())
         positions = positions[self._sides[positions, 0, 0] >= 0]  # A key that is junk has no sides.
-        sides = self._sides[positions].reshape(-1, self._sides.shape[2])
+        sides = self._sides.take(positions, axis=0).reshape(-1, self._sides.shape[2])
         antecedent = np.arange(0, len(sides), 2, dtype=np.int32)
         return Rules(
             self._catalogue, sides, antecedent, antecedent + 1, **self._columns(positions)
@@ -79,25 +78,25 @@ class PublishedState(KeyedRows):
         return Snapshot(*model, rules, previous, departures)
 
     def _counts(self, positions: Positions) -> Counts:
-        return Counts(*self.rows["counts"][positions].T.copy())
+        return Counts(*(self.rows[name][positions] for name in Counts._fields))
 
     def _columns(self, positions: Positions) -> dict[str, Any]:
         columns = {name: self.rows[name][positions] for name in ("exact", "version", "since")}
         return columns | {"counts": self._counts(positions)}
 
-    def _store(self, positions: Positions, counts: NDArray[np.float64], **columns: Any) -> None:
+    def _store(self, positions: Positions, counts: Counts, **columns: Any) -> None:
         before = self._counts(positions)
         columns["previous_confidence"] = np.where(before.xy > 0, before.measure("confidence"), np.nan)
-        for name, column in {"counts": counts, **columns}.items():
+        for name, column in (counts._asdict() | columns).items():
             self.rows[name][positions] = column
 
     def _decode(self, positions: Positions, values: Sequence[bytes | None]) -> None:
         *counts, exact, version, since = read_numbers(values).T
-        self._store(positions, np.transpose(counts), exact=exact, version=version, since=since)
+        self._store(positions, Counts(*counts), exact=exact, version=version, since=since)
 
     def _recode(self, catalogue: Catalogue) -> None:
         """Make room in `_sides` for every row, and translate its codes if the taxonomy has changed."""
-        self._pad_sides(len(self.rows), 1)
+        self._pad_sides(len(self.rows["xy"]), 1)
         old, self._catalogue = self._catalogue, catalogue
         if old.vocabulary is not catalogue.vocabulary:
             self._sides[~self.rows["has_sides"]] = -1

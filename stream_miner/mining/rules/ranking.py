@@ -43,9 +43,13 @@ def node_ranks(nodes: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.int
 def _id_ranks(rows: Rows, sides: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.int64]:
     """The rank of each row's sorted list of ids among those of all `rows`. Equal lists share a rank."""
     distinct = np.flatnonzero(np.bincount(rows))
-    lists = np.sort(node_ranks(sides[distinct], catalogue), axis=1)
-    lists = np.where(lists == catalogue.size, 0, lists + 1)  # A list comes before those that extend it.
-    order = np.lexsort(lists.T[::-1].astype(np.min_scalar_type(lists.max(initial=0))))  # Narrow sorts faster.
+    lists = np.sort(node_ranks(sides.take(distinct, axis=0), catalogue), axis=1)
+    lists[lists == catalogue.size] = -1  # A list comes before those that extend it.
+    base, keys = int(lists.max(initial=0)) + 2, np.zeros(len(distinct), np.int64)
+    for column in lists.T:
+        if keys.max(initial=0) >= 2**62 // base:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * base + column + 1
     ranks = np.zeros(len(sides), np.int64)
-    ranks[distinct[order]] = np.diff(lists[order], axis=0, prepend=0).any(axis=1).cumsum() - 1
+    ranks[distinct] = np.unique(keys, return_inverse=True)[1]
     return ranks[rows]

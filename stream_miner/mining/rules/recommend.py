@@ -46,14 +46,14 @@ class Recommender:
         self._offerable = {kind: available & nodes_of_kind(kind, catalogue) for kind in get_args(NodeKind)}
         self._offerable[None] = available
 
-        consequents = rules.sides[rules.consequent[rules.order]]
+        consequents = rules.sides.take(rules.consequent[rules.order], axis=0)
         places, positions = np.nonzero(consequents >= 0)
         items = consequents[places, positions]
         items = items[np.argsort(places * catalogue.size + node_ranks(items, catalogue))]
         self._rule_of_rank = rules.order[places]
         self._item_of_rank = items
 
-        antecedents = rules.sides[rules.antecedent[self._rule_of_rank]]
+        antecedents = rules.sides.take(rules.antecedent[self._rule_of_rank], axis=0)
         uses = np.bincount(antecedents[antecedents >= 0], minlength=catalogue.size)
         rarest_first = np.argsort(np.append(uses, len(items) + 1)[antecedents], axis=1)
         antecedents = np.take_along_axis(antecedents, rarest_first, axis=1)
