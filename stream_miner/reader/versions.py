@@ -22,7 +22,7 @@ from stream_miner.store.model_copy import ModelCopy
 SURVEY_SECONDS = 1.0
 _IDLE_SURVEY_SECONDS = 30.0
 # After so many surveys that find everything read, a tombstone was missed or records are lost.
-_SURVEYS_UNTIL_STUCK = 20
+_SURVEYS_UNTIL_STUCK = 4
 
 
 class VersionFollower:

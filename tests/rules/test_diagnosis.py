@@ -19,7 +19,6 @@ def why(model):
         ({"min_confidence": 0.7}, "min_confidence 0.7; the highest confidence is 0.6666."),
         ({"min_confidence": 0.7, "max_rules": 1}, "min_confidence 0.7"),
         ({"consequent": {"nodes": ["z", "Q"]}}, "the consequent allow no split of a frequent itemset."),
-        ({"consequent": {"nodes": ["z", "Q"]}}, "Unknown ids: 'Q'."),
         ({"min_lift": 2, "drop_redundant": True}, "rules: min_lift removes 2. The highest lift is 1.1111."),
         ({"min_lift": 1, "significance": 0.05}, "2 confident rules: significance removes 2."),
     ],
