@@ -4,7 +4,7 @@ from tests.cli.test_loads import running
 from tests.events.samples import ga4, ga4_item, ga4_purchase
 
 
-def test_the_refusal_is_a_dead_letter_a_log_line_and_a_metric(apache_deployment, caplog):
+def test_the_refusal_is_a_dead_letter_a_log_line_and_a_metric(apache_deployment, caplog, run):
     deployment = apache_deployment
     deployment.configure(events={"baskets": {"web": {"preset": "ga4"}}})
     deployment.change({"op": "delete", "id": "bag"})
@@ -20,3 +20,7 @@ def test_the_refusal_is_a_dead_letter_a_log_line_and_a_metric(apache_deployment,
         assert "cannot move 'bag'" in caplog.text
         assert instance.metric("dead_letters_total") == 1
         assert {node for x, y in deployment.rules() for node in x | y} == {"category:Tools", "pot", "tea"}
+
+        resent = run("dead-letters", "--resend", "--again", "--config", deployment.config)
+        assert "Left out 1" in resent.stderr
+        assert len(deployment.records(deployment.transactions_topic)) == 1

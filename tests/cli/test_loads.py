@@ -83,6 +83,18 @@ def test_loads_may_interleave_and_one_that_is_cut_off_or_refused_changes_nothing
     assert "makes a cycle" in errors[refused[1]]
 
 
+def test_resending_the_dead_letter_of_a_refused_load_applies_all_its_parts(run, apache_deployment):
+    deployment, move = apache_deployment, [{"op": "move", "id": "kefir", "parent": "Dairy"}]
+    deployment.send(BASKETS)
+    deployment.change({"op": "delete", "id": "kefir"})
+    deployment.produce(deployment.taxonomy_topic, [move, OTHER], new_load_keys(2))
+    with running(deployment) as instance:
+        assert settled_rules(instance, deployment) == rules_after({"op": "delete", "id": "kefir"})
+        deployment.change({"op": "insert", "id": "kefir"})
+        run("dead-letters", "--resend", "--config", deployment.config)
+        assert settled_rules(instance, deployment) == rules_after(move, OTHER)
+
+
 def test_sync_passes_over_a_load_whose_sender_died(run, apache_deployment, file):
     deployment = apache_deployment
     deployment.produce(deployment.taxonomy_topic, PARTS[:2], new_load_keys(3)[:2])

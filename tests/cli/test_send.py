@@ -16,6 +16,7 @@ from stream_miner.local.processes import wait_for
 from stream_miner.local.throttle import new_sender
 from stream_miner.mining.batch import Batch
 from stream_miner.settings import load_settings
+from tests.cli.test_loads import running
 from tests.deployment import PATIENCE_SECONDS, PROGRAM, environment
 from tests.oracle import Oracle, Taxonomy
 
@@ -205,3 +206,16 @@ def test_a_plain_send_keeps_the_ids_that_the_deployment_has(send, apache_deploym
         each["id"]: each["parent"] for each in values(apache_deployment, apache_deployment.taxonomy_topic)[1]
     }
     assert (parents["gin"], parents["rum"]) == (["Spirits"], ["Bar > Spirits"])
+
+
+def test_status_warns_of_a_setting_until_a_category_has_its_name(send, apache_deployment, file):
+    deployment = apache_deployment
+    deployment.configure(mining={"ignore": ["bag"], "consequent": {"exclude_subtrees": ["Spirits"]}})
+    send(deployment, file("baskets.jsonl", '{"items": ["gin", "nuts", "bag"]}'))
+    with running(deployment) as instance:
+        assert "exclude_subtrees lists 'Spirits'" in instance.until_problem("Spirits")
+        assert "'bag'" not in str(instance.status()["problems"])
+        deployment.change({"op": "insert", "id": "7", "name": "Spirits", "children": ["gin"]})
+        instance.until_exact(1)
+        instance.until(lambda: not instance.status()["problems"])
+    assert {node for _, consequent in deployment.rules() for node in consequent} == {"nuts"}

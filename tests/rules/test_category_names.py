@@ -68,7 +68,7 @@ def test_entries_that_match_nothing_are_named():
     assert second.startswith("mining.antecedent.nodes lists 'tee', which")
 
 
-@pytest.mark.parametrize("setting", ["ignore"])
+@pytest.mark.parametrize("setting", ["ignore", "node_support"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_name_follows_renames_and_moves(setting, seed, tmp_path):
     def settings(ids):
