@@ -31,7 +31,10 @@
     <module name="ModifierOrder"/>
     <module name="OneStatementPerLine"/>
     <module name="WhitespaceAfter"/>
-    <module name="WhitespaceAround"/>
+    <module name="WhitespaceAround">
+      <property name="allowEmptyConstructors" value="true"/>
+      <property name="allowEmptyTypes" value="true"/>
+    </module>
 
     <module name="CyclomaticComplexity"/>
     <module name="EmptyCatchBlock"/>

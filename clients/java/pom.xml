@@ -53,6 +53,9 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
+        <configuration>
+          <redirectTestOutputToFile>true</redirectTestOutputToFile>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -75,6 +78,10 @@
         <configuration>
           <configLocation>checkstyle.xml</configLocation>
           <includeTestSourceDirectory>true</includeTestSourceDirectory>
+          <testSourceDirectories>
+            <testSourceDirectory>src/test/java</testSourceDirectory>
+            <testSourceDirectory>../../tests/integration</testSourceDirectory>
+          </testSourceDirectories>
         </configuration>
         <dependencies>
           <dependency>
