@@ -1,5 +1,6 @@
 """Itemsets and their counts in arrays, with look-up by content."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -78,12 +79,19 @@ class ItemsetTable:
         )
         return table
 
-    def closed(self) -> Array:
-        """Which itemsets have no superset here with the same count."""
-        closed = np.ones(len(self) + 1, np.bool_)  # the spare place takes the -1s
-        for column in self.subsets.T:
-            closed[column[self.counts[column] == self.counts]] = False
-        return closed[:-1]
+    def closed(self) -> "ItemsetTable":
+        """The itemsets that have no superset here with the same count."""
+        return self._without(column[self.counts[column] == self.counts] for column in self.subsets.T)
+
+    def maximal(self) -> "ItemsetTable":
+        """The itemsets that have no superset here."""
+        return self._without(self.subsets.T)
+
+    def _without(self, row_lists: Iterable[Array]) -> "ItemsetTable":
+        kept = np.ones(len(self) + 1, np.bool_)  # the extra element takes the -1s
+        for rows in row_lists:
+            kept[rows] = False
+        return self.take(kept[:-1])
 
     def has_longer_candidate(self) -> bool:
         """Whether some itemset one node wider than the table, of three at least, has all its subsets here."""

@@ -1,4 +1,4 @@
-"""What making a model took."""
+"""How a model was made, and what that cost."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -19,10 +19,15 @@ class CaseCost(NamedTuple):
 @dataclass(frozen=True)
 class Report:
     kind: Kind
-    cases: Mapping[int, CaseCost] = field(default_factory=dict)
     old_baskets_read: int = 0
     classes: Mapping[str, int] = field(default_factory=dict)
+    count_cases: Callable[[], Mapping[int, CaseCost]] = field(default=dict, repr=False, compare=False)
     measure_error: Callable[[], float | None] = field(default=lambda: None, repr=False, compare=False)
+
+    @property
+    def cases(self) -> Mapping[int, CaseCost]:
+        """For an incremental update: the itemsets in each of the seven cases of the IDTE paper's Table 4."""
+        return self.count_cases()
 
     @property
     def estimate_error(self) -> float | None:

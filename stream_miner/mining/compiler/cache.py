@@ -126,7 +126,7 @@ def _describe(value: Any, seen: set[object]) -> Iterator[object]:
         yield sorted(getattr(value, "targetoptions", {}).items())
         yield from _describe(value.__wrapped__, seen)
     elif isinstance(value, FunctionType | ModuleType | type):
-        members = list(value.__members__.items()) if isinstance(value, EnumMeta) else None
+        members = repr(value.__members__) if isinstance(value, EnumMeta) else None
         yield getattr(value, "__module__", None), value.__name__, getattr(value, "_fields", members)
     elif isinstance(value, np.ndarray | np.generic):
         yield repr(value.dtype), value.shape, value.tobytes()

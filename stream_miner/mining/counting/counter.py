@@ -1,4 +1,4 @@
-"""Reads old baskets. Counts add up over segments, so each question is one function summed over them."""
+"""Counts nodes and itemsets in the history. A query is a function of one segment, summed over all of them."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -9,9 +9,9 @@ import numpy as np
 
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads
-from stream_miner.mining.counting.extension import extend, tally
+from stream_miner.mining.counting.extension import add_counts, extend
 from stream_miner.mining.counting.projected_count import count_projected, pays
-from stream_miner.mining.history.history import Snapshot
+from stream_miner.mining.history.history import HistorySnapshot
 from stream_miner.mining.history.segment import MAX_ROWS, Segment, SpilledBlock
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
@@ -23,7 +23,7 @@ _THREADED_WORDS = 1_000_000
 
 
 class Workers(Protocol):
-    """Somewhere other than this process to count."""
+    """Other processes that count in place of this one."""
 
     def total(self, function: Callable[..., Array], segments: Sequence[Segment], *arguments: Any) -> Array:
         """The sum of `function(segment, *arguments)` over the segments, of which there is at least one."""
@@ -32,7 +32,7 @@ class Workers(Protocol):
 class Counter:
     def __init__(
         self,
-        history: Snapshot,
+        history: HistorySnapshot,
         hierarchy: Hierarchy,
         size: int,
         workers: Workers | None,
@@ -67,14 +67,14 @@ class Counter:
         counts = self._total(_count_nodes, self._size + 1, True)
         return counts[:-1].astype(np.int64), int(counts[-1])
 
-    def naming(self, items: Array, before_place: int = 1 << 62) -> Ragged:
-        """The live baskets that name any of the items, as they were stored."""
+    def naming(self, items: Array, before: int = 1 << 62) -> Ragged:
+        """The live baskets that name any of the items, as they were stored, `before` a sequence number."""
 
         def select(segment: Segment) -> Ragged:
             named = segment.block.index.naming(items) & segment.live
-            return segment.block.take_rows(np.flatnonzero(named[: before_place - segment.first]))
+            return segment.block.take_rows(np.flatnonzero(named[: before - segment.first]))
 
-        segments = [segment for segment in self.history.segments if segment.first < before_place]
+        segments = [segment for segment in self.history.segments if segment.first < before]
         rows = Ragged.join(in_threads(select, segments, len(segments) > 8))
         self.baskets_read += len(rows)
         return rows
@@ -87,13 +87,13 @@ class Counter:
         """The count of each prefix, and of its union with each node in its row of `extensions`."""
         tasks = len(prefixes)
         threaded = tasks * len(self.history) // 64 > _THREADED_WORDS or not self.in_memory
-        function = _count if self.in_memory else _count_in_passing
+        function = _count if self.in_memory else _count_in_bulk
         counts = self._total(function, tasks + len(extensions.values), threaded, prefixes, extensions)
         self.baskets_read += int(counts[:tasks].sum())
         return counts[:tasks], counts[tasks:]
 
-    def _total(self, function: Callable[..., Array], length: int, threaded: bool, *question: Ragged) -> Array:
-        segments, arguments = self.history.segments, (self._hierarchy, self._size, *question)
+    def _total(self, function: Callable[..., Array], length: int, threaded: bool, *query: Ragged) -> Array:
+        segments, arguments = self.history.segments, (self._hierarchy, self._size, *query)
         if not (segments and length):
             return np.zeros(length, np.int32)
         if self.workers:
@@ -121,7 +121,7 @@ def count_nodes(extended: Sequence[Ragged], size: int) -> tuple[Array, int]:
     """The count of each node, and the number of baskets."""
     counts = np.zeros(size, np.int64)
     for chunk in extended:
-        tally(chunk, counts)
+        add_counts(chunk.values, counts, 1)
     return counts, sum(map(len, extended))
 
 
@@ -129,10 +129,10 @@ def _count_nodes(segment: Segment, hierarchy: Hierarchy, size: int) -> Array:
     return np.append(*count_nodes([extend(segment.rows(), hierarchy.ancestry)], size))
 
 
-def _count_in_passing(
+def _count_in_bulk(
     segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged
 ) -> Array:
-    """Where baskets cannot be searched all at once, a whole level of the search comes as one question."""
+    """Where baskets cannot be searched all at once, a whole level of the search comes as one query."""
     if pays(segment, hierarchy.ancestry, prefixes, extensions):
         return count_projected(segment, hierarchy.ancestry, size, prefixes, extensions)
     return _count(segment, hierarchy, size, prefixes, extensions)

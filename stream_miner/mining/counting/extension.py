@@ -22,31 +22,18 @@ class Difference:
         return Difference(Ragged.join([self.gained, other.gained]), Ragged.join([self.lost, other.lost]))
 
     @property
-    def rows(self) -> Ragged:
-        return Ragged.join([self.gained, self.lost])
-
-    @property
-    def added(self) -> int:
-        return len(self.gained)
-
-    @property
     def net(self) -> int:
         """The change in the number of baskets."""
         return len(self.gained) - len(self.lost)
 
     def apply_to(self, node_counts: Array) -> None:
-        tally(self.gained, node_counts, 1)
-        tally(self.lost, node_counts, -1)
+        add_counts(self.gained.values, node_counts, 1)
+        add_counts(self.lost.values, node_counts, -1)
 
 
 def extend(rows: Ragged, ancestry: Ragged) -> Ragged:
     """Each basket's nodes, once each. Baskets with no item left are dropped."""
     return Ragged(*_extend(rows.arrays, ancestry.arrays)) if len(rows) else rows
-
-
-def tally(extended: Ragged, node_counts: Array, weight: int = 1) -> None:
-    if len(extended.values):
-        _tally(extended.values, node_counts, weight)
 
 
 @kernel
@@ -81,6 +68,6 @@ def _extend(rows: tuple[Array, Array], ancestry: tuple[Array, Array]) -> tuple[A
 
 
 @kernel
-def _tally(nodes: Array, counts: Array, weight: int) -> None:
+def add_counts(nodes: Array, counts: Array, weight: int) -> None:
     for node in nodes:
         counts[np.uint32(node)] += weight

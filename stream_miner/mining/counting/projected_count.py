@@ -31,11 +31,11 @@ def count_projected(
 ) -> Array:
     """The count of each prefix, followed by its count with each of its extensions."""
     extended = extend(segment.rows(), ancestry)
-    ranks, rows, *question = _renumber(extended.arrays, size, prefixes.arrays, extensions.arrays)
-    last_nodes = question[0][1][prefixes.starts[1:] - 1]
+    ranks, rows, *query = _renumber(extended.arrays, size, prefixes.arrays, extensions.arrays)
+    last_nodes = query[0][1][prefixes.starts[1:] - 1]
     tasks = np.argsort(last_nodes, kind="stable")
     group_starts = np.searchsorted(last_nodes[tasks], np.arange(ranks + 1, dtype=np.int32))
-    return _count_groups(rows, Ragged(*rows).transposed(ranks).arrays, (group_starts, tasks), *question)
+    return _count_groups(rows, Ragged(*rows).transposed(ranks).arrays, (group_starts, tasks), *query)
 
 
 @inner

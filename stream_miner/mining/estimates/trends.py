@@ -32,9 +32,11 @@ TREND = np.dtype(
 
 class Trends:
     def __init__(
-        self, columns: Columns, counts: Array, baskets: int, totals: Array, recent: Array, sizes: Array
+        self, columns: Columns, counts: Array, baskets: int, totals: Array, bins: list[tuple[Array, int]]
     ) -> None:
-        """`totals` counts each column's node in all the baskets, `recent` in the last bins, of `sizes`."""
+        """`totals` counts each column's node in all the baskets. `bins` are the last few before now."""
+        recent = np.array([node_counts for node_counts, _ in bins], np.int32).reshape(-1, len(columns))
+        sizes = np.array([size for _, size in bins], np.int64)
         self._itemsets = columns.itemsets
         self.of = np.zeros(len(counts), TREND)
         self.of["counted"] = counts

@@ -8,10 +8,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.counting.bitmaps import Bitmaps, Columns
-from stream_miner.mining.counting.extension import Difference
-from stream_miner.mining.estimates.bins import RECENT_BINS, BinCounts
+from stream_miner.mining.counting.extension import Difference, extend
 from stream_miner.mining.estimates.trends import CLASSES, Trends, anchor
 from stream_miner.mining.exact.search import Supports
 from stream_miner.mining.exact.updates import Baseline
@@ -24,6 +24,7 @@ from stream_miner.mining.settings import WaveSettings
 from stream_miner.mining.thresholds import as_written, at_least, shortened
 
 _WATCHED_SHARE = Fraction(4, 5)  # a split this near to min_confidence may become a rule between exact updates
+_RECENT_BINS = 8  # before the exact update, from which the trends start
 _MAX_BITMAP_BYTES = 256 << 20
 
 Triple = tuple[Array, Array, Array]
@@ -31,7 +32,7 @@ Triple = tuple[Array, Array, Array]
 
 class Wave:
     def __init__(
-        self, base: Model, node_counts: Array, bins: BinCounts, supports: Supports, settings: WaveSettings
+        self, base: Model, node_counts: Array, recent: Ragged, supports: Supports, settings: WaveSettings
     ) -> None:
         self._base, self._supports, self._settings = base, supports, settings
         table, mining = base.table, base.settings
@@ -51,10 +52,8 @@ class Wave:
         self._tiers: Array | int = 0  # which threshold each itemset needs
         if mining.node_support:
             self._tiers = columns.pick(supports.tiers(base.catalogue))[columns.itemsets].min(axis=1)
-        recent = bins.by_column(columns.column_of, len(columns))
-        self._trends = Trends(
-            columns, table.counts, base.baskets, columns.pick(node_counts), recent, bins.sizes
-        )
+        bins = Bitmaps(columns).add(recent, settings.bin_size)
+        self._trends = Trends(columns, table.counts, base.baskets, columns.pick(node_counts), bins)
         self._gained, self._lost = Bitmaps(columns), Bitmaps(columns)
         self._words = np.zeros((2, 1), np.int64)  # where both bitmaps ended at each estimate
         self.last: ItemsetTable | None = None
@@ -64,11 +63,9 @@ class Wave:
         cls, base: Model, baseline: Baseline, history: History, supports: Supports, settings: WaveSettings
     ) -> "Wave":
         """Start from an exact model, with trends from the last bins of baskets before it."""
-        end, live = baseline.mark.place, history.snapshot()
-        rows = live.rows(end - RECENT_BINS * settings.bin_size)
-        recent = BinCounts._of(
-            rows.slice(0, len(rows) - len(live.rows(end))), base.catalogue, settings.bin_size
-        )
+        end, live = baseline.mark.sequence, history.snapshot()
+        rows = live.rows(end - _RECENT_BINS * settings.bin_size)
+        recent = extend(rows.slice(0, len(rows) - len(live.rows(end))), baseline.hierarchy.ancestry)
         return cls(base, baseline.node_counts, recent, supports, settings)
 
     def estimate(self, difference: Difference) -> Model:
@@ -119,8 +116,8 @@ class Wave:
         self.last = table = base.table.recounted(counts, self._trends.baskets, frequent, exact)
         listed = np.flatnonzero(frequent) if self._listed is None else self._listed[frequent[self._listed]]
         itemsets = Itemsets(base.catalogue, lambda: table.take(listed), len(listed))
-        listing = Listing(itemsets, lambda: table, splits=lambda: splits.take(holds))
-        return Model(table.baskets, listing, base.settings, Report("estimate", classes=classes))
+        result = Listing(itemsets, lambda: table, splits=lambda: splits.take(holds))
+        return Model(table.baskets, result, base.settings, Report("estimate", classes=classes))
 
 
 @kernel

@@ -1,125 +1,122 @@
-"""The two exact methods behind one interface: IDTE for frequent and closed itemsets, ZigZag for maximal."""
+"""Keeps the trie from update to update, and makes a model's itemsets from it: by IDTE2, or by ZigZag."""
 
 from collections.abc import Callable, Mapping
-from typing import Protocol
 
 import numpy as np
 
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.compiler.kernels import Array, once
-from stream_miner.mining.counting.extension import Difference
-from stream_miner.mining.exact import idte
-from stream_miner.mining.exact.idte import Evolution
+from stream_miner.mining.exact.cases import count_cases
+from stream_miner.mining.exact.idte import Evolution, follow_taxonomy, read_history
+from stream_miner.mining.exact.increment import count_difference
 from stream_miner.mining.exact.search import UpdateContext
-from stream_miner.mining.exact.strategy import StateSize
 from stream_miner.mining.exact.subsets import with_subsets
-from stream_miner.mining.exact.trie import RECOUNTED, Trie, spell_out, survey
+from stream_miner.mining.exact.trie import Trie, TrieState, itemsets_at
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
-from stream_miner.mining.maximal.zigzag import ZigZag
+from stream_miner.mining.maximal.zigzag import maximal_itemsets
 from stream_miner.mining.model import Itemsets, Listing
 from stream_miner.mining.report import CaseCost
 from stream_miner.mining.settings import MiningSettings
 
+# Up to this `max_length` ZigZag has little to skip, so maximal itemsets are picked from the frequent ones.
+SHORT_ITEMSETS = 5
 
-class Method(Protocol):
-    def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> Listing: ...
-
-    def update(self, now: UpdateContext, evolution: Evolution, refined: bool) -> Listing: ...
-
-    @property
-    def size(self) -> StateSize: ...
-
-    def to_arrays(self) -> dict[str, Array]: ...
-
-    def load(self, arrays: Mapping[str, Array]) -> None: ...
+Cases = Callable[[], Mapping[int, CaseCost]]
 
 
-class FrequentItemsets:
+class Backend:
     def __init__(self, settings: MiningSettings) -> None:
         self._settings = settings
-        self._trie = Trie()
+        self.trie = Trie()
+        self._zigzag = False  # whether the trie has only the frequent itemsets that ZigZag's search met
         self._with_subsets: ItemsetTable | None = None
 
     def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> Listing:
-        self._trie = idte.mine(now, extended)
-        return self._listing(now, None)
+        """From scratch. `extended` is every basket, if the caller has them already."""
+        self.trie = Trie()
+        result, _ = self._finish(now, None, extended)
+        self.trie.mark_compact()
+        return result
 
-    def update(self, now: UpdateContext, evolution: Evolution, refined: bool) -> Listing:
-        idte.update(self._trie, now, evolution, refined)
-        return self._listing(now, evolution)
+    def update(self, now: UpdateContext, evolution: Evolution, use_delta: bool) -> tuple[Listing, Cases]:
+        follow_taxonomy(self.trie, evolution, now.search, use_delta)
+        before = self.trie.copy_state()
+        count_difference(self.trie, evolution.increment, now.search)
+        result, after = self._finish(now, evolution, None)
+        entries = self.trie.entries
+        return result, once(lambda: count_cases(entries, before, after, evolution) if after else {})
 
-    def _listing(self, now: UpdateContext, evolution: Evolution | None) -> Listing:
-        frequent, length, tallies = _frequent_table(self._trie, now)
-        table, listed = frequent, Itemsets(now.catalogue, frequent, length)
-        if self._settings.itemsets == "closed":
-            listed = Itemsets(now.catalogue, lambda: frequent().take(frequent().closed()))
-        if self._settings.node_support:
-            last, difference = self._with_subsets, evolution.difference if evolution else None
-            since = None if last is None or difference is None else (last, difference)
-            self._with_subsets = whole = with_subsets(frequent(), now.node_counts, now.counter, since)
-            table = once(lambda: whole)
-        cases = {
-            case: CaseCost(tallies[case] + tallies[case | RECOUNTED], tallies[case | RECOUNTED])
-            for case in range(1, 8)
-        }
-        return Listing(listed, table, cases if evolution else {})
-
-    @property
-    def size(self) -> StateSize:
-        return StateSize(len(self._trie.entries), self._trie.effort)
-
-    def to_arrays(self) -> dict[str, Array]:
-        return self._trie.to_arrays()
-
-    def load(self, arrays: Mapping[str, Array]) -> None:
-        self._trie = Trie.from_arrays(arrays)
-
-
-class MaximalItemsets:
-    def __init__(self, settings: MiningSettings) -> None:
-        self._limits = settings.max_length, settings.max_itemsets
-        self._zigzag = ZigZag(*self._limits)
-
-    def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> Listing:
-        return self._listing(now, None, extended)
-
-    def update(self, now: UpdateContext, evolution: Evolution, refined: bool) -> Listing:
-        return self._listing(now, evolution.difference, None)
-
-    def _listing(
-        self, now: UpdateContext, difference: Difference | None, extended: list[Ragged] | None
-    ) -> Listing:
-        threshold = int(now.search.thresholds[0])
-        nodes, counts = self._zigzag.update(
-            now.counter.history, difference, now.catalogue, threshold, extended
-        )
-        maximal = ItemsetTable.of(nodes, counts, now.baskets)
+    def _finish(
+        self, now: UpdateContext, evolution: Evolution | None, extended: list[Ragged] | None
+    ) -> tuple[Listing, TrieState | None]:
+        if not len(self.trie.entries):
+            self._zigzag = self._settings.itemsets == "maximal" and now.search.longest > SHORT_ITEMSETS
+        if not self._zigzag:
+            try:
+                frequent, state = _frequent_itemsets(self.trie, now, extended)
+                return self._result(now, evolution, frequent, state), state
+            except TooManyItemsetsError:
+                if self._settings.itemsets != "maximal":  # of which there may yet be few enough
+                    raise
+            self.trie, self._zigzag = Trie(), True
+        max_length = self._settings.max_length
+        maximal = maximal_itemsets(self.trie, now, max_length, None) if len(self.trie.entries) else None
+        if maximal is None:
+            self.trie = Trie()
+            maximal = maximal_itemsets(self.trie, now, max_length, extended or now.counter.extended())
+            self.trie.mark_compact()
+        assert maximal is not None
+        cut_short = maximal.nodes.shape[1] == max_length and maximal.has_longer_candidate()
         listed = Itemsets(now.catalogue, lambda: maximal)
-        return Listing(listed, lambda: _rebuilt(maximal, now), cut_short=self._zigzag.cut_short)
+        return Listing(listed, lambda: _subsets_of(maximal, now), cut_short=cut_short), None
 
-    @property
-    def size(self) -> StateSize:
-        return StateSize()  # ZigZag decides for itself when to start afresh
+    def _result(
+        self,
+        now: UpdateContext,
+        evolution: Evolution | None,
+        frequent: Callable[[], ItemsetTable],
+        state: TrieState,
+    ) -> Listing:
+        if self._settings.itemsets != "frequent":
+            pick = ItemsetTable.closed if self._settings.itemsets == "closed" else ItemsetTable.maximal
+            return Listing(Itemsets(now.catalogue, lambda: pick(frequent())), frequent)
+        listed = Itemsets(now.catalogue, frequent, int(np.count_nonzero(state.frequent)))
+        if not self._settings.node_support:
+            return Listing(listed, frequent)
+        last, since = self._with_subsets, None
+        if last is not None and evolution and evolution.delta is not None:
+            since = last, evolution.delta + evolution.increment
+        self._with_subsets = table = with_subsets(frequent(), now.node_counts, now.counter, since)
+        return Listing(listed, lambda: table)
 
     def to_arrays(self) -> dict[str, Array]:
-        return self._zigzag.to_arrays()
+        return self.trie.to_arrays() | {"zigzag": np.array([self._zigzag])}
 
     def load(self, arrays: Mapping[str, Array]) -> None:
-        self._zigzag = ZigZag.from_arrays(arrays, *self._limits)
+        if "node" in arrays:  # older checkpoints hold ZigZag's counts in another form, and are mined again
+            self.trie, self._zigzag = Trie.from_arrays(arrays), bool(arrays.get("zigzag", False))
 
 
-def _frequent_table(trie: Trie, now: UpdateContext) -> tuple[Callable[[], ItemsetTable], int, list[int]]:
-    """The counts are copied now, and the itemsets spelled out on first use."""
-    entries, baskets = trie.entries, now.baskets
-    positions, counts, tallies = survey(entries)
-    if len(positions) > now.search.max_itemsets:
+def _frequent_itemsets(
+    trie: Trie, now: UpdateContext, extended: list[Ragged] | None = None
+) -> tuple[Callable[[], ItemsetTable], TrieState]:
+    """Finish an update. The counts are copied now, and the table is built on first use."""
+    read_history(trie, now, extended)
+    entries, state, baskets = trie.entries, trie.copy_state(), now.baskets
+    if np.count_nonzero(state.frequent) > now.search.max_itemsets:
         raise TooManyItemsetsError.past(now.search.max_itemsets)
-    table = once(lambda: ItemsetTable.of(spell_out(entries, positions), counts.astype(np.int64), baskets))
-    return table, len(positions), tallies.tolist()
+
+    def table() -> ItemsetTable:
+        positions = np.flatnonzero(state.frequent)
+        return ItemsetTable.of(
+            itemsets_at(entries, positions), state.counts[positions].astype(np.int64), baskets
+        )
+
+    return once(table), state
 
 
-def _rebuilt(maximal: ItemsetTable, then: UpdateContext) -> ItemsetTable:
-    """The subsets of the maximal itemsets, counted in the baskets as they stood."""
+def _subsets_of(maximal: ItemsetTable, then: UpdateContext) -> ItemsetTable:
+    """All frequent itemsets, which rules need, mined from the baskets as they stood."""
     if 2 ** int(maximal.sizes.max(initial=0)) - 1 > then.search.max_itemsets:
         raise TooManyItemsetsError.past(then.search.max_itemsets)
-    return _frequent_table(idte.mine(then), then)[0]()
+    return _frequent_itemsets(Trie(), then)[0]()

@@ -1,35 +1,42 @@
-"""IDTE and IDTE2: Tseng, Lin and Jeng's maintenance of generalized itemsets under taxonomy evolution.
+"""Exact updates: the Δ step of Tseng, Lin and Jeng's IDTE2, with upper bounds on a negative border.
 
-The seven cases of the paper's Table 4, by what a candidate was and what the increment holds:
+The trie holds each frequent itemset with its count, and each infrequent candidate with a count or an upper
+bound. An update has three steps:
 
-    case  affected  was frequent  frequent in increment  how it is settled
-     1       no         yes             yes              its count plus the increment's
-     3       no         yes             no               the same
-     2       no         no              no               its bound stays under the threshold
-     4       no         no              yes              old baskets, if its bound reaches the threshold
-     5       yes        yes             either           its count, less Δ as it was, plus Δ as it is
+1. Subtract Δ, the old baskets that name a moved node, as they were, and add them as they are now. IDTE skips
+   this step, and instead drops every affected itemset: one with a node that gained or lost a descendant.
+2. Add the increment, and subtract the baskets that have left.
+3. Count in the old baskets only the candidates whose bound has reached the threshold, and those of itemsets
+   that have just become frequent.
+
+No step asks which case of the paper's Table 4 an itemset is in. Each case follows from them:
+
+    case  affected  was frequent  frequent in increment  what the steps do
+    1, 3     no         yes           yes, no            step 2 leaves its count exact
+     2       no         no              no               its bound was under the threshold, and grows by less
+                                                         than the threshold does: step 3 skips it
+     4       no         no              yes              step 3, if its bound has reached the threshold
+     5       yes        yes             either           steps 1 and 2 leave its count exact
      6       yes        no              yes              as case 4
-     7       yes        no              no               old baskets, if Δ lifts its bound to the threshold
+     7       yes        no              no               as case 2, unless step 1 raises its bound (Lemma 4)
 
-Δ is the old baskets that name a moved node. IDTE has no Δ: it mines every affected itemset again.
+So the bounds prune what cases 2 and 7 do, and most of cases 4 and 6, for which the paper always reads the old
+baskets. `cases.py` labels the itemsets afterwards, for the report.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.exact.cumulate import explore_roots
 from stream_miner.mining.exact.increment import count_difference
 from stream_miner.mining.exact.rescan import rescan
 from stream_miner.mining.exact.search import Search, UpdateContext
-from stream_miner.mining.exact.trie import BOUND, DROPPED, MEMBER, RECOUNTED, UNEXPLORED, Trie, new_entries
+from stream_miner.mining.exact.trie import BOUND, DROPPED, MEMBER, UNEXPLORED, Trie, is_orphan, new_entries
 from stream_miner.mining.taxonomy.hierarchy import related
-
-# Table 4, by [affected, was frequent, frequent in the increment].
-_CASES = np.array([[[2, 4], [3, 1]], [[7, 6], [5, 5]]], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,59 +48,41 @@ class Evolution:
     moved: Array
     affected: Array
     old_thresholds: Array
-    # The count from which an itemset is frequent in the increment. Baskets that have left lower it, to zero
-    # or below (Lemmas 6 and 7).
-    bar: int
-
-    @property
-    def difference(self) -> Difference | None:
-        return None if self.delta is None else self.delta + self.increment
+    increment_threshold: int  # for the report. Baskets that have left lower it, to zero or below
 
 
-def mine(now: UpdateContext, extended: list[Ragged] | None = None) -> Trie:
-    """The state from scratch. `extended` is every basket, if the caller has them already."""
-    trie = Trie()
-    _settle(trie, now, np.zeros(now.search.size, np.bool_), 0, extended)
-    trie.mark_tidy()
-    return trie
-
-
-def update(trie: Trie, now: UpdateContext, evolution: Evolution, refined: bool) -> None:
-    """IDTE2 if `refined`, else IDTE."""
-    search, affected = now.search, evolution.affected | evolution.moved
+def follow_taxonomy(trie: Trie, evolution: Evolution, search: Search, use_delta: bool) -> None:
+    """Step 1: IDTE2 with `use_delta`, else IDTE."""
     # An itemset that held a node with its ancestor was never counted, and a move may make it legal. The
-    # paper takes it for infrequent and loses it; here moved nodes leave the state and are mined afresh, in Δ.
-    evicted = evolution.moved if refined else affected
+    # paper takes it for infrequent and loses it; here moved nodes leave the trie and are mined afresh, in Δ.
+    evicted = evolution.moved if use_delta else evolution.moved | evolution.affected
     if len(search.thresholds) > 1:
         roots, evicted = trie.entries[trie.roots], evicted.copy()
         evicted[roots["node"]] |= roots["tier"] != search.tiers[roots["node"]]
     trie.evict(evicted)
-    if trie.untidy:
-        trie.tidy(search.size, evolution.old_thresholds)
-
-    if refined and evolution.delta:  # cases 5 and 7
+    if trie.needs_compaction:
+        trie.compact(search.size, evolution.old_thresholds)
+    if use_delta and evolution.delta:
         count_difference(trie, evolution.delta, search)
-        trie.entries["gain"] = 0
-    count_difference(trie, evolution.increment, search)  # every case
-    _settle(trie, now, affected, evolution.bar)
 
 
-def _settle(
-    trie: Trie, now: UpdateContext, affected: Array, bar: int, extended: list[Ragged] | None = None
-) -> None:
-    """Decide what the counts in hand can, and read old baskets for the rest: cases 4, 6 and 7."""
-    search, counter = now.search, now.counter
-    _admit_roots(trie, now.node_counts, search)
-    undecided = _classify(trie.entries, now.node_counts, affected, search.thresholds, bar, search.longest)
+def compare_with_thresholds(trie: Trie, now: UpdateContext) -> Array:
+    """Mark the frequent entries, and return the positions of those that need step 3."""
+    _admit_roots(trie, now.node_counts, now.search)
+    return _compare(trie.entries, now.node_counts, now.search.thresholds, now.search.longest)
+
+
+def read_history(trie: Trie, now: UpdateContext, extended: list[Ragged] | None = None) -> None:
+    """Step 3, which on an empty trie mines from scratch. `extended` is every basket, if at hand."""
+    undecided, counter = compare_with_thresholds(trie, now), now.counter
     is_root = trie.entries["parent"][undecided] < 0
     if counter.in_memory and is_root.any():
         roots, undecided = undecided[is_root], undecided[~is_root]
         if extended is None:
             most = trie.entries["count"][roots].sum() > now.baskets // 2
             extended = counter.extended() if most else [counter.holding(trie.entries["node"][roots])]
-        trie.effort += explore_roots(trie, roots, extended, search)
-        trie.entries["case"][roots] |= RECOUNTED
-    rescan(trie, undecided, counter, search)
+        explore_roots(trie, roots, extended, now.search)
+    rescan(trie, undecided, counter, now.search)
 
 
 def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
@@ -106,50 +95,39 @@ def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
     older = trie.roots
     trie.add_roots(nodes, node_counts[nodes], search.tiers[nodes])
     if len(search.thresholds) > 1:
-        # Roots with a lower threshold are searched before the newcomers, so they gain candidates.
+        # Roots with a lower threshold are searched before the new ones, so they gain candidates.
         pairs = _earlier_roots(trie.entries, older, nodes, search.tiers, search.ancestry.arrays)
         parents, partners = np.array(pairs, np.int64).reshape(-1, 2).T
         trie.extend([new_entries(parents, partners, node_counts[partners], BOUND)])
 
 
 @kernel
-def _classify(
-    entries: Array, node_counts: Array, affected: Array, thresholds: Array, bar: int, longest: int
-) -> Array:
-    """Give each entry its case and its verdict, and return those that only old baskets can settle."""
+def _compare(entries: Array, node_counts: Array, thresholds: Array, longest: int) -> Array:
     undecided, found = np.empty(len(entries) + 1, np.int32), 0
     for position in range(len(entries)):
         entry = entries[position]
-        is_affected = affected[np.uint32(entry.node)]
         if entry.parent < 0:
-            newcomer = entry.case == 0 and not entry.frequent
-            entry.gain = bar if newcomer else node_counts[entry.node] - entry.count
             entry.count = node_counts[entry.node]
-        else:
-            parent = entries[np.uint32(entry.parent)]
-            is_affected |= parent.case >= 5
-            if (parent.state != MEMBER) | (parent.floor < 0):
-                entry.state = DROPPED
-        entry.case = _CASES[np.uint8(is_affected), np.uint8(entry.frequent), np.uint8(entry.gain >= bar)]
-        entry.gain = 0
+        elif is_orphan(entries, entry):
+            entry.state = DROPPED
         threshold, is_member = thresholds[np.uint32(entry.tier)], entry.state == MEMBER
         meets = (entry.count >= threshold) & (entry.state != DROPPED)
-        entry.frequent = meets & is_member
-        floor = min(entry.floor, entry.count)
-        entry.floor = floor if floor < threshold else UNEXPLORED  # as when the threshold has fallen to it
+        entry.frequent, entry.recounted = meets & is_member, False
+        bound = min(entry.border_bound, entry.count)
+        entry.border_bound = bound if bound < threshold else UNEXPLORED
         undecided[np.uint64(found)] = position
-        found += meets & (~is_member | ((entry.floor < 0) & (entry.size < longest)))
+        found += meets & (~is_member | ((entry.border_bound == UNEXPLORED) & (entry.size < longest)))
     return undecided[:found]
 
 
 @kernel
 def _earlier_roots(
-    entries: Array, roots: Array, nodes: Array, tiers: Array, ancestry: tuple[Array, Array]
+    entries: Array, roots: Array, nodes: Array, tiers: Array, ancestry: Pair
 ) -> list[tuple[int, int]]:
     return [
         (np.int64(root), node)  # type: ignore[misc]
         for root in roots
-        if entries[root].floor != UNEXPLORED
+        if entries[root].border_bound != UNEXPLORED
         for node in nodes
         if entries[root].tier < tiers[node] and not related(ancestry, entries[root].node, node)
     ]

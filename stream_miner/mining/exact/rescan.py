@@ -1,4 +1,4 @@
-"""Settles the itemsets that counts and bounds leave undecided, by counting them in the old baskets."""
+"""Counts in the old baskets the itemsets that the state cannot decide, through the history's index."""
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from stream_miner.mining.exact.trie import (
     DROPPED,
     ENTRY,
     MEMBER,
-    RECOUNTED,
     Trie,
-    first_floor,
+    highest_first_bound,
     write,
 )
 from stream_miner.mining.itemsets import TooManyItemsetsError
@@ -24,32 +23,35 @@ _CANDIDATES_PER_SCAN = 1 << 22
 
 
 def rescan(trie: Trie, undecided: Array, counter: Counter, search: Search) -> None:
-    """A bound is counted, a count that meets its threshold joins its group, and a new member's candidates
-    are counted, round by round until nothing new is frequent."""
-    if not len(undecided):
-        return
-    root_nodes, rank_of = trie.ranking(search.size)
+    """Scan level by level, until nothing new is frequent."""
     found = 0
     while len(undecided):
-        task_of, prefixes, extensions = _plan(
-            trie.entries, undecided, root_nodes, rank_of, search.ancestry.arrays
-        )
-        batch, undecided = undecided[: len(task_of)], undecided[len(task_of) :]
-        counts = counter.count(Ragged(*prefixes), Ragged(*extensions))
-        fresh = trie.extend([_absorb(trie.entries, batch, task_of, extensions, counts, search.thresholds)])
-        entries = trie.entries[len(trie.entries) - len(fresh) :]
-        found += int(np.count_nonzero(entries["frequent"]))
+        size = len(trie.entries)
+        undecided = scan_once(trie, undecided, counter, search)
+        found += int(np.count_nonzero(trie.entries["frequent"][size:]))
         if found > search.max_itemsets:
             raise TooManyItemsetsError.past(search.max_itemsets)
-        waiting = (entries["state"] == MEMBER) & (entries["size"] < search.longest)
-        undecided = np.concatenate([undecided, fresh[waiting]])
+
+
+def scan_once(trie: Trie, undecided: Array, counter: Counter, search: Search) -> Array:
+    """Count the BOUND entries and the candidates of the members, and make members of those now frequent.
+
+    Returns what is left for later scans: the entries that did not fit in this one, and the new members.
+    """
+    roots = trie.ranking(search.size)
+    task_of, prefixes, extensions = _plan(trie.entries, undecided, roots, search.ancestry.arrays)
+    counts = counter.count(Ragged(*prefixes), Ragged(*extensions))
+    fresh = trie.extend([_absorb(trie.entries, undecided, task_of, extensions, counts, search.thresholds)])
+    entries = trie.entries[len(trie.entries) - len(fresh) :]
+    unexplored = (entries["state"] == MEMBER) & (entries["size"] < search.longest)
+    return np.concatenate([undecided[len(task_of) :], fresh[unexplored]])
 
 
 @inner
 def _list_candidates(
     entries: Array, position: int, roots: Pair, ancestry: Pair, nodes: Array, filled: int
 ) -> int:
-    """Append the nodes of the older members of an entry's group."""
+    """Append the nodes of the older members of an entry's class."""
     entry, (root_nodes, rank_of) = entries[position], roots
     if entry.parent < 0:
         for node in root_nodes[rank_of[entry.node] + 1 :]:
@@ -66,21 +68,19 @@ def _list_candidates(
 
 
 @kernel
-def _plan(
-    entries: Array, undecided: Array, root_nodes: Array, rank_of: Array, ancestry: Pair
-) -> tuple[Array, Pair, Pair]:
-    """One scan's questions: the task of each entry taken (-1 if it needs none), prefixes and extensions."""
+def _plan(entries: Array, undecided: Array, roots: Pair, ancestry: Pair) -> tuple[Array, Pair, Pair]:
+    """One scan's query: the task of each entry taken (-1 if it needs none), prefixes and extensions."""
     path_nodes = 0
     for position in undecided:
         path_nodes += entries[position].size
-    room = min(len(undecided) * len(root_nodes), _CANDIDATES_PER_SCAN) + len(root_nodes)
+    room = min(len(undecided) * len(roots[0]), _CANDIDATES_PER_SCAN) + len(roots[0])
     prefix_starts, prefixes = np.zeros(len(undecided) + 1, np.int64), np.empty(path_nodes, np.int32)
     starts, nodes = np.zeros(len(undecided) + 1, np.int64), np.empty(room, np.int32)
     task_of, tasks, taken = np.full(len(undecided), -1, np.int32), 0, 0
     while taken < len(undecided) and starts[tasks] <= _CANDIDATES_PER_SCAN:
         position, end = undecided[taken], starts[tasks]
         if entries[position].state == MEMBER:
-            end = _list_candidates(entries, position, (root_nodes, rank_of), ancestry, nodes, end)
+            end = _list_candidates(entries, position, roots, ancestry, nodes, end)
         if entries[position].state == BOUND or end > starts[tasks]:
             filled = prefix_starts[tasks]
             while position >= 0:
@@ -96,31 +96,29 @@ def _plan(
 
 @kernel
 def _absorb(
-    entries: Array, batch: Array, task_of: Array, extensions: Pair, counts: Pair, thresholds: Array
+    entries: Array, undecided: Array, task_of: Array, extensions: Pair, counts: Pair, thresholds: Array
 ) -> Array:
-    """Write a scan's answers into the entries, and return the new ones."""
+    """Write a scan's counts into the entries, and return the new ones."""
     (starts, nodes), (own_counts, union_counts) = extensions, counts
-    fresh, filled = np.empty(len(batch) + len(nodes), ENTRY), 0
-    for index in range(len(batch)):
-        entry, task = entries[batch[index]], task_of[index]
+    fresh, filled = np.empty(len(task_of) + len(nodes), ENTRY), 0
+    for index in range(len(task_of)):
+        entry, task = entries[undecided[index]], task_of[index]
         threshold = thresholds[entry.tier]
-        if task >= 0:
-            entry.case |= RECOUNTED
         if entry.state == MEMBER:
-            entry.floor = 0
+            entry.border_bound = 0
             for at in range(starts[task + 1] - 1, starts[task] - 1, -1) if task >= 0 else range(0):
-                if union_counts[at] > first_floor(threshold):
+                if union_counts[at] > highest_first_bound(threshold):
                     state = MEMBER if union_counts[at] >= threshold else COUNTED
-                    write(fresh[filled], batch[index], nodes[at], union_counts[at], state)
+                    write(fresh[filled], undecided[index], nodes[at], union_counts[at], state)
                     filled += 1
                 else:
-                    entry.floor = max(entry.floor, union_counts[at])
+                    entry.border_bound = max(entry.border_bound, union_counts[at])
             continue
         if entry.state == BOUND:
-            entry.state, entry.count = COUNTED, own_counts[task]
+            entry.state, entry.count, entry.recounted = COUNTED, own_counts[task], True
         if entry.count >= threshold:  # a fresh entry makes it the newest member
             entry.state = DROPPED
             write(fresh[filled], entry.parent, entry.node, entry.count, MEMBER)
-            fresh[filled].case = entry.case
+            fresh[filled].recounted = entry.recounted
             filled += 1
     return fresh[:filled]

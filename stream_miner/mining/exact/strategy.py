@@ -1,4 +1,4 @@
-"""Picks the cheapest way to make an exact update: IDTE2, IDTE or mining again."""
+"""Picks the cheapest strategy for an exact update: IDTE2, IDTE or mining again."""
 
 from math import exp
 from typing import Literal, NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.counter import WORKING_BYTES_PER_NODE, Counter
+from stream_miner.mining.exact.trie import Trie
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
 Strategy = Literal["idte2", "idte", "remine"]
@@ -31,21 +32,15 @@ class Shares(NamedTuple):
     affected: float = 0.0
 
 
-class StateSize(NamedTuple):
-    entries: int = 0
-    search_effort: int = 0  # the rough nanoseconds that finding them took
-
-
-def cheapest(shares: Shares, state: StateSize, nodes: int, counter: Counter) -> Strategy:
+def cheapest(shares: Shares, trie: Trie, nodes: int, counter: Counter) -> Strategy:
     """`nodes` is the size of the extended history."""
     changed, delta, affected = shares
     common = changed * _COUNTED_INTO_STATE + delta * _SELECTED
     if counter.in_memory and (changed or delta):
         # On dense data the state dwarfs the baskets, and going through it can cost more than mining.
-        visits = state.entries * (_CACHED_VISIT if state.entries < _CACHED_ENTRIES else _UNCACHED_VISIT)
-        common += (visits + bool(delta) * _GATHERING) / (
-            state.search_effort + nodes * _NODE_VISIT + _SETTING_UP
-        )
+        entries = len(trie.entries)
+        visits = entries * (_CACHED_VISIT if entries < _CACHED_ENTRIES else _UNCACHED_VISIT)
+        common += (visits + bool(delta) * _GATHERING) / (trie.effort + nodes * _NODE_VISIT + _SETTING_UP)
     costs: dict[Strategy, float] = {
         "idte2": common + delta * 2 * _COUNTED_INTO_STATE,
         "idte": common + max(affected, delta) * _MINED_AGAIN,

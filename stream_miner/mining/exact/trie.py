@@ -1,23 +1,22 @@
-"""The itemset state: every counted itemset as an entry in a prefix tree.
+"""The state that updates maintain: the frequent itemsets and their negative border, in a prefix tree.
 
-An entry is its parent's itemset plus one node. The children of one parent are a group. A MEMBER of a
-group is or lately was frequent, and its candidates are its unions with the members older than itself,
-so a newcomer brings all new candidates under its own entry and leaves the rest of the tree alone.
+An entry is its parent's itemset plus one node, and the children of one parent form an equivalence class, as
+in Eclat. A MEMBER of a class is frequent, or lately was. Its candidates are its unions with the members older
+than itself, so a new member brings all new candidates under its own entry and changes no other subtree.
 
-Candidates that are far from frequent take no entry. Instead a member's `floor` is at least the count
-of each of them, so that old baskets are read only when a floor or a BOUND reaches the threshold.
+A candidate near the threshold has an entry, COUNTED exactly or with an upper BOUND. A member's other
+candidates share one upper bound, its `border_bound`. History is read only when a bound reaches the threshold.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_miner.mining.compiler.kernels import Array, inner, kernel
 
-DROPPED, BOUND, COUNTED, MEMBER = range(4)  # a BOUND's count is an upper bound; the others' are exact
-UNEXPLORED = -1  # the floor of a member whose candidates have not been counted
-RECOUNTED = 8  # added to an entry's IDTE2 case once old baskets were read for it
+DROPPED, BOUND, COUNTED, MEMBER = range(4)
+UNEXPLORED = -1  # the border bound of a member whose candidates have not been counted
 
 ENTRY = np.dtype(
     [
@@ -26,17 +25,27 @@ ENTRY = np.dtype(
         ("child", np.int32),  # the newest
         ("sibling", np.int32),  # the next older
         ("count", np.int32),
-        ("floor", np.int32),
-        ("gain", np.int32),  # the count in the increment at hand
+        ("border_bound", np.int32),
+        ("tier", np.int32),  # which threshold applies
         ("size", np.uint8),
         ("state", np.uint8),
-        ("case", np.uint8),
         ("frequent", np.bool_),
-        ("tier", np.int32),  # which threshold applies
+        ("recounted", np.bool_),  # in old baskets, by the current update
     ],
     align=True,
 )
-_STORED = ("node", "parent", "count", "floor", "size", "state", "frequent", "tier")
+# The name of each field in a checkpoint.
+_STORED = {field: field for field in ("node", "parent", "count", "size", "state", "frequent", "tier")}
+_STORED["border_bound"] = "floor"
+
+
+class TrieState(NamedTuple):
+    """A copy of what later updates overwrite, by entry."""
+
+    counts: Array
+    frequent: Array
+    kept: Array
+    recounted: Array
 
 
 class Trie:
@@ -47,7 +56,7 @@ class Trie:
         self.entries = self._buffer
         self.roots = np.empty(0, np.int32)  # in search order: lowest threshold first, then newest first
         self.root_nodes = self.roots
-        self._tidy_size = 0
+        self._compact_size = 0
         self.effort = 0  # rough nanoseconds that searching for these entries took
 
     def extend(self, parts: Sequence[Array]) -> Array:
@@ -56,15 +65,20 @@ class Trie:
         A parent is a position in the trie, -1 for a root, or `within(i)` for the i-th of the same part.
         """
         size = len(self.entries)
-        end = size + sum(map(len, parts))
-        if end > len(self._buffer):
-            self._buffer = np.empty(end * 2, ENTRY)
-            self._buffer[:size].view(np.uint8)[:] = self.entries.view(np.uint8)
-        self.entries, filled = self._buffer[:end], size
+        self.reserve(sum(map(len, parts)))
         for part in parts:
-            _append(self._buffer[: filled + len(part)], filled, part)
-            filled += len(part)
-        return np.arange(size, end, dtype=np.int32)
+            self.resize(len(self.entries) + len(part))
+            _append(self.entries, part)
+        return np.arange(size, len(self.entries), dtype=np.int32)
+
+    def reserve(self, more: int) -> Array:
+        """The entries, followed by room for at least so many more."""
+        self._buffer = with_room(self._buffer, len(self.entries), more)
+        self.resize(len(self.entries))
+        return self._buffer
+
+    def resize(self, size: int) -> None:
+        self.entries = self._buffer[:size]
 
     def add_roots(self, nodes: Array, counts: Array, tiers: Array) -> None:
         """The rarest is searched first, which keeps the projections small."""
@@ -88,12 +102,12 @@ class Trie:
     def root_supports(self, baskets: int) -> Array:
         return np.asarray(self.entries["count"][self.roots] / max(baskets, 1))
 
-    def mark_tidy(self) -> None:
-        self._tidy_size = len(self.entries)
+    def mark_compact(self) -> None:
+        self._compact_size = len(self.entries)
 
     @property
-    def untidy(self) -> bool:
-        return len(self.entries) > self._tidy_size * 1.5 + 2048
+    def needs_compaction(self) -> bool:
+        return len(self.entries) > self._compact_size * 1.5 + 2048
 
     def evict(self, nodes: Array) -> None:
         """Drop every itemset that holds one of the marked nodes."""
@@ -101,8 +115,8 @@ class Trie:
             _drop_holders(self.entries, nodes)
             self._order_roots(self.roots[~evicted])
 
-    def tidy(self, size: int, thresholds: Array) -> None:
-        """Forget whatever has fallen far enough to go under a floor. `size` is the number of nodes."""
+    def compact(self, size: int, thresholds: Array) -> None:
+        """Forget whatever a border bound can now cover. `size` is the number of nodes."""
         _drop_stale(self.entries, self.roots, size, thresholds)
         self._rebuild(self.entries)
 
@@ -110,16 +124,20 @@ class Trie:
         self._buffer = np.empty(int(np.count_nonzero(entries["state"])) * 2 + 4096, ENTRY)
         self.entries = self._buffer[: _copy_kept(entries, self._buffer)]
         self._order_roots(np.flatnonzero(self.entries["parent"] < 0)[::-1].astype(np.int32))
-        self.mark_tidy()
+        self.mark_compact()
+
+    def copy_state(self) -> TrieState:
+        return TrieState(*_copy_state(self.entries))
 
     def to_arrays(self) -> dict[str, Array]:
-        return {field: self.entries[field].copy() for field in _STORED} | {"effort": np.array([self.effort])}
+        columns = {name: self.entries[field].copy() for field, name in _STORED.items()}
+        return columns | {"effort": np.array([self.effort])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Trie":
         entries, trie = np.zeros(len(arrays["node"]), ENTRY), cls()
-        for field in _STORED:
-            entries[field] = arrays[field]
+        for field, name in _STORED.items():
+            entries[field] = arrays[name]
         trie._rebuild(entries)
         trie.effort = int(arrays["effort"][0])
         return trie
@@ -128,7 +146,7 @@ class Trie:
 def new_entries(parents: Array | int, nodes: Array, counts: Array, state: int) -> Array:
     fresh = np.zeros(len(nodes), ENTRY)
     fresh["parent"], fresh["node"], fresh["count"], fresh["state"] = parents, nodes, counts, state
-    fresh["floor"] = UNEXPLORED
+    fresh["border_bound"] = UNEXPLORED
     return fresh
 
 
@@ -140,40 +158,59 @@ def within(position: int) -> int:
 @inner
 def write(entry: Any, parent: int, node: int, count: int, state: int) -> None:
     entry.parent, entry.node, entry.count, entry.state = parent, node, count, state
-    entry.floor, entry.frequent, entry.case = UNEXPLORED, state == MEMBER, 0
+    entry.border_bound, entry.frequent, entry.recounted = UNEXPLORED, state == MEMBER, state != BOUND
 
 
 @inner
-def first_floor(threshold: int) -> int:
-    """The highest floor that counting leaves; a candidate above it gets an entry."""
+def highest_first_bound(threshold: int) -> int:
+    """The highest border bound that counting leaves. A candidate with a higher count gets an entry."""
     return threshold * 5 // 8
 
 
 @inner
-def highest_floor(threshold: int) -> int:
-    """How far increments may push a floor. The gap to the threshold keeps chance from forcing a scan."""
+def highest_bound(threshold: int) -> int:
+    """How far increments may raise a border bound. The gap left keeps chance from forcing a scan."""
     return threshold * 3 // 4
 
 
 @inner
-def _link(entries: Array, position: int) -> None:
+def link(entries: Array, position: int) -> None:
+    """Make a written entry the newest child of its parent."""
     entry = entries[position]
     entry.child = entry.sibling = -1
-    entry.gain, entry.size = 0, 1
+    entry.size = 1
     if entry.parent >= 0:
         parent = entries[entry.parent]
         entry.sibling, parent.child = parent.child, position
         entry.size, entry.tier = parent.size + 1, parent.tier
-        entry.case = entry.case or parent.case | RECOUNTED
+
+
+@inner
+def is_orphan(entries: Array, entry: Any) -> bool:
+    """Whether the entry's parent has ceased to have its candidates counted."""
+    parent = entries[np.uint32(max(entry.parent, 0))]
+    return bool((entry.parent >= 0) & ((parent.state != MEMBER) | (parent.border_bound == UNEXPLORED)))
 
 
 @kernel
-def _append(entries: Array, size: int, fresh: Array) -> None:
+def with_room(array: Array, filled: int, more: int) -> Array:
+    """The array, or a copy of its filled part if so many more do not fit. Unused room takes no memory."""
+    if filled + more <= len(array):
+        return array
+    larger = np.empty((filled + more) * 2, array.dtype)
+    for position in range(filled):
+        larger[position] = array[position]
+    return larger
+
+
+@kernel
+def _append(entries: Array, fresh: Array) -> None:
+    size = len(entries) - len(fresh)
     for position in range(size, len(entries)):
         entries[position] = fresh[position - size]
         if entries[position].parent < -1:
             entries[position].parent = size + within(entries[position].parent)
-        _link(entries, position)
+        link(entries, position)
 
 
 @kernel
@@ -184,7 +221,7 @@ def _copy_kept(entries: Array, target: Array) -> int:
             target[kept] = entries[position]
             if target[kept].parent >= 0:
                 target[kept].parent = moved_to[target[kept].parent]
-            _link(target, kept)
+            link(target, kept)
             moved_to[position] = kept
             kept += 1
     return kept
@@ -200,61 +237,59 @@ def _drop_holders(entries: Array, nodes: Array) -> None:
 
 @kernel
 def _drop_stale(entries: Array, roots: Array, size: int, thresholds: Array) -> None:
-    member_of = np.full(size, -2, np.int32)  # the last group in which each node was seen as a member
+    member_of = np.full(size, -2, np.int32)  # the last class in which each node was seen as a member
     for root in roots:
         entry = entries[root]
-        if entry.count <= first_floor(thresholds[0]):
+        if entry.count <= highest_first_bound(thresholds[0]):
             entry.state = DROPPED
         else:
             member_of[entry.node] = -1
     for root in roots:
-        _drop_strangers(entries, root, member_of, -1)
+        _drop_non_candidates(entries, root, member_of, -1)
     for position in range(len(entries)):
         entry = entries[position]
-        if entry.parent >= 0 and (entries[entry.parent].state != MEMBER or entries[entry.parent].floor < 0):
+        if is_orphan(entries, entry):
             entry.state = DROPPED
         if entry.state != MEMBER:
             continue
         child = entry.child
         while child >= 0:
             candidate = entries[child]
-            if candidate.state == MEMBER and candidate.count <= first_floor(thresholds[entry.tier]):
+            if candidate.state == MEMBER and candidate.count <= highest_first_bound(thresholds[entry.tier]):
                 candidate.state = COUNTED
             if candidate.state == MEMBER:
                 member_of[candidate.node] = position
-            elif candidate.count <= entry.floor:
+            elif candidate.count <= entry.border_bound:
                 candidate.state = DROPPED
             child = candidate.sibling
         child = entry.child
         while child >= 0:
-            _drop_strangers(entries, child, member_of, position)
+            _drop_non_candidates(entries, child, member_of, position)
             child = entries[child].sibling
 
 
 @inner
-def _drop_strangers(entries: Array, parent: int, member_of: Array, group: int) -> None:
-    """Drop the children whose node is no longer a member of their parent's group."""
+def _drop_non_candidates(entries: Array, parent: int, member_of: Array, grandparent: int) -> None:
+    """Drop the children whose node is no longer a member of their parent's class."""
     child = entries[parent].child
     while child >= 0:
-        if member_of[entries[child].node] != group:
+        if member_of[entries[child].node] != grandparent:
             entries[child].state = DROPPED
         child = entries[child].sibling
 
 
 @kernel
-def survey(entries: Array) -> tuple[Array, Array, Array]:
-    """The positions and counts of the frequent itemsets, and the number of entries with each `case`."""
-    cases = np.zeros(RECOUNTED * 2, np.int64)
-    positions, counts, found = np.empty(len(entries) + 1, np.int32), np.empty(len(entries) + 1, np.int32), 0
+def _copy_state(entries: Array) -> tuple[Array, Array, Array, Array]:
+    counts, flags = np.empty(len(entries), np.int32), np.empty((3, len(entries)), np.bool_)
     for position in range(len(entries)):
-        positions[found], counts[found] = position, entries[position].count
-        found += entries[position].frequent
-        cases[entries[position].case] += entries[position].state != DROPPED
-    return positions[:found], counts[:found], cases
+        entry = entries[position]
+        counts[position], flags[0, position] = entry.count, entry.frequent
+        flags[1, position], flags[2, position] = entry.state != DROPPED, entry.recounted
+    return counts, flags[0], flags[1], flags[2]
 
 
 @kernel
-def spell_out(entries: Array, positions: Array) -> Array:
+def itemsets_at(entries: Array, positions: Array) -> Array:
     """The itemsets at these positions as rows of nodes, ascending and padded with -1."""
     width = 1
     for position in positions:

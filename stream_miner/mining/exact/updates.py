@@ -11,7 +11,7 @@ from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.counter import Counter, Workers, count_nodes
 from stream_miner.mining.counting.extension import Difference, extend
-from stream_miner.mining.exact.backends import FrequentItemsets, MaximalItemsets, Method
+from stream_miner.mining.exact.backends import Backend, Cases
 from stream_miner.mining.exact.idte import Evolution
 from stream_miner.mining.exact.search import Supports, UpdateContext
 from stream_miner.mining.exact.strategy import Shares, Strategy, cheapest, share_holding
@@ -26,7 +26,7 @@ from stream_miner.mining.taxonomy.hierarchy import Hierarchy, compare
 
 _NO_DIFFERENCE = Difference(Ragged.blank(), Ragged.blank())
 
-Outcome = tuple[Kind, UpdateContext, Listing]
+Outcome = tuple[Kind, UpdateContext, Listing, Cases]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Baseline:
 
 
 def difference_since(history: History, mark: Mark, old: Hierarchy, new: Hierarchy) -> Difference:
-    gained, lost = history.snapshot().rows(mark.place), history.removed_since(mark)
+    gained, lost = history.snapshot().rows(mark.sequence), history.removed_since(mark)
     return Difference(extend(gained, new.ancestry), extend(lost, old.ancestry))
 
 
@@ -49,12 +49,7 @@ class ExactMiner:
         self._history, self._settings, self._workers = history, settings, workers
         self.supports = Supports(settings)
         self.baseline: Baseline | None = None
-        self._method = self._new_method()
-
-    def _new_method(self) -> Method:
-        if self._settings.itemsets == "maximal":
-            return MaximalItemsets(self._settings)
-        return FrequentItemsets(self._settings)
+        self._backend = Backend(settings)
 
     def update(self, catalogue: Catalogue, estimate: ItemsetTable | None) -> Model:
         """`estimate` is the last one made, whose error the report measures."""
@@ -65,49 +60,54 @@ class ExactMiner:
         counter = Counter(history, catalogue.hierarchy, catalogue.size, self._workers, limit)
         try:
             outcome = self._maintain(last, catalogue, counter) if last else None
-            kind, now, listing = outcome or self._mine("remine" if last else "first", catalogue, counter)
+            kind, now, result, cases = outcome or self._mine(
+                "remine" if last else "first", catalogue, counter
+            )
         except BaseException:
-            self._method = self._new_method()
+            self._backend = Backend(self._settings)
             raise
         finally:
             self._history.restart_marks()
         self.baseline = Baseline(self._history.mark(), catalogue.hierarchy, now.node_counts, now.baskets)
-        error = partial(mean_error, estimate, listing.table)
-        report = Report(kind, listing.cases, counter.baskets_read, measure_error=error)
-        return Model(now.baskets, listing, self._settings, report)
+        error = partial(mean_error, estimate, result.table)
+        report = Report(kind, counter.baskets_read, count_cases=cases, measure_error=error)
+        return Model(now.baskets, result, self._settings, report)
 
     def _mine(self, kind: Kind, catalogue: Catalogue, counter: Counter) -> Outcome:
         extended = counter.extended() if counter.in_memory else None
         counts, baskets = counter.node_counts() if extended is None else count_nodes(extended, catalogue.size)
         now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), counts)
-        return kind, now, self._method.mine(now, extended)
+        return kind, now, self._backend.mine(now, extended), dict
 
     def _maintain(self, last: Baseline, catalogue: Catalogue, counter: Counter) -> Outcome | None:
-        """None if mining again is the better way."""
+        """None if mining again is cheaper."""
         old, new = last.hierarchy, catalogue.hierarchy
         node_counts = np.zeros(catalogue.size, np.int64)
         node_counts[: len(last.node_counts)] = last.node_counts
         moved, affected, named = compare(old, new, node_counts)
-        way = self._choose(last, counter, node_counts, (moved, affected) if len(named) else ())
-        if way == "remine":
+        strategy = self._choose(last, counter, node_counts, (moved, affected) if len(named) else ())
+        if strategy == "remine":
             return None
 
         increment = difference_since(self._history, last.mark, old, new)
         delta: Difference | None = _NO_DIFFERENCE
-        if len(named) and way == "idte" and not counter.in_memory:
+        if len(named) and strategy == "idte" and not counter.in_memory:
             delta, (node_counts, baskets) = None, counter.node_counts()
         else:
             increment.apply_to(node_counts)
             baskets = last.baskets + increment.net
             if len(named):
-                rows = counter.naming(named, last.mark.place)
+                rows = counter.naming(named, last.mark.sequence)
                 delta = Difference(extend(rows, new.ancestry), extend(rows, old.ancestry))
                 delta.apply_to(node_counts)
                 baskets += delta.net
-        bar = self.supports.shares_of(baskets - last.baskets)[0]
-        evolution = Evolution(increment, delta, moved, affected, self.supports.thresholds(last.baskets), bar)
+        thresholds = (
+            self.supports.thresholds(last.baskets),
+            self.supports.shares_of(baskets - last.baskets)[0],
+        )
+        evolution = Evolution(increment, delta, moved, affected, *thresholds)
         now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), node_counts)
-        return way, now, self._method.update(now, evolution, refined=way == "idte2")
+        return strategy, now, *self._backend.update(now, evolution, use_delta=strategy == "idte2")
 
     def _choose(
         self, last: Baseline, counter: Counter, node_counts: Array, masks: Sequence[Array]
@@ -115,21 +115,21 @@ class ExactMiner:
         """`masks` are the moved and the affected nodes, if the old baskets hold any."""
         if self._settings.strategy != "auto":
             return self._settings.strategy
-        changed = self._history.next_place - last.mark.place + self._history.removals_since(last.mark)
+        changed = self._history.next_sequence - last.mark.sequence + self._history.removals_since(last.mark)
         holding = (share_holding(mask, last.hierarchy, node_counts, last.baskets) for mask in masks)
         shares = Shares(changed / max(len(counter.history), 1), *holding)
-        return cheapest(shares, self._method.size, int(node_counts.sum()), counter)
+        return cheapest(shares, self._backend.trie, int(node_counts.sum()), counter)
 
     def to_arrays(self, hierarchy: Hierarchy) -> dict[str, Array] | None:
         """The state, unless it has been overtaken by more than new baskets."""
         last = self.baseline
         if last is None or last.hierarchy is not hierarchy or self._history.removals_since(last.mark):
             return None
-        at = np.array([last.mark.place, last.baskets])
-        return self._method.to_arrays() | {"node_counts": last.node_counts, "at": at}
+        at = np.array([last.mark.sequence, last.baskets])
+        return self._backend.to_arrays() | {"node_counts": last.node_counts, "at": at}
 
     def load(self, arrays: Mapping[str, Array], hierarchy: Hierarchy) -> None:
-        place, baskets = arrays["at"].tolist()
-        self._method.load(arrays)
-        mark = Mark(place, self._history.mark().removals)
+        sequence, baskets = arrays["at"].tolist()
+        self._backend.load(arrays)
+        mark = Mark(sequence, self._history.mark().removals)
         self.baseline = Baseline(mark, hierarchy, arrays["node_counts"], baskets)

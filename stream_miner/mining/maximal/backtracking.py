@@ -1,168 +1,214 @@
-"""ZigZag's backtracking search for maximal itemsets, guided by the tree that the last search left.
+"""ZigZag's backtracking search for maximal itemsets, over the counts in the trie.
 
-The search is a loop over explicit state, so that it can pause when an array is full.
+The *head* is the itemset being extended. Its *combine set* is its frequent children that have not been tried
+yet. The search is a loop over explicit state, so that it can pause for more room or for counts from history.
 """
+
+from typing import Any
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Pair
+from stream_miner.mining.compiler.bits import common_bits, intersect, new_bitmaps
 from stream_miner.mining.compiler.kernels import Array, inner, kernel
-from stream_miner.mining.maximal.focus import best_cover, look_ahead, record
-from stream_miner.mining.maximal.state import NONE, Found, Projection, Record, Search
-from stream_miner.mining.maximal.tallies import count_extensions
+from stream_miner.mining.counting.projection import (
+    GAINED,
+    Projection,
+    Scratch,
+    bitmaps_of,
+    count_pairs,
+    new_scratch,
+)
+from stream_miner.mining.exact.trie import COUNTED, MEMBER, UNEXPLORED, highest_first_bound, link, write
+from stream_miner.mining.maximal.found import NONE, Found, add, best_cover, holds
 from stream_miner.mining.taxonomy.hierarchy import related
 
-MAX_KEPT_COUNTS = 2_000_000
-# A candidate gets an entry from this share of the threshold up. Rarer ones share an upper bound.
-KEPT_SHARE = 0.4
+DONE, NEEDS_ROOM, NEEDS_HISTORY = range(3)
 
-_AS_BEFORE, _OUTSIDE = 1 << 32, 2 << 32
+STEP = np.dtype(  # one depth of the search
+    [
+        ("entry", np.int32),  # the head
+        ("node", np.int32),  # its last node
+        ("untried", np.int32),  # the size of its combine set, or NONE on arrival
+        ("next", np.int32),  # the entry at which that set begins
+        ("implied", np.int32),  # a node of that set which every basket of the head holds
+        ("trie_size", np.int32),  # before this search counted the head's candidates, if it did
+        ("focus_start", np.int32),
+    ]
+)
+_LIMITS = "threshold", "max_length", "kept_length", "kept_entries"  # counts past the last two are not kept
+_PROGRESS = "depth", "size", "itemsets", "cells", "focused", "focus_end", "effort"
+STATE = np.dtype([(name, np.int64) for name in _LIMITS + _PROGRESS])
+
+# Entries with room to grow, the roots' positions, nodes by rank, ranks by node, and the ancestry.
+Tree = tuple[Array, Array, Array, Array, Pair]
 
 
 @kernel
-def backtrack(search: Search, found: Found, kept: Record, changes: Projection, history: Projection) -> bool:
-    """Search on. Returns True when done, and False when `search.tree` or `found` needs more room."""
-    at, tree, path = search.at, search.tree, search.path
-    while at.depth >= 0:
-        if (
-            at.end + len(search.candidates) > len(tree)
-            or found.at.itemsets == len(found.counts)
-            or found.starts[found.at.itemsets] + len(search.head) > len(found.nodes)
-        ):
-            return False
-        parent = path[at.depth]
-        if parent.next == parent.stop or look_ahead(search, found):
-            _retreat(search)
-            continue
-
-        entry = tree[parent.next]
-        search.head[at.depth] = entry.node
-        search.level[entry.node] = at.depth - 1
-        changes.at.ready = min(changes.at.ready, at.depth)
-        history.at.ready = min(history.at.ready, at.depth)
-        found.at.focused = min(found.at.focused, at.depth)
-        at.depth += 1
+def backtrack(tree: Tree, history: Projection, found: Found, state: Array, path: Array, level: Array) -> int:
+    """`level` has, for each node, the greatest depth at which it is in the combine set."""
+    (entries, roots, _, rank_of, ancestry), at, scratch = tree, state[0], new_scratch(len(tree[1]))
+    # The bitmaps of the root's members, then one for the head at each depth up to `intersected`.
+    bitmaps, row_of, first_head_row, intersected = new_bitmaps(0, 0), np.empty(len(roots), np.int32), 0, 0
+    while at.depth or path[0].untried:
         step = path[at.depth]
-        step.entry, step.extensible = parent.next, parent.extensible
-        parent.next += 1
+        head = entries[step.entry]
+        if step.untried == NONE:
+            if at.size + len(roots) > len(entries) or _is_full(found, at):
+                return NEEDS_ROOM
+            if head.border_bound == UNEXPLORED and at.depth < at.max_length and path[at.depth - 1].untried:
+                if not len(history[3]):
+                    return NEEDS_HISTORY
+                step.trie_size = at.size
+                if not intersected:
+                    bitmaps, first_head_row = _project(tree, history, at, path[1].entry, scratch, row_of)
+                    intersected = 1
+                for depth in range(intersected + 1, at.depth + 1):
+                    row = row_of[rank_of[path[depth].node]]
+                    intersect(
+                        bitmaps, row, first_head_row + depth - 1 if depth > 2 else row, first_head_row + depth
+                    )
+                intersected = at.depth
+                if at.depth > 1:
+                    _count_candidates(tree, at, step.entry, bitmaps, first_head_row + at.depth, row_of)
+            _form_combine_set(entries, at, step, level)
+            if not step.untried and (
+                at.depth == at.max_length or best_cover(found, at, path, level)[0] == NONE
+            ):
+                add(found, at, path, head.count)
 
-        _count_candidates(search, kept, changes, history)
-        if not _combine(search):
-            _sort(tree[entry.first : entry.end], search.places)
-        _choose_branches(search)
-        if at.depth == at.max_length:
-            at.cut_short |= entry.combined > entry.first
-            step.stop = step.next
-            record(search, found)
-        elif entry.combined == entry.first and not step.extensible and best_cover(search, found)[0] == NONE:
-            record(search, found)
-    return True
-
-
-@inner
-def _retreat(search: Search) -> None:
-    at, step = search.at, search.path[search.at.depth]
-    entry = search.tree[step.entry]
-    for untried in range(step.next, entry.combined):
-        search.level[search.tree[untried].node] = at.depth - 1
-        search.tree[untried].first = NONE
-    if at.depth > 0 and (at.end > MAX_KEPT_COUNTS or entry.others == NONE):
-        at.end, entry.first = entry.first, NONE
-    at.depth -= 1
-
-
-@inner
-def _count_candidates(search: Search, kept: Record, changes: Projection, history: Projection) -> None:
-    """Give the head's candidates their entries, reading history only for what the last search left open."""
-    at, tally, step = search.at, search.tally, search.path[search.at.depth]
-    entry, first, step.ordered = search.tree[step.entry], at.end, 0
-    if at.depth == at.max_length and at.cut_short:
-        entry.others = NONE
-    else:
-        if entry.first != NONE:
-            counted = search.candidates[: count_extensions(changes, search)]
-            for index in range(entry.first, entry.end):
-                node = kept[index].node
-                if search.level[node] == at.depth - 1:
-                    search.tree[at.end] = kept[index]
-                    search.tree[at.end].count += tally[node]
-                    tally[node] = 0
-                    at.end += 1
-                    step.ordered += index < entry.combined
-            at.reused += at.end - first
-            entry.others += _take_largest(tally, counted)
-        if entry.first == NONE or entry.others >= at.threshold:
-            counted = search.candidates[: count_extensions(history, search)]
-            at.recounted += len(counted)
-            for index in range(first, at.end):
-                tally[search.tree[index].node] = 0
-            for node in counted:
-                if tally[node] >= KEPT_SHARE * at.threshold:
-                    new = search.tree[at.end]
-                    new.node, new.count, new.first = node, tally[node], NONE
-                    tally[node] = 0
-                    at.end += 1
-            entry.others = _take_largest(tally, counted)
-    entry.first, entry.end = first, at.end
-
-
-@inner
-def _take_largest(tally: Array, nodes: Array) -> int:
-    largest = 0
-    for node in nodes:
-        largest = max(largest, tally[node])
-        tally[node] = 0
-    return largest
-
-
-@inner
-def _combine(search: Search) -> bool:
-    """Form the head's combine set and give each candidate a place. Returns whether they are in order.
-
-    Newcomers go first, rarest first. The others keep their order, so that no branch of the last search
-    meets a candidate that it did not count.
-    """
-    at, step, places = search.at, search.path[search.at.depth], search.places
-    entry = search.tree[step.entry]
-    candidates = search.tree[entry.first : entry.end]
-    size, step.implied = 0, NONE
-    for index, candidate in enumerate(candidates):
-        if candidate.count < at.threshold or related(search.ancestry, candidate.node, entry.node):
-            places[index], candidate.first = _OUTSIDE, NONE
+        if at.depth == 0:
+            branch = roots[len(roots) - step.untried]
+        elif step.untried and _choose_branch(entries, ancestry, found, at, path, level):
+            branch, step.next = step.next, entries[step.next].sibling
+        else:
+            _retreat(entries, at, step, level)
             continue
-        places[index] = _AS_BEFORE + index if index < step.ordered else candidate.count
-        search.level[candidate.node] = at.depth
-        size += 1
-        if step.implied == NONE and candidate.count == entry.count:
-            step.implied = candidate.node
-    entry.combined = entry.first + size
-    if at.depth + size > at.max_length:
-        step.implied = NONE
-    in_order = True
-    for index, candidate in enumerate(candidates):
-        is_newcomer = places[index] < _AS_BEFORE
-        if is_newcomer and step.implied != NONE and related(search.ancestry, candidate.node, step.implied):
-            places[index] = 0
-        in_order &= index == 0 or places[index - 1] <= places[index]
-    return in_order
+        step.untried -= 1
+        if entries[branch].frequent:
+            level[entries[branch].node] = at.depth - 1
+            intersected, at.focused = min(intersected, at.depth), min(at.focused, at.depth)
+            at.depth += 1
+            step = path[at.depth]
+            step.entry, step.node, step.untried, step.trie_size = branch, entries[branch].node, NONE, NONE
+    return DONE
+
+
+@inner
+def _is_full(found: Found, at: Any) -> bool:
+    return bool(at.itemsets == len(found[0]) or at.cells + at.depth > len(found[1]))
 
 
 @kernel
-def _sort(entries: Record, places: Array) -> None:
-    unsorted = entries.copy()
-    for index, source in enumerate(np.argsort(places[: len(entries)])):
-        entries[index] = unsorted[source]
+def _project(
+    tree: Tree, history: Projection, at: Any, root: int, scratch: Scratch, row_of: Array
+) -> tuple[Array, int]:
+    """Count the root's pairs if they are unknown. Returns its members' bitmaps, and their number."""
+    (entries, _, nodes, rank_of, _), (counts, seen, _, _) = tree, scratch
+    rank, unexplored = rank_of[entries[root].node], entries[root].border_bound == UNEXPLORED
+    pairs, masked = count_pairs(history, rank, GAINED, scratch, 0)
+    entries[root].border_bound = max(entries[root].border_bound, 0)
+    for later in seen[:pairs]:
+        if unexplored:
+            _add_candidate(tree, at, root, nodes[later], counts[later])
+        counts[later] = 0
+    members, child = 0, entries[root].child
+    while child != NONE:
+        if entries[child].state == MEMBER:
+            members += 1
+            seen[members], row_of[rank_of[entries[child].node]] = rank_of[entries[child].node], members
+        child = entries[child].sibling
+    rows = members + min(members, at.max_length) + 2
+    return bitmaps_of(history, rank, GAINED, scratch, masked, seen[: members + 1], rows), members
 
 
 @inner
-def _choose_branches(search: Search) -> None:
-    """Spare the branches that an implied node, one that every basket of the head holds, makes pointless.
+def _count_candidates(tree: Tree, at: Any, head: int, bitmaps: Array, head_row: int, row_of: Array) -> None:
+    entries, rank_of = tree[0], tree[3]
+    entries[head].border_bound, older = 0, entries[head].sibling
+    while older != NONE:
+        other = entries[older]
+        if other.state == MEMBER:
+            _add_candidate(
+                tree, at, head, other.node, common_bits(bitmaps, head_row, row_of[rank_of[other.node]])
+            )
+            at.effort += 1 + bitmaps.shape[1] // 16
+        older = other.sibling
 
-    Short of `max_length`, a maximal itemset that holds the head also holds that node or a relative of it.
+
+@inner
+def _add_candidate(tree: Tree, at: Any, parent: int, node: int, count: int) -> None:
+    entries, ancestry = tree[0], tree[4]
+    if count > entries[parent].border_bound and not related(ancestry, entries[parent].node, node):
+        if count > highest_first_bound(at.threshold):
+            write(entries[at.size], parent, node, count, MEMBER if count >= at.threshold else COUNTED)
+            link(entries, at.size)
+            at.size += 1
+        else:
+            entries[parent].border_bound = count
+
+
+@inner
+def _form_combine_set(entries: Array, at: Any, step: Any, level: Array) -> None:
+    head = entries[step.entry]
+    step.untried, step.next, step.implied, position = 0, head.child, NONE, head.child
+    while position != NONE:
+        child = entries[position]
+        if child.frequent:
+            level[child.node] = at.depth
+            step.untried += 1
+            if child.count == head.count:
+                step.implied = child.node
+        position = child.sibling
+    if at.depth + step.untried > at.max_length:  # an itemset may then be maximal for want of room
+        step.implied = NONE
+
+
+@inner
+def _choose_branch(entries: Array, ancestry: Pair, found: Found, at: Any, path: Array, level: Array) -> bool:
+    """Point `next` at the entry to try. False if no maximal itemset remains to be found under the head.
+
+    One that remains holds the implied node or a relative of it, and a node outside the nearest itemset found.
+    Such nodes go first, and otherwise the rarest. But an entry with counted candidates keeps its position.
     """
-    tree, step, parent = search.tree, search.path[search.at.depth], search.path[search.at.depth - 1]
-    entry, above = tree[step.entry], tree[parent.entry]
-    step.next, step.stop = entry.first, entry.combined
-    while step.implied != NONE and not related(search.ancestry, tree[step.stop - 1].node, step.implied):
-        step.stop -= 1
-    if entry.count == above.count and entry.combined - entry.first == above.combined - parent.next:
-        parent.extensible = True
+    step, cover = path[at.depth], NONE
+    while not entries[step.next].frequent:
+        step.next = entries[step.next].sibling
+    if at.depth + step.untried <= at.max_length:
+        cover, covered = best_cover(found, at, path, level)
+        if covered == step.untried:  # the look-ahead
+            return False
+    elif at.depth + 1 == at.max_length:
+        return True
+    best, lowest, movable, needed, position = step.next, 1 << 34, True, False, step.next
+    while position != NONE and (movable or not needed):
+        entry = entries[position]
+        movable &= entry.state != MEMBER or entry.border_bound == UNEXPLORED
+        if entry.frequent:
+            relative = step.implied == NONE or entry.node == step.implied
+            relative = relative or related(ancestry, entry.node, step.implied)
+            needed |= relative
+            key = entry.count + ((not relative) << 33)
+            if movable and key < lowest:
+                key += (cover != NONE and holds(found, cover, entry.node)) << 32
+                best, lowest = (position, key) if key < lowest else (best, lowest)
+        position = entry.sibling
+    first, chosen = entries[step.next], entries[best]
+    first.node, first.count, chosen.node, chosen.count = chosen.node, chosen.count, first.node, first.count
+    return needed
+
+
+@inner
+def _retreat(entries: Array, at: Any, step: Any, level: Array) -> None:
+    while step.untried:
+        if entries[step.next].frequent:
+            level[entries[step.next].node] = at.depth - 1
+            step.untried -= 1
+        step.next = entries[step.next].sibling
+    if step.trie_size != NONE and (at.size > at.kept_entries or at.depth >= at.kept_length):
+        at.size, entries[step.entry].child, entries[step.entry].border_bound = (
+            step.trie_size,
+            NONE,
+            UNEXPLORED,
+        )
+    at.depth -= 1

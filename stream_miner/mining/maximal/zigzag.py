@@ -1,136 +1,66 @@
-"""ZigZag: keeps the maximal itemsets current without listing the frequent ones.
+"""ZigZag: keeps the maximal itemsets current without listing all the frequent ones.
 
-Each update is a backtracking search. It leaves the candidates it counted as a tree, and the next search
-takes a candidate's count from that tree plus the baskets that came and went, so that it reads history only
-for candidates that are new. As in the paper, history is read from tidlists that each update extends.
+Each update is a backtracking search that skips the subsets of what it has found. The candidates it counts
+stay in the trie, where IDTE2's steps keep them current, so the next search reads history only for new ones.
 """
-
-from collections.abc import Mapping
-from typing import Self
 
 import numpy as np
 
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.counting.extension import Difference, extend
-from stream_miner.mining.history.history import Snapshot
-from stream_miner.mining.itemsets import TooManyItemsetsError
-from stream_miner.mining.maximal.backtracking import backtrack
-from stream_miner.mining.maximal.state import (
-    ENTRY,
-    NONE,
-    Found,
-    Projection,
-    Record,
-    Search,
-    Tidlists,
-    bitmap_words,
-    grown,
-    records,
-)
-from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.counting.projection import project
+from stream_miner.mining.exact.cumulate import ENTRY_NANOSECONDS
+from stream_miner.mining.exact.idte import compare_with_thresholds
+from stream_miner.mining.exact.rescan import scan_once
+from stream_miner.mining.exact.search import UpdateContext
+from stream_miner.mining.exact.trie import MEMBER, Trie, with_room
+from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
+from stream_miner.mining.maximal.backtracking import DONE, NEEDS_HISTORY, NEEDS_ROOM, STATE, STEP, backtrack
+from stream_miner.mining.maximal.found import CELL, ITEMSET, NONE, padded_rows
 
-# The tidlists are rebuilt once this share of their rows are removals, so that a window's memory is steady.
-MAX_REMOVED_SHARE = 0.04
-# The search starts afresh once the rows that came and went pass this share: its order has grown stale.
-MAX_TURNOVER = 0.5
-# It also starts afresh when the kept order would need this many times the memory of the best one.
-MAX_BITMAP_GROWTH = 8
+KEPT_ENTRIES = 2_000_000
+NODES_PER_QUERY = 10_000  # mining so many nodes of baskets takes about as long as one query of the index
 
 
-class ZigZag:
-    """After an update, `reused` and `recounted` say how many candidates were counted each way."""
+def maximal_itemsets(
+    trie: Trie, now: UpdateContext, max_length: int, extended: list[Ragged] | None
+) -> ItemsetTable | None:
+    """Search from scratch in the `extended` baskets, or else finish an update with queries of the index.
 
-    def __init__(self, max_length: int, max_itemsets: int) -> None:
-        self.max_length, self.max_itemsets = max_length, max_itemsets
-        self.cut_short = False
-        self.reused = self.recounted = 0
-        self._forget()
+    Returns None once the queries have cost as much as a search from scratch, which also renews the order.
+    """
+    search, counter, old_size = now.search, now.counter, len(trie.entries)
+    undecided = compare_with_thresholds(trie, now)
+    # The search will want the candidates of nearly every new member, so those are counted in one batch.
+    if len(undecided := undecided[trie.entries["state"][undecided] != MEMBER]):
+        scan_once(trie, scan_once(trie, undecided, counter, search), counter, search)
 
-    def _forget(self) -> None:
-        self._kept = records(1, ENTRY)
-        self._tidlists: Tidlists | None = None
-        self._searched_rows = self._turnover = 0  # rows at the last fresh search, and changed since
+    nodes, rank_of = trie.ranking(search.size)
+    history = project(extended or (), (), rank_of, trie.root_supports(now.baskets))
+    queries = int(now.node_counts.sum()) // NODES_PER_QUERY
+    state, path, level = np.zeros(1, STATE), np.zeros(len(nodes) + 1, STEP), np.zeros(search.size, np.int32)
+    at, path["untried"][0] = state[0], len(nodes)
+    at["threshold"], at["max_length"] = search.thresholds[0], max_length or len(nodes) + 1
+    at["kept_length"], at["kept_entries"] = search.longest, KEPT_ENTRIES
+    itemsets, cells, focus = np.empty(1024, ITEMSET), np.empty(4096, CELL), np.empty(1024, np.int32)
+    last_cell, outcome = np.full(search.size, NONE), NEEDS_ROOM
+    while outcome != DONE:
+        at["size"] = len(trie.entries)
+        tree = trie.reserve(len(nodes)), trie.roots, nodes, rank_of, search.ancestry.arrays
+        itemsets, focus = with_room(itemsets, at["itemsets"], 1), with_room(focus, at["itemsets"], 1)
+        cells = with_room(cells, at["cells"], at["depth"])
+        found = itemsets[: search.max_itemsets + 2], cells, last_cell, focus
+        outcome = backtrack(tree, history, found, state, path, level)
+        trie.resize(at["size"])
+        if at["itemsets"] > search.max_itemsets:
+            raise TooManyItemsetsError.past(search.max_itemsets)
+        if outcome == NEEDS_HISTORY:
+            if not queries or at["depth"] >= search.longest:
+                return None
+            scan_once(trie, path["entry"][[at["depth"]]], counter, search)
+            queries -= 1
+    trie.effort += int(at["effort"]) + (len(trie.entries) - old_size) * ENTRY_NANOSECONDS
 
-    def update(
-        self,
-        history: Snapshot,
-        difference: Difference | None,
-        catalogue: Catalogue,
-        threshold: int,
-        extended: list[Ragged] | None = None,
-    ) -> tuple[Array, Array]:
-        """The nodes and counts of the maximal itemsets that `threshold` baskets or more hold.
-
-        `difference` is what changed since the last update, or None to search from scratch. `extended` is
-        every basket, if the caller has them already.
-        """
-        rows, added = (difference.rows, difference.added) if difference else (Ragged.blank(), 0)
-        changes = Tidlists.of(rows, added, catalogue.size)
-        self._turnover += len(rows)
-        if difference is None or self._turnover > MAX_TURNOVER * self._searched_rows:
-            self._forget()
-        self._tidlists = self._continued(changes) or _tidlists_of(history, catalogue, extended)
-        try:
-            found = self._search(self._tidlists, changes, catalogue.ancestry, threshold)
-        except BaseException:
-            self._forget()  # the tidlists have moved on and the kept counts have not
-            raise
-        return found.padded(), found.counts[: found.at.itemsets].copy()
-
-    def to_arrays(self) -> dict[str, Array]:
-        return {"tree": self._kept.view(np.int32), "rows": np.array([self._searched_rows, self._turnover])}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], max_length: int, max_itemsets: int) -> Self:
-        zigzag = cls(max_length, max_itemsets)
-        zigzag._kept = arrays["tree"].copy().view(ENTRY)
-        zigzag._searched_rows, zigzag._turnover = arrays["rows"].tolist()
-        return zigzag
-
-    def _continued(self, changes: Tidlists) -> Tidlists | None:
-        if (last := self._tidlists) is None:
-            return None
-        removals = np.count_nonzero(last.removed) + np.count_nonzero(changes.removed)
-        return last.followed_by(changes) if removals <= MAX_REMOVED_SHARE * len(last.removed) else None
-
-    def _search(self, tidlists: Tidlists, changes: Tidlists, ancestry: Ragged, threshold: int) -> Found:
-        self._searched_rows = self._searched_rows or len(tidlists.removed)
-        roots = _roots(self._kept, tidlists, threshold)
-        longest = int(Ragged(*tidlists.rows).lengths.max(initial=0))
-        deepest = min(self.max_length or longest, longest)
-        search = Search.of(roots, ancestry, deepest, threshold, self.max_length)
-        in_changes, in_history = (Projection.of(rows, roots["node"], deepest) for rows in (changes, tidlists))
-        found, done = Found.empty(len(ancestry)), False
-        while not done:
-            entries = max(search.at.end + len(roots), len(self._kept))
-            search = search._replace(tree=grown(search.tree, entries))
-            found = found.with_room(deepest, self.max_itemsets + 1)
-            done = backtrack(search, found, self._kept, in_changes, in_history)
-            if found.at.itemsets > self.max_itemsets:
-                raise TooManyItemsetsError.past(self.max_itemsets)
-        self._kept = search.tree[: search.at.end].copy()
-        self.reused, self.recounted = int(search.at.reused), int(search.at.recounted)
-        self.cut_short = bool(search.at.cut_short)
-        return found
-
-
-def _tidlists_of(history: Snapshot, catalogue: Catalogue, extended: list[Ragged] | None) -> Tidlists:
-    starts, nodes = Ragged.join(extended or [extend(history.rows(), catalogue.ancestry)]).arrays
-    rows = Ragged(starts, nodes.copy())  # lets go of the spare room behind them
-    return Tidlists.of(rows, len(rows), catalogue.size)
-
-
-def _roots(kept: Record, tidlists: Tidlists, threshold: int) -> Record:
-    """Entries for the frequent nodes: newcomers first, rarest first, then the others in their last order."""
-    counts = tidlists.counts
-    frequent = np.flatnonzero(counts >= threshold)
-    fresh = records(len(frequent), ENTRY)
-    fresh["node"], fresh["first"] = frequent[np.argsort(counts[frequent], kind="stable")], NONE
-    known = kept[kept[0].first : kept[0].combined]
-    known = known[counts[known["node"]] >= threshold]
-    roots = np.concatenate((fresh[~np.isin(fresh["node"], known["node"])], known), dtype=ENTRY)
-    if bitmap_words(tidlists, roots["node"]) > MAX_BITMAP_GROWTH * bitmap_words(tidlists, fresh["node"]):
-        roots = fresh
-    roots["count"] = counts[roots["node"]]
-    return roots
+    itemsets = itemsets[: at["itemsets"]]
+    rows = padded_rows(itemsets, cells[: at["cells"]], (itemsets["end"] - itemsets["start"]).max(initial=1))
+    rows.view(np.uint32).sort(axis=1)  # unsigned, so that the padding stays last
+    return ItemsetTable.of(rows, itemsets["count"].copy(), now.baskets)
