@@ -72,11 +72,7 @@ def _why_forbidden(catalogue: Catalogue, settings: RuleSettings) -> str:
     causes = f"The constraints on the {' and the '.join(constrained)}"
     if catalogue.retired.any():
         causes += ", with the retired nodes,"
-    named = {node for side in sides.values() for node in (*side.nodes, *side.subtrees)}
-    unknown = ", ".join(sorted(repr(node) for node in named if not len(catalogue.resolve([node]))))
-    return f"{causes} allow no split of a frequent itemset." + (
-        f" Unknown ids: {unknown}." if unknown else ""
-    )
+    return f"{causes} allow no split of a frequent itemset."
 
 
 def _why_pruned(splits: Splits, table: ItemsetTable, catalogue: Catalogue, settings: RuleSettings) -> str:
