@@ -1,20 +1,42 @@
-"""A deployment's whole state as a ZIP file: one snapshot, and the blobs that it names."""
+"""Export and import of a deployment's state, as a ZIP file of one snapshot and the blobs that it names.
+
+Redis keeps removed baskets for a while, in the journal and in segments. An export must not, so it applies
+the journal, purges the engine, and writes the result as one checkpoint. Exports of format 1 have a journal.
+"""
 
 import os
 import tempfile
+import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
+from secrets import token_hex
 from typing import IO
 
 import msgspec
+from msgspec.structs import replace
 
 from stream_miner.errors import RefusedError
-from stream_miner.mining.history.parts import Arrays
+from stream_miner.mining.history.parts import Arrays, Part
 from stream_miner.operations.dead_letters import resent_key
-from stream_miner.serialization.arrays import NewerFormatError, unpack
-from stream_miner.store.records import FORMAT_VERSION, LostError, Position, Snapshot
+from stream_miner.serialization.arrays import NewerFormatError, pack, unpack
+from stream_miner.serialization.spill_folder import SpillFolder
+from stream_miner.service.applier import JournalApplier
+from stream_miner.settings import Settings
+from stream_miner.store.checkpoints import CHUNK_BYTES
+from stream_miner.store.keyspace import Keyspace
+from stream_miner.store.records import (
+    CACHE_PARTS,
+    FORMAT_VERSION,
+    LostError,
+    Manifest,
+    Position,
+    Snapshot,
+    StoredPart,
+    digest_of,
+)
 from stream_miner.store.store import Store
 
 Progress = Callable[[int, int], None]
@@ -53,65 +75,102 @@ class Backup:
         data = b"".join(map(self.blob, blobs))
         try:
             return unpack(data)
-        except ValueError as error:
+        except RefusedError as error:
             raise RefusedError(f"{blobs[0]} is unusable: {error}") from None
 
     def check_whole(self) -> None:
-        bins = [[entry.batch] for entry, _ in self.snapshot.entries]
-        for blobs in [*(part.blobs for part in self.snapshot.manifest.parts.values()), *bins]:
+        batches = [[entry.batch] for entry, _ in self.snapshot.entries]
+        for blobs in [*(part.blobs for part in self.snapshot.manifest.parts.values()), *batches]:
             self.arrays(blobs)
 
 
 @contextmanager
 def open_backup(file: Path | IO[bytes], source: object) -> Iterator[Backup]:
-    """Checks every checksum first. Raises ValueError naming `source` and what is wrong with it."""
+    """Checks every checksum first. Raises RefusedError naming `source` and what is wrong with it."""
     try:
         archive = zipfile.ZipFile(file)
         backup = Backup(archive)
         backup.check_whole()
-    except (ValueError, msgspec.DecodeError, zipfile.BadZipFile, EOFError, RuntimeError) as error:
+    except (RefusedError, msgspec.DecodeError, zipfile.BadZipFile, EOFError, RuntimeError) as error:
         raise RefusedError(f"{source} cannot be used: {error}.") from None
     with archive:
         yield backup
 
 
-def copy_state(store: Store, file: IO[bytes], progress: Progress) -> None:
-    """Write the state as of one moment, while the service may go on changing it.
+class _CopiedKeys(Keyspace):
+    """Reads blobs from a copy, where no checkpoint deletes them."""
+
+    def __init__(self, keys: Keyspace, copies: zipfile.ZipFile) -> None:
+        super().__init__(keys.client, keys.prefix.removesuffix(":"))
+        self._copies = copies
+
+    def get(self, blob: str) -> bytes:
+        return self._copies.read(blob)
+
+
+def _copy_blobs(store: Store, copies: zipfile.ZipFile, progress: Progress) -> Snapshot:
+    """Copy the state as of one moment, while the service may go on changing it.
 
     A checkpoint may delete a blob before it is copied. Blobs never change, so the next try, on a newer
     snapshot, needs only those that are new, and soon wins the race.
     """
-    with zipfile.ZipFile(file, "w") as archive:
-        failed = None
-        while snapshot := store.snapshot():
-            blobs = set(snapshot.blobs)
-            wanted = sorted(blobs - set(archive.namelist()))  # Bins and caches, which go first, come first.
-            try:
-                for done, blob in enumerate(wanted, len(blobs) - len(wanted)):
-                    progress(done, len(blobs))
-                    archive.writestr(blob, store.keys.get(blob))
-            except LostError:
-                if failed == blob:
-                    raise
-                failed = blob
-            else:
-                resent = list(store.keys.client.smembers(resent_key(store)))
-                index = _Index(FORMAT_VERSION, msgspec.Raw(msgspec.json.encode(snapshot)), resent)
-                archive.writestr(_INDEX, msgspec.json.encode(index))
-                return
+    failed = None
+    while snapshot := store.snapshot():
+        blobs = set(snapshot.blobs)
+        wanted = sorted(blobs - set(copies.namelist()))  # Batches and caches, deleted first, sort first.
+        try:
+            for done, blob in enumerate(wanted, len(blobs) - len(wanted)):
+                progress(done, len(blobs))
+                copies.writestr(blob, store.keys.get(blob))
+        except LostError:
+            if failed == blob:
+                raise
+            failed = blob
+        else:
+            return snapshot
     raise RefusedError(f"Redis holds nothing under {store.keys.prefix}*.")
 
 
-def export_state(store: Store, path: Path, progress: Progress) -> Position:
+def _applied(
+    store: Store, settings: Settings, folder: str, progress: Progress
+) -> tuple[JournalApplier, Snapshot]:
+    with tempfile.TemporaryFile(dir=folder) as file, zipfile.ZipFile(file, "w") as copies:
+        snapshot, offline = _copy_blobs(store, copies, progress), copy(store)
+        offline.keys = _CopiedKeys(store.keys, copies)
+        applier = JournalApplier(offline, settings, snapshot, SpillFolder(), time.time_ns() // 1_000_000)
+        for entry, position in snapshot.entries:
+            applier.apply(applier.fetch(entry), position)
+        return applier, snapshot
+
+
+def _write_part(archive: zipfile.ZipFile, name: str, part: Part) -> StoredPart:
+    data, kind = memoryview(pack(part.arrays())), "checkpoint" if name in CACHE_PARTS else "history"
+    blobs = []
+    for at in range(0, len(data), CHUNK_BYTES):
+        blobs.append(f"{kind}:{token_hex(12)}")
+        archive.writestr(blobs[-1], data[at : at + CHUNK_BYTES])
+    return StoredPart(digest_of(repr(part.token)), tuple(blobs), len(data))
+
+
+def export_state(store: Store, path: Path, progress: Progress, settings: Settings | None = None) -> Position:
     """The file appears only when it is whole and checked, and only its owner can read it."""
     with tempfile.TemporaryDirectory(prefix=f".{path.name}-", dir=path.parent) as folder:
+        applier, stored = _applied(store, settings or Settings(), folder, progress)
+        applier.engine.purge()
+        resent = list(store.keys.client.smembers(resent_key(store)))
         draft = Path(folder, path.name)
         draft.touch(mode=0o600)
         with draft.open("r+b") as file:
-            copy_state(store, file, progress)
+            with zipfile.ZipFile(file, "w") as archive:
+                parts = {
+                    name: _write_part(archive, name, part) for name, part in applier.checkpoint().items()
+                }
+                snapshot = replace(stored, manifest=Manifest(applier.position, parts), journal=[])
+                index = _Index(FORMAT_VERSION, msgspec.Raw(msgspec.json.encode(snapshot)), resent)
+                archive.writestr(_INDEX, msgspec.json.encode(index))
             file.flush()
             os.fsync(file.fileno())
-        with open_backup(draft, "The state in Redis") as backup:
+        with open_backup(draft, "The export") as backup:
             draft.replace(path)
             return backup.head
 

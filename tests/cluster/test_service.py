@@ -2,8 +2,8 @@ from tests.oracle import Oracle
 from tests.service.stepping import BASKETS
 
 
-def test_the_service_waits_for_its_scheduler_and_then_counts_there(local_deployment, cluster):
-    deployment, oracle = local_deployment, Oracle()
+def test_the_service_waits_for_its_scheduler_and_then_counts_there(apache_deployment, cluster):
+    deployment, oracle = apache_deployment, Oracle()
     deployment.configure(cluster={"scheduler": cluster.address})
     cluster.start_scheduler()
     deployment.send(BASKETS)

@@ -1,4 +1,14 @@
-"""What release 425ac7c stored, which every later one must open whole."""
+"""What release 425ac7c stored, which every later one must open whole.
+
+That release wrote the files here from the invented changes and messages of `inputs.json`: a saved miner for
+each of its settings, and an export of the time window, whose last eight messages are still in the journal.
+"""
+
+import json
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+INPUTS = json.loads((FOLDER / "inputs.json").read_text())
 
 
 def live_in_format_1(messages, window_baskets):
