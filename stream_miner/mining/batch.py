@@ -43,7 +43,7 @@ class Batch:
         actions: Numbers = None,
         revisions: Numbers = None,
     ) -> Self:
-        """Raises ValueError for an item that is neither text, an integer nor null, and past a limit."""
+        """Raises InputError for an item that is neither text, an integer nor null, and past a limit."""
         lists = item_lists if isinstance(item_lists, list) else list(item_lists)
         table = TextTable(min(len(lists) * 4, 16_384))
         try:
@@ -60,7 +60,7 @@ class Batch:
             rows, names = table.codes_of_lists(item_lists), table.texts()
             fresh = names.slice(known, len(names))
             batch = None if _blank(fresh).any() else cls._within_limits(names, fresh, rows)
-        except (TypeError, ValueError):
+        except (TypeError, InputError):
             pass
         finally:
             if batch is None:

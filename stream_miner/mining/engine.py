@@ -186,7 +186,7 @@ class Engine:
         self._forget_itemsets()
 
     def change(self, changes: Sequence[Change]) -> None:
-        """Apply all the changes, or raise ValueError and apply none."""
+        """Apply all the changes, or raise InputError and apply none."""
         self._taxonomy.apply(changes)
 
     def add_edges(self, edges: Sequence[Any]) -> None:

@@ -106,7 +106,7 @@ class WaveSettings(BaseModel):
 
 
 def split_settings(**settings: Any) -> tuple[MiningSettings, WaveSettings]:
-    """Settings by their bare names. Raises ValueError naming each one that is unknown or impossible."""
+    """Settings by their bare names. Raises SettingsError naming each one that is unknown or impossible."""
     wave = {name: settings.pop(name) for name in WaveSettings.model_fields if name in settings}
     try:
         return MiningSettings(**settings), WaveSettings(**wave)

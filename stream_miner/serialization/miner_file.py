@@ -39,10 +39,10 @@ def read_engine(
 ) -> Engine:
     try:
         with ZipFile(path) as archive:
-            settings = json.loads(archive.read(_SETTINGS)) | overrides
-            now_ms = time.time_ns() // 1_000_000
-            return Engine.restore(_Parts(archive), *split_settings(**settings), spill_store, workers, now_ms)
-    except (BadZipFile, KeyError) as error:
+            parts = _Parts(archive)
+            settings = split_settings(**json.loads(parts.read(_SETTINGS)) | overrides)
+            return Engine.restore(parts, *settings, spill_store, workers, time.time_ns() // 1_000_000)
+    except (BadZipFile, json.JSONDecodeError) as error:
         raise InputError(f"{path} is not a saved miner, or is damaged: {error}") from None
 
 
@@ -52,8 +52,17 @@ class _Parts(Mapping[str, Arrays]):
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
 
+    def read(self, name: str) -> bytes:
+        try:
+            return self._archive.read(name)
+        except KeyError:
+            raise BadZipFile(f"{name} is missing") from None
+
     def __getitem__(self, name: str) -> Arrays:
-        return unpack(self._archive.read(name))
+        return unpack(self.read(name))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._archive.namelist()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._archive.namelist())
