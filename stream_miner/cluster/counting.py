@@ -1,4 +1,4 @@
-"""Sums a function over the workers' shares of the history, and starts again when a worker is lost."""
+"""Distributed counting: sums a function over the segments that each worker holds, retrying if one is lost."""
 
 import asyncio
 import logging
@@ -19,7 +19,7 @@ _RETRY_SECONDS = 0.2  # for the scheduler to notice the loss too
 
 log = logging.getLogger(__name__)
 
-Question = tuple[Callable[..., Array], Sequence[Segment], Sequence[Any]]
+Query = tuple[Callable[..., Array], Sequence[Segment], Sequence[Any]]
 
 
 class ClusterCounter:
@@ -50,13 +50,13 @@ class ClusterCounter:
         if link:
             await link.close()
 
-    async def _attempt(self, question: Question) -> Array:
+    async def _attempt(self, query: Query) -> Array:
         if not (self._link and self._link.is_open):
             await self.close()
             self._link = await Link.open(self._address)
         threads = await self._link.threads()
         watching = asyncio.create_task(self._link.watch(threads))
-        counting = asyncio.create_task(self._count(self._link, threads, question))
+        counting = asyncio.create_task(self._count(self._link, threads, query))
         try:
             await asyncio.wait([watching, counting], return_when=asyncio.FIRST_COMPLETED)
             if not counting.done():
@@ -67,8 +67,8 @@ class ClusterCounter:
             counting.cancel()
             await asyncio.gather(watching, counting, return_exceptions=True)
 
-    async def _count(self, link: Link, threads: dict[str, int], question: Question) -> Array:
-        function, segments, arguments = question
+    async def _count(self, link: Link, threads: dict[str, int], query: Query) -> Array:
+        function, segments, arguments = query
         shared = await self._share_out(link, threads, segments)
         sums = [
             await self._shares[worker].start(function, own, arguments, threads[worker])

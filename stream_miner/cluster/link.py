@@ -1,4 +1,4 @@
-"""The connection to a scheduler. Every wait on it has a limit."""
+"""The connection to a Dask scheduler, with a time-out on every call."""
 
 import asyncio
 import logging
@@ -15,18 +15,18 @@ CONNECT_SECONDS = 10.0
 ANSWER_SECONDS = 30.0
 WORKER_SECONDS = 30.0  # for a first worker to join, or a paused one to go on
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _PACKAGE = "stream-miner"
 
 log = logging.getLogger(__name__)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_worth_logging(record: logging.LogRecord) -> bool:
     """Closing a client that is trying to reconnect cancels that, which Dask logs with a traceback."""
     return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
 
 
-logging.getLogger("distributed.client").addFilter(_is_news)
+logging.getLogger("distributed.client").addFilter(_is_worth_logging)
 
 
 class ClusterError(ConnectionError):
@@ -74,7 +74,7 @@ class Link:
         while not workers:
             if monotonic() > deadline:
                 raise ClusterError(self._address, f"has no workers: start `dask worker {self._address}`")
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             workers = await self._workers()
         return {address: worker["nthreads"] for address, worker in workers.items()}
 
@@ -82,7 +82,7 @@ class Link:
         """Ends only by raising, when the scheduler or one of these workers no longer works."""
         last_running = dict.fromkeys(addresses, monotonic())
         while True:
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             workers = await self._workers()
             for address in addresses:
                 if address not in workers:

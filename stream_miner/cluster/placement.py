@@ -1,4 +1,4 @@
-"""Which worker holds which block."""
+"""Assigns the history's blocks to workers, balancing their loads and moving few blocks."""
 
 from collections.abc import Mapping
 

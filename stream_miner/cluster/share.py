@@ -23,12 +23,12 @@ class Share:
     def __init__(self, client: Client, worker: str) -> None:
         self._client, self._worker = client, worker
         self.blocks: dict[str, Future] = {}
-        self._lasting: dict[Hashable, Future] = {}  # masks and the hierarchy, until they change
+        self._cached: dict[Hashable, Future] = {}  # masks and the hierarchy, until they change
 
     @property
     def is_intact(self) -> bool:
         """A worker that restarts under its old address has lost what it held."""
-        futures = (*self.blocks.values(), *self._lasting.values())
+        futures = (*self.blocks.values(), *self._cached.values())
         return all(future.status in ("pending", "finished") for future in futures)
 
     async def hold(self, segments: Sequence[Segment], elsewhere: Mapping[str, Future]) -> None:
@@ -52,15 +52,13 @@ class Share:
     ) -> Future:
         """Start summing over held segments. Each thread keeps a running sum, and only their total returns."""
         masks = {_mask_name(segment): segment.live_bits for segment in segments if not segment.live.all()}
-        question = {
-            _name(position, value): value for position, value in enumerate((Scan(function), *arguments))
-        }
-        wanted = masks | question
-        held = {name: future for name, future in self._lasting.items() if name in wanted}
+        query = {_name(position, value): value for position, value in enumerate((Scan(function), *arguments))}
+        wanted = masks | query
+        held = {name: future for name, future in self._cached.items() if name in wanted}
         held |= await self._send({name: value for name, value in wanted.items() if name not in held})
-        self._lasting = {name: future for name, future in held.items() if not isinstance(name, int)}
+        self._cached = {name: future for name, future in held.items() if not isinstance(name, int)}
 
-        scan, *sent = (held[name] for name in question)
+        scan, *sent = (held[name] for name in query)
         sums = []
         for lane in (segments[thread::threads] for thread in range(min(threads, len(segments)))):
             total = None
@@ -89,10 +87,10 @@ def _read(segments: Sequence[Segment]) -> dict[str, BareBlock]:
 
 
 def _mask_name(segment: Segment) -> Hashable:
-    """Baskets only ever leave a block, so their number tells its masks apart."""
+    """A block only ever loses baskets, so its key and their number identify a mask."""
     return segment.stored.key, segment.live_count
 
 
 def _name(position: int, value: object) -> Hashable:
-    """A hierarchy serves many scans. Whatever is named by its position serves one."""
+    """A hierarchy stays on the worker under its key. Other arguments are numbered, and sent for each scan."""
     return value.key if isinstance(value, Hierarchy) else position

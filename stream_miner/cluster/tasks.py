@@ -1,4 +1,4 @@
-"""What travels to the workers, and what runs there."""
+"""The blocks that are sent to Dask workers, and the task that counts in them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -39,6 +39,6 @@ class Scan:
 
 
 def _segment(block: Block, live_bits: Array | None) -> Segment:
-    """Counting does not depend on a segment's place in the history. No mask means that all is live."""
+    """Counting does not depend on sequence numbers. No mask means that all is live."""
     live = np.ones(block.size, np.bool_) if live_bits is None else unpack_live(live_bits, block.size)
     return Segment(0, block, live, block.size)

@@ -1,4 +1,4 @@
-"""Basket messages in arrays, over a dictionary of their own: the one form in which baskets enter."""
+"""A batch of basket messages as columns, with dictionary-encoded items. All baskets enter in this form."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class Batch:
 
     @classmethod
     def over(cls, table: TextTable, item_lists: list[Any]) -> Self | None:
-        """Lists of valid ids, coded by a table of valid ids. For anything else, None and no change to it."""
+        """Encode lists of valid ids with an existing table. Other input gives None, and adds nothing."""
         known, batch = len(table), None
         try:
             rows, names = table.codes_of_lists(item_lists), table.texts()

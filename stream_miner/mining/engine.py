@@ -56,7 +56,7 @@ _TAXONOMY_CODES = "nodes", "parents", "named", "deleted", "retired"
 
 
 class Engine:
-    """For one thread at a time."""
+    """Does no I/O and reads no clock. Use it from one thread at a time."""
 
     def __init__(
         self,
@@ -143,7 +143,7 @@ class Engine:
         self._add(batch, coded=False)
 
     def add_lists(self, item_lists: list[Any]) -> bool:
-        """Add plain lists of valid ids, coding them just once. For anything else, False and no change."""
+        """The fast path of `add`, for plain lists of valid ids. Other input gives False, and is not added."""
         batch = Batch.over(self._vocabulary.table, item_lists)
         if batch is not None:
             self._add(batch, coded=True)

@@ -118,7 +118,7 @@ class History:
         return Mark(self.next_sequence, len(self._removals))
 
     def restart_marks(self) -> None:
-        """Promise not to use any earlier mark again."""
+        """Drop the log of removals. No earlier mark may be used again."""
         self._removals, self._marked_end = [], 0
 
     def removals_since(self, mark: Mark) -> int:

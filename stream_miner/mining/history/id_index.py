@@ -1,4 +1,4 @@
-"""Finds the sequence numbers of stored baskets by the hashes of their ids."""
+"""A hash index from basket ids to sequence numbers, to find the basket that a message replaces."""
 
 import numpy as np
 

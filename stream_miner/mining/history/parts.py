@@ -23,7 +23,7 @@ _CODES_PER_PART = 16_384
 
 @dataclass(frozen=True)
 class Part:
-    token: Hashable  # equal for as long as the content is
+    token: Hashable  # changes whenever the content does, so an unchanged part is not written again
     arrays: Callable[[], dict[str, Array]]
 
 

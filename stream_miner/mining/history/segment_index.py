@@ -1,4 +1,4 @@
-"""The rows of a segment by item, so that a few itemsets are counted without reading every basket."""
+"""A segment's inverted index (tidlists), which counts a few itemsets without reading every basket."""
 
 from threading import Lock
 
@@ -53,7 +53,7 @@ class SegmentIndex:
         with self._lock:
             if self._cached_for != hierarchy.key:
                 self._cached_for, self._cached_end = hierarchy.key, _FIRST_CACHED
-            taxonomy, question = (
+            taxonomy, query = (
                 (hierarchy.ancestry.arrays, hierarchy.cover.arrays),
                 (prefixes.arrays, extensions.arrays),
             )
@@ -62,7 +62,7 @@ class SegmentIndex:
                 if self._cached_end == len(self._bitmaps) < _MOST_CACHED:
                     self._grow_cache()
                 segment = self._rows, self._columns, self._bitmaps, self._cached, self._cached_end, live
-                done, self._cached_end = _count(segment, taxonomy, size, question, done, counts)
+                done, self._cached_end = _count(segment, taxonomy, size, query, done, counts)
         return counts
 
     def _grow_cache(self) -> None:
@@ -166,12 +166,12 @@ def _count(
     segment: tuple[Pair, Columns, Array, Array, int, Array],
     taxonomy: tuple[Pair, Pair],
     size: int,
-    question: tuple[Pair, Pair],
+    query: tuple[Pair, Pair],
     done: int,
     counts: Array,
 ) -> tuple[int, int]:
     """Stops when the cache is full and may grow. Returns the tasks done and the end of the cached rows."""
-    prefixes, extensions = question
+    prefixes, extensions = query
     (rows, columns, bitmaps, cached, cached_end, live), (ancestry, cover) = segment, taxonomy
     words, tasks = bitmaps.shape[1], len(prefixes[0]) - 1
     row_of, tally, seen_in = np.zeros(size, np.uint16), np.empty(size, np.int32), np.empty(size, np.int64)

@@ -1,4 +1,4 @@
-"""The code of every node that a basket or a change has named."""
+"""The dictionary that gives each item and taxonomy node an integer code, which all arrays use for it."""
 
 from threading import Lock
 
