@@ -5,10 +5,9 @@ import time
 from stream_miner.kafka.wanted import input_names
 from stream_miner.operations.servers import Servers
 from stream_miner.service.admission import Admission
-from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context
+from stream_miner.service.journal_follower import JournalFollower
 from stream_miner.service.lag import lag_by_topic
-from stream_miner.service.miner import JournalMiner
 from stream_miner.store.roster import Roster
 
 _INGEST_SECONDS = 10
@@ -24,7 +23,7 @@ def purge(servers: Servers) -> int:
         with servers.lease() as token:
             if token:
                 context = Context.real(servers.settings, servers.store.keys.client)
-                JournalMiner(context, token, Backfill(context)).save()
+                JournalFollower(context, token).save()
         time.sleep(_POLL_SECONDS)
     return unread
 

@@ -1,4 +1,4 @@
-"""A deployment's servers, as a command that runs once and does not retry uses them."""
+"""A deployment's Kafka and Redis, for commands that run once and do not retry."""
 
 import threading
 import time

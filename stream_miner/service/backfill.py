@@ -13,7 +13,7 @@ class Backfill:
         self._topics, self._names = context.topics, input_names(context.settings)
         self._goal: tuple[str, dict[Partition, int]] | None = None
 
-    def aim(self, state: State) -> None:
+    def fetch_ends(self, state: State) -> None:
         """Ask Kafka for the ends, unless they are known. A new generation of the state is a new start."""
         if self._goal is None or self._goal[0] != state.generation:
             extents = self._topics.extents(self._names)

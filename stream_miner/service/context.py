@@ -1,4 +1,4 @@
-"""All that the service's parts use of the world, so that a simulation can stand in for it."""
+"""The clock and the clients that the service uses, in one object, so that a simulation can replace them."""
 
 import time
 from collections.abc import Callable

@@ -49,7 +49,7 @@ class Instance:
         self._kafka_watch = Task("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
         self.threads = {
             "watch-redis": [self._redis_watch, Task("roster", self._sign_roster, context, ROSTER_SECONDS)],
-            "watch-kafka": [self._kafka_watch, Task("backfill", self._aim_backfill, context)],
+            "watch-kafka": [self._kafka_watch, Task("backfill", self._prepare_backfill, context)],
         }
         if self.ingest:
             self.threads["ingest"] = [Task("ingest", self.ingest.step, context)]
@@ -153,10 +153,10 @@ class Instance:
             self._roster.sign(self._name, flat)
             self._disagreements = self._roster.disagreements()
 
-    def _aim_backfill(self) -> None:
+    def _prepare_backfill(self) -> None:
         if state := self._state:
             self._admission.check(state)
-            self._backfill.aim(state)
+            self._backfill.fetch_ends(state)
 
     def _watch_kafka(self) -> None:
         self._lag.look(self._state, self._is_paused)

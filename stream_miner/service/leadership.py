@@ -54,18 +54,18 @@ class LeaderTerm:
             if publisher.last:
                 self._store.check_lease(self.token)
                 self._copy.write(*publisher.last)
-            self._store.tell(self.token, *news)
+            self._store.announce(self.token, *news)
             self._announced = news
             self._next_announcement.restart(ANNOUNCE_SECONDS)
         decided = miner.model or miner.awaiting or miner.failure
         self.settled = bool(miner.backfilled and decided and publisher.is_current)
 
     def save(self) -> None:
-        self.miner.save()
+        self.miner.journal.save()
 
     def sweep(self) -> None:
         if self._next_sweep.due:
-            self._sweeper.sweep(spared=self.miner.checkpoints.spilled_blobs)
+            self._sweeper.sweep(spared=self.miner.journal.checkpoints.spilled_blobs)
             self._sweep_pause = min(2 * self._sweep_pause, LAST_SWEEP_SECONDS)
             self._next_sweep.restart(self._sweep_pause)
 
@@ -119,7 +119,7 @@ class MinerRole:
     def close(self) -> None:
         """Write a last checkpoint, and let another instance take over at once."""
         try:
-            self.run(lambda term: term.miner.save(leaving=True))
+            self.run(lambda term: term.miner.journal.save(leaving=True))
         finally:
             if self.term:
                 self.term.publisher.close()

@@ -16,7 +16,7 @@ from stream_miner.store import scripts
 from stream_miner.store.connection import Client
 from stream_miner.store.records import FORMAT_VERSION, LostError, StaleError, damaged
 
-BLOB_KINDS = ("bin", "history", "checkpoint")
+BLOB_KINDS = ("bin", "history", "checkpoint")  # A journal batch, a part of the history, a cache.
 
 _KEYS_PER_CALL = 500
 _REPLICA_WAIT_MS = 1000

@@ -19,7 +19,7 @@ class Lease:
         self.contested = False  # Whether this instance has tried for the lease yet.
         self._keys = keys
         self._milliseconds = round(seconds * 1000)
-        self._bid = _new_token()
+        self._next_token = _new_token()
         self._resigned = False
         self._lock = threading.RLock()
 
@@ -30,9 +30,9 @@ class Lease:
                 return
             if self.token and not self._keys.run(scripts.RENEW, self.token, self._milliseconds):
                 self.token = None
-            # The same bid is repeated until it is known to have won, as a reply may be lost.
-            if not self.token and self._keys.run(scripts.ACQUIRE, self._bid, self._milliseconds):
-                self.token, self._bid = self._bid, _new_token()
+            # The same token is tried until it is known to have won, as a reply may be lost.
+            if not self.token and self._keys.run(scripts.ACQUIRE, self._next_token, self._milliseconds):
+                self.token, self._next_token = self._next_token, _new_token()
             self.contested = True
 
     def release(self, token: str | None) -> None:

@@ -11,7 +11,7 @@ from stream_miner.serialization.arrays import DamagedError
 FORMAT_VERSION = 2
 
 # The miner can work these parts of a checkpoint out again from the others, which are the history.
-CACHE_PARTS = ("itemsets", "bins")
+CACHE_PARTS = ("itemsets", "bins")  # Only format 1 has the second.
 
 NO_EPOCH = -1
 
@@ -20,7 +20,7 @@ RecordT = TypeVar("RecordT")
 
 
 class StaleError(Exception):
-    """The caller has lost the lease, or its place in the journal. Nothing was written."""
+    """The caller has lost the lease, or the journal has gone back past its position. Nothing was written."""
 
 
 class LostError(Exception):
@@ -28,7 +28,7 @@ class LostError(Exception):
 
 
 class Cursor(msgspec.Struct, frozen=True, array_like=True):
-    """Where a partition is read next, and where the history that came from it began."""
+    """The next offset to read in a partition, and its origin: the first offset that the history holds."""
 
     offset: int
     topic_id: str
@@ -51,7 +51,7 @@ class Cursor(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Position(msgspec.Struct, frozen=True):
-    """A place in the journal. The digest covers every entry up to it, and so do the sums."""
+    """A position in the journal. The digest covers every entry up to it, and so do the sums."""
 
     sequence: int
     digest: str

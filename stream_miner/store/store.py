@@ -156,8 +156,8 @@ class Store:
         )
         return new_gc_token, decode(_text(old), Manifest, "the manifest").blobs if old else []
 
-    def tell(self, token: str, report: Report, published: Published | None) -> None:
-        """Leave the miner's news for the other instances and for `status`."""
+    def announce(self, token: str, report: Report, published: Published | None) -> None:
+        """Store the miner's report and last model for the other instances and for `status`."""
         model = ("published", encode(published)) if published else ()
         self.keys.run(scripts.SET_FIELDS, token, "report", encode(report), *model)
 
@@ -239,4 +239,4 @@ def _fields(pairs: list[bytes]) -> dict[str, str]:
 
 
 def _text(value: bytes) -> str:
-    return value.decode(errors="replace")  # Damage then shows as a wrong hash or field, with its place.
+    return value.decode(errors="replace")  # Damage then shows as a wrong hash or field, with its key.

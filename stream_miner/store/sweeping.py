@@ -1,4 +1,4 @@
-"""Deleting the blobs that a crash or a lost reply left without anything to name them."""
+"""Garbage collection: deletes the blobs that a crash or a lost reply left unreferenced in Redis."""
 
 from collections.abc import Set
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from stream_miner.service import miner
+from stream_miner.service import journal_follower
 from stream_miner.store.checkpoints import unpack_blobs
 from tests.operations.scene import operate
 from tests.service.stepping import BASKETS, rules_of
@@ -36,7 +36,7 @@ def instance(apache_deployment, start_instance):
 
 def test_the_service_purges_by_itself(instance, monkeypatch):
     last = instance.store.state().purge
-    monkeypatch.setattr(miner, "PURGE_SECONDS", 0)
+    monkeypatch.setattr(journal_follower, "PURGE_SECONDS", 0)
     instance.until(lambda: instance.store.state().purge != last)
     assert traces(instance.store) == []
 

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from stream_miner.local.redis_server import LocalRedis
 from stream_miner.mining.compiler import kernels
-from stream_miner.service import leadership, miner, time_order
+from stream_miner.service import journal_follower, leadership, time_order
 from stream_miner.store import checkpoints
 from tests.oracle import Oracle
 from tests.simulation.world import LEASE_SECONDS, World
@@ -24,7 +24,7 @@ def simulator():
             LocalRedis("appendonly no") as server,
             # So that a run of a few seconds and bytes meets sweeps, timed checkpoints and chunks.
             patch.multiple(leadership, FIRST_SWEEP_SECONDS=1, LAST_SWEEP_SECONDS=2),
-            patch.multiple(miner, CHECKPOINT_SECONDS=3),
+            patch.multiple(journal_follower, CHECKPOINT_SECONDS=3),
             patch.multiple(time_order, MAX_WAITING_MESSAGES=6),
             patch.multiple(checkpoints, CHUNK_BYTES=700),
             # Mining reads spilled history from Redis, and the world takes one call at a time.
