@@ -28,6 +28,7 @@ class _Basket(msgspec.Struct, omit_defaults=True, gc=False):
     ts: float | None = None
     append: bool = False
     deleted: bool = False
+    revision: int | None = None
 
 
 class _Itemset(msgspec.Struct, gc=False):
@@ -46,8 +47,14 @@ def basket_records(batch: Batch) -> list[tuple[bytes | None, bytes]]:
         for time in batch.times.tolist()
     ]
     actions = ((batch.actions == action).tolist() for action in (APPEND, DELETE))
-    values = map(_encoder.encode, map(_Basket, batch.item_lists(), ids, times, *actions))
+    values = map(_encoder.encode, map(_Basket, batch.item_lists(), ids, times, *actions, revisions_of(batch)))
     return [(key.encode() or None, value) for key, value in zip(ids, values, strict=True)]
+
+
+def revisions_of(batch: Batch) -> list[int | None]:
+    if batch.revisions is None:
+        return [None] * len(batch.times)
+    return [None if revision == NO_TIME else revision for revision in batch.revisions.tolist()]
 
 
 def commonest_first(table: ItemsetTable, catalogue: Catalogue) -> Array:

@@ -11,6 +11,7 @@ from typing import Any
 from confluent_kafka import Message
 
 from stream_miner.errors import RefusedError
+from stream_miner.files.exports import revisions_of
 from stream_miner.kafka.reading import Reader
 from stream_miner.messages.decoding import Decoder, DecoderUnavailableError
 from stream_miner.messages.times import EPOCH
@@ -82,8 +83,10 @@ class Peek:
 
 def _native_messages(batch: Batch) -> Iterator[dict[str, Any]]:
     columns = batch.ids.tolist(), batch.times.tolist(), batch.actions.tolist(), batch.item_lists()
-    for basket_id, time_ms, action, items in zip(*columns, strict=True):
+    for basket_id, time_ms, action, items, revision in zip(*columns, revisions_of(batch), strict=True):
         message = {"id": basket_id or None, "ts": (EPOCH + timedelta(milliseconds=time_ms)).isoformat()}
+        if revision is not None:
+            message["revision"] = revision
         if action == DELETE:
             yield message | {"deleted": True}
         else:
