@@ -83,7 +83,7 @@ class _Items(ItemsView[frozenset[str], int]):
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
+class MiningResult:
     """What a method of mining hands to a model. Whatever is None, the model works out from the table."""
 
     itemsets: Itemsets
@@ -93,16 +93,19 @@ class Listing:
     cut_short: bool | None = None
 
 
+Listing = MiningResult
+
+
 class Model:
     """Never changes once returned, and may be read from any thread."""
 
-    def __init__(self, baskets: int, listing: Listing, settings: MiningSettings, report: Report) -> None:
+    def __init__(self, baskets: int, result: MiningResult, settings: MiningSettings, report: Report) -> None:
         self.baskets = baskets
-        self.itemsets = listing.itemsets
-        self.catalogue = listing.itemsets.catalogue
+        self.itemsets = result.itemsets
+        self.catalogue = result.itemsets.catalogue
         self.settings = settings
         self.report = report
-        self._listing = listing
+        self._result = result
 
     @property
     def exact(self) -> bool:
@@ -111,12 +114,12 @@ class Model:
     @cached_property
     def table(self) -> ItemsetTable:
         """The frequent itemsets and all their subsets, whichever of them `itemsets` lists."""
-        return self._listing.table()
+        return self._result.table()
 
     @cached_property
     def splits(self) -> Splits:
         """The rules, as rows of `table`."""
-        given = self._listing.splits
+        given = self._result.splits
         return given() if given else select_splits(self.table, self.catalogue, self.settings)
 
     @cached_property
@@ -136,9 +139,9 @@ class Model:
     @cached_property
     def cut_short(self) -> bool:
         """Whether `max_length` ended the search while longer candidates remained."""
-        if self._listing.cut_short is not None:
-            return self._listing.cut_short
-        longest, table = self.settings.max_length, self.table
+        # Every frequent itemset of the greatest length is maximal, so those alone give the same answer.
+        table = self.itemsets.table if self.settings.itemsets == "maximal" else self.table
+        longest = self.settings.max_length
         if longest != 1:
             return table.nodes.shape[1] == longest and table.has_longer_candidate()
         nodes, above = table.nodes[:, 0].tolist(), self.catalogue.ancestry.row
