@@ -44,7 +44,10 @@ class Record(Protocol):
 
 def version_of(record: Record) -> int:
     """0 without a proper header."""
-    text = dict(record.headers() or ()).get(VERSION_HEADER)
+    try:
+        text = dict(record.headers() or ()).get(VERSION_HEADER)
+    except (UnicodeDecodeError, SystemError):  # confluent-kafka's errors for a name that is not UTF-8.
+        return 0
     return int(text) if text and len(text) < 17 and text.isdigit() else 0
 
 

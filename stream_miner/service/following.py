@@ -8,6 +8,7 @@ from confluent_kafka import Message
 from stream_miner.kafka.clients import NAME_HEADER
 from stream_miner.kafka.following import TopicFollower
 from stream_miner.kafka.topics import Partition
+from stream_miner.kafka.writing import headers_of
 from stream_miner.publishing.rows import KeyedRows
 from stream_miner.service.context import Context
 
@@ -22,10 +23,10 @@ class OutputFollower(TopicFollower):
 
     def _read(self, partition: Partition, records: list[Message]) -> None:
         (topic, number), own = partition, []
-        for record in records:
-            writer = dict(record.headers() or ()).get(NAME_HEADER)
+        for record, headers in zip(records, headers_of(records), strict=True):
+            writer = dict(headers or ()).get(NAME_HEADER)
             if writer not in (None, self._name) and record.value() is not None:
-                self.foreign[topic, record.key()] = writer  # type: ignore[assignment]
+                self.foreign[topic, record.key()] = writer
                 continue
             own.append(record)
             if self.foreign:
