@@ -120,6 +120,10 @@ def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int)
 
 def _native_changes(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
     refusals = Refusals()
-    refusals.map(lambda value: parse_changes(read_any(value)), values, None)
+    refusals.map(_check_changes, values, None)
     changes = [(index, value) for index, value in enumerate(values) if index not in refusals]
     return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences())
+
+
+def _check_changes(value: bytes) -> None:
+    parse_changes(read_any(value))
