@@ -20,7 +20,7 @@ from stream_miner import Miner
 from stream_miner.mining.batch import NO_TIME, Batch
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.history.segment import MAX_ROWS, Block
-from stream_miner.publishing.records import rule_records
+from stream_miner.publishing.records import chunks, rule_keys, rule_values
 from stream_miner.serialization.arrays import pack
 from tests.cluster.servers import DaskCluster, Relay
 
@@ -171,7 +171,8 @@ def _measure_stored(miner: Miner, model, figures: Figures):
         int(n * segments) for n in (Block(first).nbytes, len(pack(first)))
     )
     figures.state_bytes = sum(array.nbytes for array in parts["itemsets"].arrays().values())
-    records = rule_records(model.rules, np.arange(figures.rules), 1)
+    parts = map(model.rules.take, chunks(np.arange(figures.rules)))
+    records = (record for part in parts for record in zip(rule_keys(part), rule_values(part), strict=True))
     timing, figures.record_bytes = timed(sum, (len(key) + len(value) for key, value in records))
     figures.encode_seconds = timing.seconds
 
