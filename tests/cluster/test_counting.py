@@ -49,6 +49,11 @@ def relay(cluster):
         (3, replace(CORRECTED, node_support=True, ignore=True), {"strategy": "idte2"}),
         (4, CORRECTED, {"memory_limit": 100, "itemsets": "closed"}),
         (5, replace(LARGE, rounds=3, first_baskets=1200, change_chance=0.7), {}),
+        (
+            6,
+            replace(CORRECTED, window="baskets", rare_items=True, max_basket_size=True),
+            {"memory_limit": 100},
+        ),
     ],
 )
 def test_every_update_equals_the_oracle(cluster, seed, shape, settings):
@@ -59,6 +64,8 @@ def test_every_update_equals_the_oracle(cluster, seed, shape, settings):
         for step in steps:
             apply(step, miner)
             apply(step, oracle)
+        if shape.rare_items:
+            miner.engine.purge()  # changes the codes in blocks that workers hold
         assert_exact(miner.update(), oracle)
 
 
