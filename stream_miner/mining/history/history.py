@@ -36,10 +36,6 @@ class Mark(NamedTuple):
     sequence: int
     removals: int
 
-    @property
-    def place(self) -> int:
-        return self.sequence
-
 
 @dataclass(frozen=True)
 class HistorySnapshot:
@@ -50,15 +46,9 @@ class HistorySnapshot:
     def __len__(self) -> int:
         return sum(segment.live_count for segment in self.segments)
 
-    def from_place(self, sequence: int) -> "HistorySnapshot":
-        return HistorySnapshot([segment for segment in self.segments if segment.end > sequence])
-
     def rows(self, from_sequence: int = 0) -> Ragged:
         segments = (segment for segment in self.segments if segment.end > from_sequence)
         return Ragged.join([segment.rows(from_sequence) for segment in segments])
-
-
-Snapshot = HistorySnapshot
 
 
 class History:
@@ -86,10 +76,6 @@ class History:
 
     def __len__(self) -> int:
         return sum(segment.live_count for segment in self.segments)
-
-    @property
-    def next_place(self) -> int:
-        return self.next_sequence
 
     def load(self, segments: Iterable[Segment], progress: Progress) -> None:
         """Take stored segments, and expire what the window, which may have been narrowed, leaves out."""
