@@ -10,7 +10,6 @@ would delete the live record. For the same reason, a key that is in several part
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -63,7 +62,7 @@ class KeyedRows:
         self.row_of: dict[bytes, int] = {}
         self.disturbed = False  # Whether the topic has lost or gained records since the last update.
         self._free: list[int] = []
-        self._partitioner = partitioner
+        self._partitioner, self._has_released = partitioner, False
         self._scattered: dict[bytes, set[int]] = {}  # The partitions of each key that is in several.
 
     def checksum(self) -> Checksum:
@@ -114,10 +113,8 @@ class KeyedRows:
         rows = self.rows
         rows["digest"][positions] = digests(values)
         rows["awaited"][positions], rows["lost"][positions] = version, False
-        keys, new = list(map(self.keys.__getitem__, positions.tolist())), ~rows["placed"][positions]
-        if self._partitioner:
-            rows["partition"][positions[new]] = list(map(self._partitioner, compress(keys, new)))
-        rows["placed"][positions] = True
+        self._place_new(positions)
+        keys = list(map(self.keys.__getitem__, positions.tolist()))
         records = zip(keys, values, rows["partition"][positions].tolist(), strict=True)
         if not self._scattered:
             return records
@@ -134,7 +131,7 @@ class KeyedRows:
         rows = self.rows
         done = np.flatnonzero(rows["digest"] == 0)
         done = done[rows["releasable"][done] & (rows["awaited"][done] == 0) & ~rows["lost"][done]]
-        rows["releasable"][done] = False
+        rows["releasable"][done], self._has_released = False, True
         done = done[[not self._must_stay(row) for row in done.tolist()]]
         for column in rows.values():
             column[done] = 0
@@ -146,7 +143,15 @@ class KeyedRows:
     def _decode(self, positions: Positions, values: Sequence[bytes | None]) -> None:
         """Fill the further columns from values that were read."""
 
+    def _place_new(self, positions: Positions) -> None:
+        new = positions[~self.rows["placed"][positions]]
+        if self._partitioner:
+            self.rows["partition"][new] = [self._partitioner(self.keys[row]) for row in new.tolist()]
+            self.rows["placed"][new] = True
+
     def _place(self, positions: Positions, partition: int) -> None:
+        if self._has_released:  # A key that looks new may have a tombstone where the partitioner puts it.
+            self._place_new(positions)
         rows = self.rows
         for row in positions[
             rows["placed"][positions] & (rows["partition"][positions] != partition)

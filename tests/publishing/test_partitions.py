@@ -7,12 +7,12 @@ import pytest
 from confluent_kafka import murmur2
 from confluent_kafka.admin import NewPartitions
 
-from stream_miner import RuleReader
+from stream_miner import Miner, RuleReader
 from stream_miner.local.processes import wait_for
 from stream_miner.publishing.difference import RuleWriter
 from tests.histories import CORRECTED
 from tests.operations.scene import BASKETS, expected_rules, operate, prepare
-from tests.publishing.shops import as_read, key_of, models_of_history
+from tests.publishing.shops import as_read, clothes_shop, key_of, models_of_history
 from tests.service.conftest import start_instance as start_instance
 
 
@@ -52,6 +52,25 @@ def test_a_dictionary_is_right_in_any_order_of_partitions_as_they_are_added(seed
         assert first.keys() == {key_of(rule.antecedent, rule.consequent) for rule in model.rules}
         assert all(other == first for other in others)
         assert not writer.disturbed
+
+
+def test_a_late_record_in_another_partition_cannot_hide_a_rule_that_comes_back():
+    model, partitions = clothes_shop().update(), [[], []]
+    writer, nothing = take_over(partitions), Miner().update()
+
+    def store(records):
+        for key, value, number in list(records):
+            partitions[number].append((key, value))
+            writer.read(number, as_read([(key, value)]))
+
+    first = list(writer.update(model.rules, 1, True))
+    store(first)
+    for version in (2, 3):
+        store(writer.update(nothing.rules, version, True))
+    store((key, value, 1 - number) for key, value, number in first)
+    store(writer.update(model.rules, 4, True))
+
+    assert [len(each) for each in dictionaries(partitions)] == [4, 4]
 
 
 def by_partition(deployment, topic):

@@ -199,7 +199,7 @@ class World:
                 self._lose_from_redis,
                 self._add_partition,
             ]
-        self.random.choice(mishaps)()
+        self.random.choice([*mishaps, self._add_output_partition])()
 
     def _inputs(self):
         """Each as its topic, key and value."""
@@ -270,6 +270,10 @@ class World:
         assert refusals, "a stranger was let in"
         assert not any([broker.members, broker.producer, stranger.instance.miner.lease.token])
         assert self.redis.contents() == before, "a stranger changed Redis"
+
+    def _add_output_partition(self):
+        topic = self.random.choice(self.broker.partitions("rules", "rules-model"))[0]
+        self.broker.logs[topic, len(self.broker.partitions(topic))] = kafka.Log()
 
     def _add_partition(self):
         if not self.order:
