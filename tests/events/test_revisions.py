@@ -1,5 +1,6 @@
 """With revisions, the order in which messages arrive does not change the model."""
 
+import json
 import random
 from itertools import permutations
 
@@ -73,3 +74,23 @@ def test_shuffled_and_repeated_webhooks_on_any_partition_give_the_oracles_rules(
     second.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the oracle's rules")
     second.wait_exact(sum(bool(products) for _, products in lives))
     assert deployment.dead_letters() == []
+
+
+def test_send_keeps_the_revisions_of_a_file(apache_deployment, tmp_path):
+    deployment, chance = apache_deployment, random.Random(4)
+    deployment.configure(mining=MINING)
+    messages = [
+        {"id": chance.randrange(100), "revision": chance.choice([None, -1, 0, 1, 2, 2**62, 2**62 + 1])}
+        | chance.choice([{"deleted": True}, *[{"items": chance.sample("abcdef", 3)}] * 3])
+        for _ in range(500)
+    ]
+    path = tmp_path / "orders.jsonl"
+    path.write_text("\n".join(map(json.dumps, messages)))
+    oracle = Oracle(**MINING)
+    oracle.add(messages)
+    deployment.create_topics()
+    sent = deployment.command("send", path)
+    assert sent.returncode == 0, sent.stderr
+    instance = deployment.start()
+    instance.wait_for(deployment.rules, "the first rules")
+    instance.wait_for(lambda: deployment.rule_counts() == oracle.rules(), "the oracle's rules")
