@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from benchmarks.harness.datasets import is_present, load
 from benchmarks.harness.report import Table
 from stream_miner import Miner
-from stream_miner.publishing.ledger import Ledger
+from stream_miner.publishing.difference import RuleWriter
 
 SETTINGS = {"min_support": 0.01, "min_confidence": 0.5}
 STEP = 1000
@@ -14,22 +14,20 @@ STEP = 1000
 
 @dataclass
 class Topic:
-    """Counts what a ledger sends after the first model."""
+    """Counts what the service sends after the first model."""
 
-    ledger: Ledger
+    writer: RuleWriter
     keys: set[bytes] = field(default_factory=set)
     crossings: Counter = field(default_factory=Counter)
     moved: int = 0
 
     def publish(self, model, version: int):
-        diff = self.ledger.diff(model, version)
-        for key, value in diff.records():
+        for key, value, _ in self.writer.update(model.rules, version, model.exact):
             if value is not None and key in self.keys:
                 self.moved += 1
             else:
                 self.keys ^= {key}
                 self.crossings[key] += version > 1
-        diff.commit()
 
 
 def run(quick: bool) -> None:
@@ -49,7 +47,7 @@ def run(quick: bool) -> None:
     )
     table = Table("Each 1,000 baskets", "Tolerance", *columns)
     for kind, refresh in (("estimate", Miner.estimate), ("exact update", Miner.update)):
-        topics = {tolerance: Topic(Ledger(tolerance)) for tolerance in (0, 0.01, 0.05)}
+        topics = {tolerance: Topic(RuleWriter(tolerance)) for tolerance in (0, 0.01, 0.05)}
         miner = Miner(taxonomy=data.edges, **SETTINGS)
         steps = [baskets[:base], *(baskets[start : start + STEP] for start in starts)]
         for version, step in enumerate(steps, 1):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import msgspec
-from confluent_kafka import Message
+from confluent_kafka import TIMESTAMP_CREATE_TIME, Message
 
 from benchmarks.harness.generator import Shape, generate
 from benchmarks.harness.report import Table
@@ -44,7 +44,8 @@ def shopify(number, when, items):
     lines = [
         {"product_id": item, "title": "A product", "price": "9.50", "current_quantity": 1} for item in items
     ]
-    yield {"id": number, "created_at": when, "cancelled_at": None, "currency": "EUR", "line_items": lines}
+    times = {"created_at": when, "updated_at": when, "cancelled_at": None}
+    yield {"id": number, **times, "test": False, "currency": "EUR", "line_items": lines}
 
 
 def order_lines(number, when, items):
@@ -106,7 +107,10 @@ def run(quick: bool) -> None:
             for number, items in enumerate(baskets)
             for event in events_of(number, START + timedelta(seconds=number), items)
         ]
-        records = [Message(kind, 0, offset, value=value) for offset, value in enumerate(values)]
+        stamp = (TIMESTAMP_CREATE_TIME, NOW_MS)
+        records = [
+            Message(kind, 0, offset, value=value, timestamp=stamp) for offset, value in enumerate(values)
+        ]
         decode_all(kind, preset, records[:10])
         ours, _ = best_timed(partial(decode_all, kind, preset, records))
         parsing, _ = best_timed(partial(parse_all, records))
