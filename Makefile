@@ -1,19 +1,39 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
+LOWEST := .venv/lowest
+# Those that lean on the libraries, and enough of the rest to compile and run the kernels and the service.
+LOWEST_TESTS := tests/cli/test_mine.py tests/cluster/test_counting.py tests/events tests/files tests/format_1 \
+	tests/local/test_commands.py tests/service/test_settings.py tests/service/test_store.py \
+	tests/web/test_api.py tests/web/test_server.py
 
-.PHONY: demo test lint bench soak
+.PHONY: demo test lint kafka java integration lowest bench soak
 
 demo: .venv/.base
 	$(BIN)/stream-miner demo
 
-test: lint
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+test: lint kafka java
+	$(PYTEST) --ignore tests/mining
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) tests/mining
 
 lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Fetched beforehand, so that a slow download uses up no test's time limit.
+kafka: .venv/.dev
+	$(BIN)/python -c 'from stream_miner.local.apache_kafka import kafka_jars; kafka_jars()'
+
+java: .venv/.dev
+	$(BIN)/python -m stream_miner.local.java --quiet -f clients/java/pom.xml verify
+
+integration: kafka lowest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/integration
+
+lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest --numprocesses auto --dist worksteal $(LOWEST_TESTS)
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -28,6 +48,14 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.dev .venv/.bench .venv/.integration: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+# What users install is held at its lower bounds. The test tools have none, and stay at their newest.
+$(LOWEST)/.installed: .venv/.integration
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --extra cluster --extra registry \
+		pyproject.toml --output-file $(LOWEST)/versions.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt --editable '.[dev]'
 	touch $@
