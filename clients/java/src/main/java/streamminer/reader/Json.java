@@ -1,7 +1,9 @@
 package streamminer.reader;
 
+import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,7 +16,8 @@ import java.util.function.Predicate;
 
 /** Decodes the values of both topics. Unknown fields are ignored, and a malformed value gives no result. */
 final class Json {
-    private static final ObjectMapper MAPPER = new ObjectMapper();
+    private static final ObjectMapper MAPPER =
+            JsonMapper.builder().enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER).build();
     private static final Set<String> NOT_MEASURES =
             Set.of("count", "antecedent_count", "consequent_count", "baskets", "version", "since");
 
