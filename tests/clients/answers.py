@@ -45,6 +45,8 @@ def expected_answers(oracle, baskets=(), nodes=()):
     return {
         "baskets": oracle.baskets,
         "exact": True,
+        "max_length": oracle.max_length,
+        "shortened": False,
         "rules": counts,
         "names": {node: oracle.name(node) for node in named},
         "by_basket": [look_up_basket(items) for items in baskets],

@@ -33,7 +33,7 @@ class PythonReader(Reader):
     def assert_answers(self, expected, baskets, nodes):
         """It has no look-up by node, and its look-up by basket is `recommend`."""
         snapshot = self._reader.snapshot(PATIENCE_SECONDS)
-        for field in ("version", "baskets", "exact"):
+        for field in ("version", "baskets", "exact", "max_length", "shortened"):
             assert getattr(snapshot, field) == expected[field]
         rules = {key_of(rule.antecedent, rule.consequent): rule for rule in snapshot.rules}
         assert {

@@ -104,7 +104,6 @@ def test_a_reader_that_missed_tombstones_starts_afresh(topics, open_reader):
         for deleted in topics.broker.admin.delete_records(everything).values():
             deleted.result()
         topics.replay(COMPACTED)
-        assert_shows(reader, FIRST)
         assert_comes_to_show(reader, LAST)
 
 

@@ -38,6 +38,8 @@ public final class Answers {
                 "version", snapshot.version(),
                 "baskets", snapshot.baskets(),
                 "exact", snapshot.exact(),
+                "max_length", snapshot.maxLength().orElseThrow(),
+                "shortened", snapshot.shortened(),
                 "rules", counts,
                 "names", names,
                 "by_basket", lookUps.baskets().stream().map(basket -> byBasket(snapshot, basket)).toList(),
