@@ -11,31 +11,28 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from pathlib import Path
-from secrets import token_hex
 from typing import IO
 
 import msgspec
 from msgspec.structs import replace
 
 from stream_miner.errors import RefusedError
-from stream_miner.mining.history.parts import Arrays, Part
+from stream_miner.mining.history.parts import Arrays
 from stream_miner.operations.dead_letters import resent_key
-from stream_miner.serialization.arrays import NewerFormatError, pack, unpack
+from stream_miner.serialization.arrays import NewerFormatError, unpack
 from stream_miner.serialization.spill_folder import SpillFolder
 from stream_miner.service.applier import JournalApplier
 from stream_miner.settings import Settings
-from stream_miner.store.checkpoints import CHUNK_BYTES
-from stream_miner.store.keyspace import Keyspace
+from stream_miner.store.checkpoints import store_part
+from stream_miner.store.keyspace import Keyspace, new_blob_name
 from stream_miner.store.records import (
-    CACHE_PARTS,
     FORMAT_VERSION,
     LostError,
     Manifest,
     Position,
     Snapshot,
-    StoredPart,
-    digest_of,
 )
 from stream_miner.store.store import Store
 
@@ -143,19 +140,15 @@ def _applied(
         return applier, snapshot
 
 
-def _write_part(archive: zipfile.ZipFile, name: str, part: Part) -> StoredPart:
-    data, kind = memoryview(pack(part.arrays())), "checkpoint" if name in CACHE_PARTS else "history"
-    blobs = []
-    for at in range(0, len(data), CHUNK_BYTES):
-        blobs.append(f"{kind}:{token_hex(12)}")
-        archive.writestr(blobs[-1], data[at : at + CHUNK_BYTES])
-    return StoredPart(digest_of(repr(part.token)), tuple(blobs), len(data))
+def _put(archive: zipfile.ZipFile, kind: str, data: memoryview) -> str:
+    archive.writestr(blob := new_blob_name(kind), data)
+    return blob
 
 
-def export_state(store: Store, path: Path, progress: Progress, settings: Settings | None = None) -> Position:
+def export_state(store: Store, path: Path, progress: Progress, settings: Settings) -> Position:
     """The file appears only when it is whole and checked, and only its owner can read it."""
     with tempfile.TemporaryDirectory(prefix=f".{path.name}-", dir=path.parent) as folder:
-        applier, stored = _applied(store, settings or Settings(), folder, progress)
+        applier, stored = _applied(store, settings, folder, progress)
         applier.engine.purge()
         resent = list(store.keys.client.smembers(resent_key(store)))
         draft = Path(folder, path.name)
@@ -163,7 +156,8 @@ def export_state(store: Store, path: Path, progress: Progress, settings: Setting
         with draft.open("r+b") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 parts = {
-                    name: _write_part(archive, name, part) for name, part in applier.checkpoint().items()
+                    name: store_part(name, part, partial(_put, archive))
+                    for name, part in applier.checkpoint().items()
                 }
                 snapshot = replace(stored, manifest=Manifest(applier.position, parts), journal=[])
                 index = _Index(FORMAT_VERSION, msgspec.Raw(msgspec.json.encode(snapshot)), resent)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from redis.exceptions import RedisError
@@ -124,14 +125,17 @@ class CheckpointWriter:
         self._blobs -= unused
 
     def _write(self, name: str, part: Part) -> StoredPart:
-        token = _token_of(part)
-        if name not in self._parts or self._parts[name].token != token:
-            data, kind = memoryview(pack(part.arrays())), "checkpoint" if name in CACHE_PARTS else "history"
-            chunks = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
-            blobs = tuple(self._store.keys.put(kind, chunk, when_full=True) for chunk in chunks)
-            self._parts[name] = StoredPart(token, blobs, len(data))
+        if name not in self._parts or self._parts[name].token != _token_of(part):
+            self._parts[name] = store_part(name, part, partial(self._store.keys.put, when_full=True))
         self._blobs.update(self._parts[name].blobs)
         return self._parts[name]
+
+
+def store_part(name: str, part: Part, put: Callable[[str, memoryview], str]) -> StoredPart:
+    """`put` stores a blob of a kind, and returns its name."""
+    data, kind = memoryview(pack(part.arrays())), "checkpoint" if name in CACHE_PARTS else "history"
+    blobs = tuple(put(kind, data[at : at + CHUNK_BYTES]) for at in range(0, len(data), CHUNK_BYTES))
+    return StoredPart(_token_of(part), blobs, len(data))
 
 
 def _token_of(part: Part) -> str:

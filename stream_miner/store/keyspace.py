@@ -27,6 +27,10 @@ def random_word() -> str:
     return secrets.token_hex(20)
 
 
+def new_blob_name(kind: str) -> str:
+    return f"{kind}:{secrets.token_hex(12)}"
+
+
 class Keyspace:
     """Safe to share between threads. Any call can raise RedisError, and may have been applied even so."""
 
@@ -46,7 +50,7 @@ class Keyspace:
 
     def put(self, kind: str, data: bytes | memoryview, when_full: bool = False) -> str:
         """Store a blob under a new name. `when_full` lets a write that makes room pass `maxmemory`."""
-        blob = f"{kind}:{secrets.token_hex(12)}"
+        blob = new_blob_name(kind)
         try:
             self.put_as(blob, data)
         except OutOfMemoryError:

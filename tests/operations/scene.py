@@ -4,6 +4,7 @@ from typer.testing import CliRunner
 
 from stream_miner.cli.app import app
 from tests.oracle import Oracle
+from tests.service.stepping import hurry
 
 EDGES = [("jacket", "outerwear"), ("ski pants", "outerwear"), ("boots", "footwear"), ("shoes", "footwear")]
 BASKETS = [["shirt"], ["jacket", "boots"], ["ski pants", "boots"], ["shoes"], ["shoes"], ["jacket"]]
@@ -17,8 +18,8 @@ def operate(deployment, *arguments, input=None):
 
 def prepare(deployment, baskets=BASKETS):
     """Send the taxonomy and baskets. They have no ids, so one that is counted twice shows."""
-    # The local broker spends most of a session time-out on every rebalance but the first.
-    deployment.configure(mining=MINING, kafka={"client": {"session.timeout.ms": 2000}}, lease={"seconds": 2})
+    hurry(deployment)
+    deployment.configure(mining=MINING, lease={"seconds": 2})
     deployment.change([{"op": "insert", "id": child, "parent": parent} for child, parent in EDGES])
     deployment.send(baskets)
 

@@ -89,7 +89,7 @@ def test_an_export_follows_a_checkpoint_that_deletes_what_it_was_about_to_copy(s
         if done == 1 and store.snapshot().journal:
             write_checkpoint(store)
 
-    assert export_state(store, tmp_path / "state.zip", checkpoint).baskets == 3
+    assert export_state(store, tmp_path / "state.zip", checkpoint, Settings()).baskets == 3
     assert not store.snapshot().journal
     assert itemsets(imported(tmp_path / "state.zip", redis_server)) == counts(p=1, q=1, pq=1)
 
@@ -99,7 +99,7 @@ def test_an_export_holds_nothing_of_a_deleted_basket(store, redis_server, tmp_pa
     if checkpointed:
         write_checkpoint(store)
     before = store.snapshot()
-    export_state(store, tmp_path / "state.zip", ignore)
+    export_state(store, tmp_path / "state.zip", ignore, Settings())
     content = unpacked_bytes(tmp_path / "state.zip")
     assert b"kept-order" in content
     assert b"secret" not in content
@@ -128,10 +128,10 @@ def test_a_state_with_a_lost_or_damaged_blob_leaves_no_export(store, tmp_path):
     blob = store.snapshot().blobs[0]
     store.keys.put_as(blob, store.keys.get(blob)[:-1])
     with pytest.raises(ValueError, match=f"damaged at .*{blob}"):
-        export_state(store, folder / "state.zip", ignore)
+        export_state(store, folder / "state.zip", ignore, Settings())
     store.keys.delete([blob])
     with pytest.raises(LostError, match=blob):
-        export_state(store, folder / "state.zip", ignore)
+        export_state(store, folder / "state.zip", ignore, Settings())
     assert list(folder.iterdir()) == []
 
 
@@ -158,7 +158,7 @@ def newer(members):
 )
 def test_a_spoilt_export_is_refused_before_anything_is_dropped(store, apache_deployment, spoil, cause):
     file, before = apache_deployment.folder / "state.zip", store.snapshot()
-    export_state(store, file, ignore)
+    export_state(store, file, ignore, Settings())
     spoil(file)
     result = operate(apache_deployment, "import", file, "--replace")
     assert result.exit_code == 1
@@ -169,7 +169,7 @@ def test_a_spoilt_export_is_refused_before_anything_is_dropped(store, apache_dep
 def test_an_export_can_be_imported_under_another_name(store, apache_deployment, redis_server, monkeypatch):
     file = apache_deployment.folder / "state.zip"
     redis_server.client.sadd(resent_key(store), b"\xff a dead letter")
-    export_state(store, file, ignore)
+    export_state(store, file, ignore, Settings())
     monkeypatch.setenv("STREAM_MINER_NAME", "staging")
     assert "has no offsets for topic" in operate(apache_deployment, "import", file).stderr
     staging = Store(redis_server.client, "staging")

@@ -5,8 +5,8 @@ import json
 from tests.operations.scene import BASKETS, expected_rules, operate, prepare, started
 
 
-def test_reset_asks_first_and_removes_only_its_own(local_deployment, redis_server):
-    deployment, redis = local_deployment, redis_server.client
+def test_reset_asks_first_and_removes_only_its_own(apache_deployment, redis_server):
+    deployment, redis = apache_deployment, redis_server.client
     deployment.partitions = 1
     instance = started(deployment)
     assert "is running" in operate(deployment, "reset", "--yes").stderr
@@ -41,8 +41,8 @@ def test_reset_notices_an_instance_that_only_ingests(deployment, redis_server):
     assert instance.status()["baskets_ingested"] == len(BASKETS)
 
 
-def test_a_gap_is_shown_and_the_service_goes_on_once_it_is_accepted(local_deployment):
-    deployment = local_deployment
+def test_a_gap_is_shown_and_the_service_goes_on_once_it_is_accepted(apache_deployment):
+    deployment = apache_deployment
     deployment.partitions = 1
     started(deployment).stop()
     assert "no gap" in operate(deployment, "accept-gap").stderr

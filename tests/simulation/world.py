@@ -191,7 +191,7 @@ class World:
     def mishap(self):
         broker = self.broker
         mishaps = [broker.rebalance, broker.deliver_late, self._age_output, self._fill_redis, self._terminate]
-        mishaps.append(self._start_stranger)
+        mishaps += [self._start_stranger, self._add_output_partition]
         if self.kafka_loses:
             mishaps += [self._lose_input] * 3
         else:
@@ -279,6 +279,10 @@ class World:
         if not self.order:
             self.broker.logs["transactions", len(self.broker.partitions("transactions"))] = kafka.Log()
             self.broker.rebalance()
+
+    def _add_output_partition(self):
+        topic, _ = self.random.choice(self.broker.partitions("rules", "rules-model"))
+        self.broker.logs[topic, len(self.broker.partitions(topic))] = kafka.Log()
 
     def _lose_from_redis(self):
         """All of it, or one blob, as when a single shard of a cluster fails over."""

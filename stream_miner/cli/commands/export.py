@@ -23,5 +23,5 @@ def command(
         if not file.parent.is_dir():
             raise InputError(f"There is no folder {file.parent}.")
         with progress("Exporting") as update:
-            head = export_state(servers.store, file, update)
+            head = export_state(servers.store, file, update, servers.settings)
         say(f"Exported {servers.settings.name} after {counted(head.baskets, 'basket')} to {file}.")
