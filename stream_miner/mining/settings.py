@@ -93,7 +93,9 @@ class WaveSettings(BaseModel):
 
     base_length: int = Field(default=1_000, ge=0, description="Baskets before the service's first model.")
     longevity: int = Field(default=100_000, ge=1, description="New baskets that trigger an exact update.")
-    max_age_seconds: float = Field(default=30, gt=0, description="The longest wait for an exact update.")
+    max_age_seconds: Annotated[float, Field(gt=0)] | Literal["auto"] = Field(
+        default="auto", description="The longest wait for an exact update; `auto` follows what updates cost."
+    )
     bin_size: int = Field(default=1_000, ge=1, description="Baskets per bin.")
     min_r2: float = Field(default=0.7, ge=0, le=1, description="The R² from which an itemset is predictable.")
     estimator: Literal["bound", "trend"] = Field(

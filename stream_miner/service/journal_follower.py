@@ -1,7 +1,8 @@
 """Keeps the miner's engine at the head of the journal, and writes its checkpoints.
 
-A checkpoint lets the journal be trimmed. One is written after an exact update, and also when the journal is
-old or long, so that history and expiry advance while mining fails.
+A checkpoint lets the journal be trimmed. The journal already makes each version safe, so one follows an
+exact update only while checkpoints stay cheap. One is also written when the journal is old or long, so that
+history and expiry advance while mining fails.
 """
 
 import logging
@@ -16,6 +17,9 @@ from stream_miner.store.records import Entry, LostError, Position, Purge, StaleE
 CHECKPOINT_SECONDS = 30.0
 PURGE_SECONDS = 12 * 3600.0  # So that a deleted basket leaves Redis well within a day.
 
+SHORTEST_PAUSE_SECONDS = 1.0  # Between the checkpoints that follow exact updates.
+
+_PAUSE_PER_SECOND_OF_WRITING = 20
 _LOOK_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
@@ -27,8 +31,8 @@ class JournalFollower:
     def __init__(self, context: Context, token: str) -> None:
         self.applier, self.checkpoints, is_as_stored = restore(context, token)
         # What a narrower window has dropped leaves Redis at once, as ingest may be waiting for the room.
-        self.checkpoint_due = not is_as_stored
-        self.unmined_since: float | None = None  # When the engine first changed. The miner clears it.
+        self._must_save = not is_as_stored
+        self.unmined_since: float | None = None  # When the engine first changed after an update.
         self._context, self._store, self._token = context, context.store, token
         self._unsaved_batches: list[str] = []
         self._purge: Purge | None = None  # One that is done in memory, and awaits its checkpoint.
@@ -36,6 +40,10 @@ class JournalFollower:
         self._refused: list[DeadLetter] = []
         self._next_look, self._next_checkpoint = Timer(context.clock), Timer(context.clock)
         self._next_checkpoint.restart(CHECKPOINT_SECONDS)
+        self._has_unsaved_update, self._paused = False, Timer(context.clock)
+
+    def note_exact_update(self) -> None:
+        self.unmined_since, self._has_unsaved_update = None, True
 
     def save(self, leaving: bool = False) -> None:
         """Send the dead letters of refused changes, then write a checkpoint if one is due."""
@@ -44,11 +52,15 @@ class JournalFollower:
         send_dead_letters(self._dead_letters, self._refused, self._context.metrics)
         self._refused = []
         # It stays set if the attempt fails, even one that switched and only left the old blobs behind.
-        if self.checkpoint_due:
+        self._must_save |= self._has_unsaved_update and (leaving or self._paused.due)
+        if self._must_save:
+            started = self._context.clock.monotonic()
             parts, position = self.applier.checkpoint(), self.applier.position
-            with self._context.metrics.checkpoint_seconds.time():
-                self.checkpoints.save(parts, position, self._unsaved_batches)
-            self._unsaved_batches, self.checkpoint_due = [], False
+            self.checkpoints.save(parts, position, self._unsaved_batches)
+            self._unsaved_batches, self._must_save, self._has_unsaved_update = [], False, False
+            seconds = self._context.clock.monotonic() - started
+            self._context.metrics.checkpoint_seconds.observe(seconds)
+            self._paused.restart(max(_PAUSE_PER_SECOND_OF_WRITING * seconds, SHORTEST_PAUSE_SECONDS))
             self._next_checkpoint.restart(CHECKPOINT_SECONDS)
         if self._purge:
             self._store.note_purge(self._token, self._purge)
@@ -64,11 +76,11 @@ class JournalFollower:
             raise StaleError("the deployment has adopted other settings")
         if state.purge.request != state.purge_request or abs(now - state.purge.at) >= PURGE_SECONDS:
             self.catch_up()
-            self.checkpoint_due |= self.applier.engine.needs_purge or bool(state.backlog_bytes)
+            self._must_save |= self.applier.engine.needs_purge or bool(state.backlog_bytes)
             self.applier.engine.purge()
             self._purge = Purge(now, state.purge_request)
-        if state.backlog_bytes and not self.checkpoint_due:
-            self.checkpoint_due = leaving or self._next_checkpoint.due or self._needs_room(state)
+        if state.backlog_bytes and not self._must_save:
+            self._must_save = leaving or self._next_checkpoint.due or self._needs_room(state)
 
     def _needs_room(self, state: State) -> bool:
         memory = read_memory(self._store.keys.client)

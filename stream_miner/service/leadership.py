@@ -41,10 +41,13 @@ class LeaderTerm:
 
     def publish(self) -> None:
         miner, model = self.miner, self.miner.model
-        if miner.failure and not (model and model.catalogue.revision == miner.catalogue.revision):
-            self.publisher.withdraw(miner.catalogue)
-        else:
-            self.publisher.step(model)
+        try:
+            if miner.failure and not (model and model.catalogue.revision == miner.catalogue.revision):
+                self.publisher.withdraw(miner.catalogue)
+            else:
+                self.publisher.step(model)
+        finally:
+            miner.note_published()
 
     def announce(self) -> None:
         """Tell the other instances, through Redis. It is repeated, because Redis can go back."""

@@ -1,6 +1,8 @@
 """The miner: follows the journal, and makes a model when the schedule says so."""
 
 import logging
+import math
+from collections import deque
 
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.model import Model
@@ -36,6 +38,9 @@ class JournalMiner:
         self._fitter = LengthFitter(self._applier.engine, context.settings.publish.max_rules, context.clock)
         self._unmatched: list[str] = []
         self._estimated_baskets = 0
+        self._update_started: float | None = None  # Of the exact update that is being published.
+        self._update_ended = -math.inf
+        self._update_costs = deque([0.0], maxlen=2)  # In seconds.
         self._caught_up, self._next_log, self._next_matching = (Timer(context.clock) for _ in range(3))
 
     @property
@@ -79,8 +84,15 @@ class JournalMiner:
             self._unmatched = unmatched_settings(engine.mining, engine.catalogue, engine.in_baskets)
             self._next_matching.restart(_MATCHING_SECONDS)
 
+    def note_published(self) -> None:
+        """The last model is out, which ends the work that the schedule has to allow for."""
+        if self._update_started is not None:
+            self._update_ended = self._context.clock.monotonic()
+            self._update_costs.append(self._update_ended - self._update_started)
+            self._update_started = None
+
     def _facts(self) -> Facts:
-        engine, since = self._applier.engine, self.journal.unmined_since
+        engine, since, now = self._applier.engine, self.journal.unmined_since, self._context.clock.monotonic()
         return Facts(
             backfilled=self.backfilled,
             baskets_seen=engine.baskets_seen,
@@ -89,8 +101,11 @@ class JournalMiner:
             may_lengthen=self._fitter.may_lengthen,
             pending_baskets=engine.pending_baskets,
             estimated_baskets=self._estimated_baskets,
-            unmined_seconds=None if since is None else self._context.clock.monotonic() - since,
+            unmined_seconds=None if since is None else now - since,
             behind=not self._caught_up.due,
+            rested_seconds=now - self._update_ended,
+            # One dear update, such as the first, says little about the next.
+            update_seconds=min(self._update_costs),
         )
 
     def _await(self, awaiting: str | None) -> None:
@@ -106,6 +121,8 @@ class JournalMiner:
     def _mine(self, action: Action) -> None:
         engine, clock = self._applier.engine, self._context.clock
         started = clock.monotonic()
+        if action is Action.EXACT:
+            self._update_started = started
         if engine.taxonomy_changed:
             self._next_matching.restart(0)
         try:
@@ -122,4 +139,4 @@ class JournalMiner:
             log.info("mining.max_length cut the search short: longer itemsets may be frequent too.")
         self.model, self.failure, self._estimated_baskets = model, None, engine.pending_baskets
         if model.report.kind != "estimate":
-            self.journal.unmined_since, self.journal.checkpoint_due = None, True
+            self.journal.note_exact_update()

@@ -34,6 +34,7 @@ SURVEY_SECONDS = 1.0
 MAX_REPAIR_PAUSE_SECONDS = 300.0
 
 _LARGE_VERSION_RECORDS = 200_000
+_LOG_SECONDS = 10.0  # There can be several exact versions a second.
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +57,7 @@ class Publisher:
         self._resources = ExitStack()
         # It connects while the miner restores. One that must fence at once often loses half a second.
         self._unused = [context.new_transactions()]
-        self._next_survey, self._next_repair = Timer(context.clock), Timer(context.clock)
+        self._next_survey, self._next_repair, self._next_log = (Timer(context.clock) for _ in range(3))
         self._repair_pause = SURVEY_SECONDS
 
     def step(self, model: Model | None) -> None:
@@ -197,8 +198,10 @@ class Publisher:
         context.metrics.publish_seconds.observe(context.clock.monotonic() - started)
         context.metrics.rules_sent.inc(writer.sent)
         context.metrics.rules_removed.inc(writer.removed)
+        if is_logged := marker.exact and self._next_log.due:
+            self._next_log.restart(_LOG_SECONDS)
         log.log(
-            logging.INFO if marker.exact else logging.DEBUG,
+            logging.INFO if is_logged else logging.DEBUG,
             "Published %s of %d baskets: %d rules, %d sent, %d removed.",
             *("an exact model" if marker.exact else "an estimate", marker.baskets, marker.rules),
             *(writer.sent, writer.removed),

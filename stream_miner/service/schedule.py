@@ -4,6 +4,7 @@ In order, the first that applies:
 
 1. Wait while a backfill is under way, or there are fewer than `base_length` baskets.
 2. Update exactly when anything has been waiting for `max_age_seconds`, or it is time to try a longer model.
+   With `auto`, anything waits only until the miner has rested for twice what an exact update costs.
 3. Wait if mining failed.
 4. Update exactly when the engine may not estimate (`Engine.needs_exact_update`).
 5. Estimate when another bin has filled, unless the miner is behind.
@@ -14,6 +15,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from stream_miner.mining.settings import WaveSettings
+
+# With `auto`: exact updates take about a third of a core, and nothing waits for longer than the longest rest.
+REST_PER_SECOND_OF_WORK = 2
+SHORTEST_REST_SECONDS = 0.1
+LONGEST_REST_SECONDS = 30.0
 
 
 class Action(Enum):
@@ -33,6 +39,8 @@ class Facts:
     estimated_baskets: int  # Those of them that the last estimate covered.
     unmined_seconds: float | None  # The age of the oldest input that no exact update has been tried on.
     behind: bool
+    rested_seconds: float  # Since the last exact update was published.
+    update_seconds: float  # What an exact update costs, publishing included.
 
 
 def awaited(facts: Facts, wave: WaveSettings) -> str | None:
@@ -50,8 +58,7 @@ def awaited(facts: Facts, wave: WaveSettings) -> str | None:
 def decide(facts: Facts, wave: WaveSettings) -> Action:
     if awaited(facts, wave):
         return Action.WAIT
-    overdue = facts.unmined_seconds is not None and facts.unmined_seconds >= wave.max_age_seconds
-    if overdue or facts.may_lengthen:
+    if _is_overdue(facts, wave) or facts.may_lengthen:
         return Action.EXACT
     if facts.failed:
         return Action.WAIT
@@ -60,3 +67,12 @@ def decide(facts: Facts, wave: WaveSettings) -> Action:
     if not facts.behind and facts.pending_baskets // wave.bin_size > facts.estimated_baskets // wave.bin_size:
         return Action.ESTIMATE
     return Action.WAIT
+
+
+def _is_overdue(facts: Facts, wave: WaveSettings) -> bool:
+    if facts.unmined_seconds is None:
+        return False
+    if wave.max_age_seconds != "auto":
+        return facts.unmined_seconds >= wave.max_age_seconds
+    rest = max(REST_PER_SECOND_OF_WORK * facts.update_seconds, SHORTEST_REST_SECONDS)
+    return facts.rested_seconds >= min(rest, LONGEST_REST_SECONDS)

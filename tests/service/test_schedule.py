@@ -15,6 +15,8 @@ QUIET = Facts(
     estimated_baskets=0,
     unmined_seconds=None,
     behind=False,
+    rested_seconds=0,
+    update_seconds=0,
 )
 
 
@@ -38,4 +40,20 @@ QUIET = Facts(
     ],
 )
 def test_exact_estimate_or_wait(facts, action):
-    assert decide(replace(QUIET, **facts), WaveSettings()) is action
+    assert decide(replace(QUIET, **facts), WaveSettings(max_age_seconds=30)) is action
+
+
+@pytest.mark.parametrize(
+    ("update_seconds", "rested_seconds", "action"),
+    [
+        (0.001, 0.05, Action.ESTIMATE),
+        (0.001, 0.1, Action.EXACT),
+        (2, 3.9, Action.ESTIMATE),
+        (2, 4, Action.EXACT),
+        (100, 30, Action.EXACT),
+    ],
+)
+def test_by_default_the_boundary_follows_the_cost(update_seconds, rested_seconds, action):
+    idle = replace(QUIET, update_seconds=update_seconds, rested_seconds=rested_seconds)
+    assert decide(idle, WaveSettings()) is Action.WAIT
+    assert decide(replace(idle, unmined_seconds=0, pending_baskets=1_000), WaveSettings()) is action

@@ -62,7 +62,7 @@ def _settle(world):
 
 def _unrest(world):
     versions = len(world.broker.versions)
-    world.round(world.settings.wave.max_age_seconds)
+    world.round(2)
     return len(world.broker.versions) > versions and "the service publishes on while all is quiet"
 
 

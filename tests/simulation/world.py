@@ -146,7 +146,12 @@ class World:
             kafka={"bootstrap_servers": "simulated"},
             redis={"url": "redis://simulated"},
             mining=self.mining | ({"memory_limit": 1} if chance.random() < 0.2 else {}),
-            wave={"base_length": 1, "bin_size": 6, "longevity": 25, "max_age_seconds": 2},
+            wave={
+                "base_length": 1,
+                "bin_size": 6,
+                "longevity": 25,
+                "max_age_seconds": chance.choice([2, "auto"]),
+            },
             ingest={"max_backlog_bytes": chance.choice([3000, 10**6, 10**6])},
             lease={"seconds": LEASE_SECONDS},
             publish={"tolerance": 0},
