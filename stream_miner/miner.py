@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any, Self
 
 from stream_miner.errors import InputError
-from stream_miner.messages.baskets import batch_of_messages, check_times
+from stream_miner.messages.baskets import batch_of_messages, settle_times
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.engine import Engine
@@ -63,7 +63,7 @@ class Miner:
             raise InputError("basket_column, item_column and time_column apply only to a table")
         else:
             batch = batch_of_messages(baskets)
-        check_times(batch, time.time_ns() // 1_000_000, required=timed)
+        settle_times(batch, time.time_ns() // 1_000_000, required=timed)
         self.engine.add(batch)
 
     def change(self, changes: Mapping[str, Any] | Iterable[Mapping[str, Any]]) -> None:

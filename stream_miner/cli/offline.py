@@ -11,7 +11,7 @@ from stream_miner.cli.terminal import progress, say
 from stream_miner.errors import InputError, SettingsError
 from stream_miner.files.basket_files import read_baskets
 from stream_miner.files.taxonomy_files import is_outline
-from stream_miner.messages.baskets import check_times
+from stream_miner.messages.baskets import settle_times
 from stream_miner.miner import Miner
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.rules.diagnosis import node_references, unmatched_settings
@@ -49,7 +49,7 @@ def checked_batches(path: Path, flags: BasketFlags, changes: Changes, needs_time
     with progress(f"Reading {path.name}") as update:
         for batch in read_baskets(path, update, **asdict(flags)):
             try:
-                check_times(batch, time.time_ns() // 1_000_000, needs_times)
+                settle_times(batch, time.time_ns() // 1_000_000, needs_times)
             except InputError as error:
                 place = f" counting on from basket {read:,}," if read else ""
                 remedy = " Name a table's times with --time-column." * (needs_times and not flags.time_column)

@@ -63,7 +63,7 @@ def batch_of_lines(lines: Sequence[bytes], first_line: int = 1) -> Batch:
     return batch_of_json(texts, refusals)
 
 
-def check_times(batch: Batch, now_ms: int, required: bool) -> None:
+def settle_times(batch: Batch, now_ms: int, required: bool) -> None:
     """Lowers the times ahead of `now_ms` to it, in place. Refuses a missing time where it is `required`."""
     refusals = FirstRefusalRaises(_basket_at)
     batch.times[batch.times > now_ms] = now_ms

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_miner.errors import InputError
-from stream_miner.messages.baskets import batch_of_lines, batch_of_messages, check_times
+from stream_miner.messages.baskets import batch_of_lines, batch_of_messages, settle_times
 from stream_miner.messages.times import parse_time
 from stream_miner.mining.batch import NO_TIME
 from tests.events.records import NOW_MS, baskets_of
@@ -112,9 +112,9 @@ def test_blank_lines_are_skipped_but_keep_their_numbers():
 
 def test_times_are_checked_against_the_clock_and_for_a_window():
     untimed = batch_of_messages([{"id": "o", "deleted": True}, ["a"]])
-    check_times(untimed, NOW_MS, required=False)
+    settle_times(untimed, NOW_MS, required=False)
     with pytest.raises(InputError, match=r"basket 2: .*window_seconds"):
-        check_times(untimed, NOW_MS, required=True)
+        settle_times(untimed, NOW_MS, required=True)
     timed = batch_of_messages([{"items": ["a"], "ts": ts} for ts in ("2999-01-01", NOW_MS + 1, MAY_MS, None)])
-    check_times(timed, NOW_MS, required=False)
+    settle_times(timed, NOW_MS, required=False)
     assert timed.times.tolist() == [NOW_MS, NOW_MS, MAY_MS, NO_TIME]

@@ -53,9 +53,8 @@ def _outcomes(reading: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for kind, messages in ("basket", reading["baskets"]), ("change", reading["changes"]):
         for message in messages:
             yield kind, json.dumps(message, ensure_ascii=False)
-    if reading["value"] is None:
-        yield "skipped", "The value is null."
-    elif reading["error"]:
-        yield "dead letter", f"{reading['error']} The value: {reading['value'][:_VALUE_CHARACTERS]}"
+    value = reading["value"]
+    if reading["error"]:
+        yield "dead letter", f"{reading['error']} The value: {(value or 'null')[:_VALUE_CHARACTERS]}"
     elif not reading["baskets"] and not reading["changes"]:
-        yield "filtered", reading["value"][:_VALUE_CHARACTERS]
+        yield ("skipped", "The value is null.") if value is None else ("filtered", value[:_VALUE_CHARACTERS])
