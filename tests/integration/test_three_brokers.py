@@ -36,6 +36,7 @@ def test_created_topics_have_three_replicas(broker, deployment):
     assert replicas == dict.fromkeys(replicas, 3)
 
 
+@pytest.mark.timeout(600)  # Brokers start four times.
 def test_the_leaders_and_both_coordinators_are_killed_in_mid_stream(broker, deployment, shop):
     instances = [deployment.start(), deployment.start()]
     with shop.streaming():
