@@ -100,10 +100,10 @@ def _cells(nodes: Array, catalogue: Catalogue, columns: Sequence[Array]) -> Iter
     """Columns of itemsets by id, then by name. Braces keep a cell from being read as a formula or date."""
     for label in (catalogue.ids.__getitem__, catalogue.name)[: 1 + bool(catalogue.names)]:
         for rows in columns:
-            distinct, places = np.unique(rows, return_inverse=True)
+            distinct, inverse = np.unique(rows, return_inverse=True)
             lists = labelled(nodes[distinct], catalogue, label)
             cells = [_HIDDEN_FORMULA.sub(r"\1'", f"{{{', '.join(labels)}}}") for labels in lists]
-            yield np.array(cells, object)[places].tolist()
+            yield np.array(cells, object)[inverse].tolist()
 
 
 def _number_cells(values: Array) -> list[str]:

@@ -113,7 +113,7 @@ def _signature(rule: RuleRecord) -> int:
 
 def _signatures(rules: Rules) -> NDArray[np.uint64]:
     catalogue, ids = rules.catalogue, rules.catalogue.ids
-    # The last place belongs to the padding, -1, and stays zero.
+    # The last element is for the padding, -1, and stays zero.
     named, plain = np.zeros((2, catalogue.size + 1), np.int64)
     named[rules.sides] = 1
     codes = np.flatnonzero(named[:-1]).tolist()
@@ -127,12 +127,12 @@ def _signatures(rules: Rules) -> NDArray[np.uint64]:
 
 def _match(wanted: NDArray[np.uint64], held: NDArray[np.uint64]) -> tuple[Positions, Positions]:
     """The positions in `wanted`, ascending, of the values that are in `held`, and their positions there."""
-    places = np.full(len(wanted), -1)
+    matches = np.full(len(wanted), -1)
     if len(held):
         # Searching for sorted values keeps the search in the processor's cache.
         wanted_order, held_order = np.argsort(wanted), np.argsort(held)
         nearest = np.searchsorted(held[held_order], wanted[wanted_order]).clip(max=len(held) - 1)
-        places[wanted_order] = held_order[nearest]
-        places[held[places] != wanted] = -1
-    known = np.flatnonzero(places >= 0)
-    return known, places[known]
+        matches[wanted_order] = held_order[nearest]
+        matches[held[matches] != wanted] = -1
+    known = np.flatnonzero(matches >= 0)
+    return known, matches[known]

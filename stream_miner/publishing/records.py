@@ -66,11 +66,6 @@ def chunks(indexes: Indexes) -> Iterator[Indexes]:
     return (indexes[start : start + _RULES_PER_CHUNK] for start in range(0, len(indexes), _RULES_PER_CHUNK))
 
 
-def rule_records(rules: Rules, indexes: Indexes, version: int) -> Iterator[tuple[bytes, bytes]]:
-    for part in map(rules.take, chunks(indexes)):
-        yield from zip(rule_keys(part), rule_values(part), strict=True)
-
-
 def rule_keys(rules: Rules) -> Iterator[bytes]:
     antecedents, consequents = _sides(rules, rules.antecedent)[0], _sides(rules, rules.consequent)[0]
     return map(_encode, zip(antecedents, consequents, strict=True))

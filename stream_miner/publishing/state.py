@@ -101,7 +101,7 @@ class PublishedState(KeyedRows):
         if old.vocabulary is not catalogue.vocabulary:
             self._sides[~self.rows["has_sides"]] = -1
             used = np.flatnonzero(np.bincount(self._sides[self._sides >= 0]))
-            codes = np.full(old.size + 1, -1, np.int32)  # The last place is the padding's.
+            codes = np.full(old.size + 1, -1, np.int32)  # The last element is for the padding, -1.
             codes[used] = catalogue.vocabulary.encode([old.ids[code] for code in used.tolist()])
             self._sides = codes[self._sides]
 

@@ -106,8 +106,8 @@ class Queries:
         conditions = [
             self._rules.naming(codes, (query.side,) if query.side else SIDES) for codes in node_sets
         ]
-        floors = {"support": query.min_support, "confidence": query.min_confidence, "lift": query.min_lift}
-        return conditions + [self._rules.measure(name) >= floor for name, floor in floors.items() if floor]
+        minimums = {"support": query.min_support, "confidence": query.min_confidence, "lift": query.min_lift}
+        return conditions + [self._rules.measure(name) >= least for name, least in minimums.items() if least]
 
     def _codes(self, node_id: str) -> NDArray[Any]:
         code = self._catalogue.code(node_id)

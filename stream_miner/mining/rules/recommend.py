@@ -47,10 +47,10 @@ class Recommender:
         self._offerable[None] = available
 
         consequents = rules.sides.take(rules.consequent[rules.order], axis=0)
-        places, positions = np.nonzero(consequents >= 0)
-        items = consequents[places, positions]
-        items = items[np.argsort(places * catalogue.size + node_ranks(items, catalogue))]
-        self._rule_of_rank = rules.order[places]
+        rule_ranks, positions = np.nonzero(consequents >= 0)
+        items = consequents[rule_ranks, positions]
+        items = items[np.argsort(rule_ranks * catalogue.size + node_ranks(items, catalogue))]
+        self._rule_of_rank = rules.order[rule_ranks]
         self._item_of_rank = items
 
         antecedents = rules.sides.take(rules.antecedent[self._rule_of_rank], axis=0)

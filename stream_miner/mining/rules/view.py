@@ -132,7 +132,7 @@ class Rules(Sequence[Rule]):
 
     def naming(self, nodes: NDArray[Any], sides: Sequence[str] = SIDES) -> NDArray[np.bool_]:
         """Which rules have one of these nodes, given as codes or as a mask, on one of these sides."""
-        chosen = np.zeros(self.catalogue.size + 1, np.bool_)  # The last place is the padding's.
+        chosen = np.zeros(self.catalogue.size + 1, np.bool_)  # The last element is for the padding, -1.
         chosen[:-1][nodes] = True
         found = np.logical_or.reduce([chosen[column] for column in self.sides.T])
         naming: NDArray[np.bool_] = np.logical_or.reduce([found[getattr(self, side)] for side in sides])
@@ -159,8 +159,8 @@ class Rules(Sequence[Rule]):
         )
 
     def _shared_frozensets(self, rows: NDArray[np.int32]) -> NDArray[np.object_]:
-        distinct, places = np.unique(rows, return_inverse=True)
-        return np.array(frozensets(self.sides[distinct], self.catalogue), object)[places]
+        distinct, inverse = np.unique(rows, return_inverse=True)
+        return np.array(frozensets(self.sides[distinct], self.catalogue), object)[inverse]
 
 
 def frozensets(nodes: NDArray[np.int32], catalogue: Catalogue) -> list[frozenset[str]]:
