@@ -73,8 +73,8 @@ def test_a_reader_follows_rules_and_taxonomy_and_shows_no_unfinished_version(bro
         assert offered(reader, "parka") == ["footwear"]
 
 
-def test_a_missing_model_topic_is_named_and_waited_for(local_broker):
-    topics = Topics(local_broker, with_model_topic=False)
+def test_a_missing_model_topic_is_named_and_waited_for(apache_kafka):
+    topics = Topics(apache_kafka, with_model_topic=False)
 
     def names_the_topic():
         with pytest.raises(TimeoutError) as refusal:
@@ -83,20 +83,20 @@ def test_a_missing_model_topic_is_named_and_waited_for(local_broker):
 
     with RuleReader(topics.address, topics.rules) as reader:
         wait_for(names_the_topic, "the reason")
-        local_broker.create_topic(f"{topics.rules}-model")
+        apache_kafka.create_topic(f"{topics.rules}-model")
         topics.send_all(Publisher().publish(clothes_shop().update()))
         wait_for_version(reader, 1)
 
 
-def test_a_reader_starts_afresh_when_the_rules_topic_is_made_again(local_broker, monkeypatch):
+def test_a_reader_starts_afresh_when_the_rules_topic_is_made_again(apache_kafka, monkeypatch):
     monkeypatch.setattr("stream_miner.reader.versions.SURVEY_SECONDS", 0.05)
-    topics, miner = Topics(local_broker), clothes_shop()
+    topics, miner = Topics(apache_kafka), clothes_shop()
     topics.send_all(Publisher().publish(miner.update()))
 
     with RuleReader(topics.address, topics.rules) as reader:
         wait_for_version(reader, 1)
-        local_broker.delete_topic(topics.rules)
-        local_broker.create_topic(topics.rules, 3)
+        apache_kafka.delete_topic(topics.rules)
+        apache_kafka.create_topic(topics.rules, 3)
         miner.change({"op": "retire", "id": "boots"})
         topics.send_all(Publisher().publish(miner.update(), version=2))
 
@@ -123,11 +123,11 @@ def test_a_reader_asks_its_oauth_callback_for_a_token(local_broker, as_argument)
 
 
 def test_the_services_reader_can_answer_only_with_a_whole_version_and_says_when_it_stalls(
-    local_broker, redis_server, monkeypatch
+    apache_kafka, redis_server, monkeypatch
 ):
     monkeypatch.setattr("stream_miner.reader.versions.SURVEY_SECONDS", 0.02)
     monkeypatch.setattr("stream_miner.reader.client._STALLED_SECONDS", 0.1)
-    topics, copy = Topics(local_broker), ModelCopy(Keyspace(redis_server.client, "shop"))
+    topics, copy = Topics(apache_kafka), ModelCopy(Keyspace(redis_server.client, "shop"))
     miner, publisher = clothes_shop(), Publisher()
     first = publisher.publish(miner.update())
     topics.send(topics.rules, first.rule_records[1:], first)
@@ -142,10 +142,10 @@ def test_the_services_reader_can_answer_only_with_a_whole_version_and_says_when_
         wait_for(lambda: not reader.stalled, "the stall to end")
 
 
-def test_the_first_request_after_a_rest_gets_the_newest_version(local_broker, redis_server, monkeypatch):
+def test_the_first_request_after_a_rest_gets_the_newest_version(apache_kafka, redis_server, monkeypatch):
     monkeypatch.setattr("stream_miner.reader.client._REST_AFTER_SECONDS", 0)
     monkeypatch.setattr("stream_miner.reader.client._WAKE_SECONDS", 60)
-    topics, copy = Topics(local_broker), ModelCopy(Keyspace(redis_server.client, "shop"))
+    topics, copy = Topics(apache_kafka), ModelCopy(Keyspace(redis_server.client, "shop"))
     miner, publisher = clothes_shop(), Publisher()
 
     with topics.service_reader(copy) as reader:
@@ -158,9 +158,9 @@ def test_the_first_request_after_a_rest_gets_the_newest_version(local_broker, re
             assert (snapshot.version, snapshot.is_indexed) == (number, False)
 
 
-def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(local_broker, redis_server, caplog):
+def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(apache_kafka, redis_server, caplog):
     topics, copy = (
-        Topics(local_broker, with_model_topic=False),
+        Topics(apache_kafka, with_model_topic=False),
         ModelCopy(Keyspace(redis_server.client, "shop")),
     )
     version = Publisher().publish(clothes_shop().update())
@@ -174,16 +174,16 @@ def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(local_broke
         assert offered(reader, "jacket") == ["boots", "footwear"]
 
 
-def test_a_reader_that_missed_a_tombstone_reads_the_topic_afresh(local_broker, monkeypatch):
+def test_a_reader_that_missed_a_tombstone_reads_the_topic_afresh(apache_kafka, monkeypatch):
     monkeypatch.setattr("stream_miner.reader.versions.SURVEY_SECONDS", 0.02)
-    topics, miner, publisher = Topics(local_broker), clothes_shop(), Publisher()
+    topics, miner, publisher = Topics(apache_kafka), clothes_shop(), Publisher()
     first = publisher.publish(miner.update())
     topics.send_all(first)
 
     with RuleReader(topics.address, topics.rules) as reader:
         wait_for_version(reader, 1)
         for (topic, number), extent in KafkaTopics(topics.settings).extents([topics.rules]).items():
-            local_broker.delete_records(topic, number, extent.end)
+            apache_kafka.delete_records(topic, number, extent.end)
         miner.change({"op": "retire", "id": "boots"})
         topics.send_all(Publisher().publish(miner.update(), version=2))  # It has no tombstones.
 
@@ -212,9 +212,9 @@ def test_the_copy_in_redis_is_mended_after_a_stale_miner_or_a_loss_and_in_a_full
 
 
 def test_the_miners_instance_needs_no_topic_and_turns_to_it_when_another_takes_over(
-    local_broker, redis_server
+    apache_kafka, redis_server
 ):
-    topics, copy = Topics(local_broker), ModelCopy(Keyspace(redis_server.client, "shop"))
+    topics, copy = Topics(apache_kafka), ModelCopy(Keyspace(redis_server.client, "shop"))
     miner, publisher = clothes_shop(), Publisher()
     own = publisher.publish(miner.update()).snapshot
 
