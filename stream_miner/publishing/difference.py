@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.rules.measures import Counts
+from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
 from stream_miner.publishing.records import RuleRecord, chunks, read_rule, rule_keys, rule_values
 from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
@@ -115,9 +116,8 @@ def _signatures(rules: Rules) -> NDArray[np.uint64]:
     catalogue, ids = rules.catalogue, rules.catalogue.ids
     # The last element is for the padding, -1, and stays zero.
     named, plain = np.zeros((2, catalogue.size + 1), np.int64)
-    named[rules.sides] = 1
-    codes = np.flatnonzero(named[:-1]).tolist()
-    named[[*codes, -1]] = [*(_named_hash((ids[code], catalogue.name(code))) for code in codes), 0]
+    codes = codes_in(rules.sides, catalogue).tolist()
+    named[codes] = [_named_hash((ids[code], catalogue.name(code))) for code in codes]
     plain[codes] = [hash(ids[code]) for code in codes]
     as_antecedent = sum(named[column] for column in rules.sides.T) + np.zeros(len(rules.sides), np.int64)
     as_consequent = sum((plain[column] for column in rules.sides.T), as_antecedent)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from stream_miner.mining.rules.measures import Counts
+from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker
@@ -100,7 +101,7 @@ class PublishedState(KeyedRows):
         old, self._catalogue = self._catalogue, catalogue
         if old.vocabulary is not catalogue.vocabulary:
             self._sides[~self.rows["has_sides"]] = -1
-            used = np.flatnonzero(np.bincount(self._sides[self._sides >= 0]))
+            used = codes_in(self._sides, old)
             codes = np.full(old.size + 1, -1, np.int32)  # The last element is for the padding, -1.
             codes[used] = catalogue.vocabulary.encode([old.ids[code] for code in used.tolist()])
             self._sides = codes[self._sides]

@@ -67,6 +67,7 @@ class RuleReader:
         self._settings = Settings.model_construct(kafka=KafkaSettings.model_validate(kafka))
         self._model_copy: ModelCopy | None = None
         self._own: Callable[[], Snapshot | None] = lambda: None
+        self._leads: Callable[[], bool] = lambda: False
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="rule-reader", daemon=True)
@@ -79,14 +80,19 @@ class RuleReader:
 
     @classmethod
     def for_service(
-        cls, settings: Settings, copy: ModelCopy, own: Callable[[], Snapshot | None] = lambda: None
+        cls,
+        settings: Settings,
+        copy: ModelCopy,
+        own: Callable[[], Snapshot | None] = lambda: None,
+        leads: Callable[[], bool] = lambda: False,
     ) -> Self:
         """A reader that starts at once, and takes the marker and the taxonomy from Redis.
 
-        While `own` gives what this process last published, it shows that, and reads no topic.
+        While `own` gives what this process last published, it shows that, and reads no topic. Nor does
+        it from the moment that the process `leads`, if it holds a version: the publisher needs the memory.
         """
         reader = cls(settings.kafka.bootstrap_servers or "")
-        reader._settings, reader._model_copy, reader._own = settings, copy, own
+        reader._settings, reader._model_copy, reader._own, reader._leads = settings, copy, own, leads
         reader._rest_after = _REST_AFTER_SECONDS
         reader._thread.start()
         return reader
@@ -157,7 +163,7 @@ class RuleReader:
         while not self._closed.is_set():
             try:
                 now = time.monotonic()
-                if snapshot := self._own():
+                if snapshot := self._own() or (self._snapshot if self._leads() else None):
                     self._show(snapshot, now, time.thread_time())
                     self._closed.wait(_POLL_SECONDS)
                 else:
@@ -178,6 +184,8 @@ class RuleReader:
                 self._show(snapshot, now, started)
             elif not versions.awaited:
                 self._show(self._snapshot, now, time.thread_time())
+                if self._snapshot and self._leads():
+                    return
 
     def _show(self, snapshot: Snapshot | None, as_of: float, started: float) -> None:
         """Show what was newest at `as_of`. Then pause, in proportion to the thread's work since `started`."""

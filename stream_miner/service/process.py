@@ -13,6 +13,7 @@ from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.reader.client import RuleReader
 from stream_miner.service.context import Context
 from stream_miner.service.instance import Instance, Role
+from stream_miner.service.publisher import Publisher
 from stream_miner.service.tasks import LAST_RETRY_SECONDS, RETRIABLE_ERRORS, Task, explain
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client, connect
@@ -39,9 +40,7 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
     instance = Instance(context, role)
     instance.export_gauges()
     threads = _Threads(settings, stop)
-    with closing(
-        RuleReader.for_service(settings, ModelCopy(context.store.keys), partial(_own_rules, instance))
-    ) as reader:
+    with closing(_follow_rules(context, instance)) as reader:
         ready = partial(_is_ready, instance, reader)
         context.metrics.ready.set_function(ready)
         context.metrics.reader_stalled.set_function(lambda: reader.stalled_seconds)
@@ -74,11 +73,18 @@ def _status(instance: Instance, reader: RuleReader) -> dict[str, Any]:
     return status
 
 
-def _own_rules(instance: Instance) -> Snapshot | None:
-    """What this instance last published, for as long as it is the miner."""
-    miner = instance.miner
-    term = miner.term if miner else None
-    return term.publisher.snapshot if miner and term and term.token == miner.lease.token else None
+def _follow_rules(context: Context, instance: Instance) -> RuleReader:
+    def publisher() -> Publisher | None:
+        miner = instance.miner
+        term = miner.term if miner else None
+        return term.publisher if miner and term and term.token == miner.lease.token else None
+
+    def own() -> Snapshot | None:
+        return leading.snapshot if (leading := publisher()) else None
+
+    return RuleReader.for_service(
+        context.settings, ModelCopy(context.store.keys), own, lambda: bool(publisher())
+    )
 
 
 def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None:

@@ -7,6 +7,7 @@ import pytest
 from confluent_kafka import Producer
 
 from stream_miner import RuleReader
+from stream_miner.kafka.following import TopicFollower
 from stream_miner.kafka.topics import Topics as KafkaTopics
 from stream_miner.local.processes import wait_for
 from stream_miner.settings import Settings
@@ -209,6 +210,25 @@ def test_the_copy_in_redis_is_mended_after_a_stale_miner_or_a_loss_and_in_a_full
         active.write(second.marker, second.nodes)
         marker, catalogue = standby.newest()
         assert (marker, catalogue.name(catalogue.code("boots"))) == (second.marker, "Hiking boots")
+
+
+def test_a_takeover_keeps_the_rules_held_and_lets_go_of_the_topic(apache_kafka, redis_server, monkeypatch):
+    topics, copy, leads, closed = (
+        Topics(apache_kafka),
+        ModelCopy(Keyspace(redis_server.client, "shop")),
+        [],
+        [],
+    )
+    version, close = Publisher().publish(clothes_shop().update()), TopicFollower.close
+    monkeypatch.setattr(TopicFollower, "close", lambda follower: closed.append(close(follower)))
+    topics.send_rules(version)
+    copy.write(version.marker, version.nodes)
+
+    with topics.service_reader(copy, leads=lambda: bool(leads)) as reader:
+        wait_for(lambda: reader.can_answer, "the version")
+        leads.append(True)
+        wait_for(lambda: closed, "the follower to close")
+        assert offered(reader, "jacket") == ["boots", "footwear"]
 
 
 def test_the_miners_instance_needs_no_topic_and_turns_to_it_when_another_takes_over(

@@ -32,10 +32,18 @@ def best_per_antecedent(splits: Splits, table: ItemsetTable, catalogue: Catalogu
     return splits.take(kept)
 
 
-def node_ranks(nodes: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.int64]:
+def codes_in(nodes: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.intp]:
+    """The distinct codes among padded rows of nodes."""
+    found = np.zeros(catalogue.size + 1, np.bool_)  # The last element is for the padding, -1.
+    for column in np.atleast_2d(nodes.T):
+        found[column] = True
+    return np.flatnonzero(found[:-1])
+
+
+def node_ranks(nodes: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.int32]:
     """In place of each code, the rank of its id by code point; for padding, the catalogue's size."""
-    codes = sorted(np.flatnonzero(np.bincount(nodes[nodes >= 0])).tolist(), key=catalogue.ids.__getitem__)
-    ranks = np.full(catalogue.size + 1, catalogue.size)
+    codes = sorted(codes_in(nodes, catalogue).tolist(), key=catalogue.ids.__getitem__)
+    ranks = np.full(catalogue.size + 1, catalogue.size, np.int32)
     ranks[codes] = np.arange(len(codes))
     return ranks[nodes]
 

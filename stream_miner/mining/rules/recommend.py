@@ -55,8 +55,10 @@ class Recommender:
 
         antecedents = rules.sides.take(rules.antecedent[self._rule_of_rank], axis=0)
         uses = np.bincount(antecedents[antecedents >= 0], minlength=catalogue.size)
-        rarest_first = np.argsort(np.append(uses, len(items) + 1)[antecedents], axis=1)
-        antecedents = np.take_along_axis(antecedents, rarest_first, axis=1)
+        rarest_first = np.append(np.argsort(uses), -1).astype(np.int32)  # The padding comes last.
+        rarity = np.empty_like(rarest_first)
+        rarity[rarest_first] = np.arange(len(rarity))
+        antecedents = rarest_first[np.sort(rarity[antecedents], axis=1)]
         anchors = antecedents[:, :1].ravel()
         ranks = np.argsort(anchors, kind="stable").astype(np.int32)
         starts = np.append(0, np.cumsum(np.bincount(anchors, minlength=catalogue.size)))
