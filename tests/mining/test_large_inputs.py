@@ -1,13 +1,17 @@
 """Input that is large but legal is mined; past a limit it is refused, and nothing is lost."""
 
+from dataclasses import replace
 from itertools import pairwise
 from math import comb
 
 import pytest
 
 from stream_miner import Miner
+from stream_miner.mining.estimates import wave
+from stream_miner.mining.exact import trie
 from stream_miner.mining.limits import MAX_DEPTH, MAX_ID_BYTES, MAX_ITEMS_PER_BASKET, MAX_PARENTS
-from tests.mining.checks import Twins, counts, mined, traced_memory
+from tests.histories import LARGE, random_history
+from tests.mining.checks import Twins, assert_exact, counts, mined, replay, traced_memory
 
 MEGABYTE = 1 << 20
 
@@ -43,6 +47,39 @@ def test_an_update_past_max_itemsets_fails_and_a_later_one_is_exact(strategy):
         twins.miner.update()
     twins.add([{"id": "long", "deleted": True}, ["p"]])
     twins.checked_update()
+
+
+@pytest.mark.parametrize("arrival", ["first mining", "update", "on disk"])
+def test_millions_of_pairs_just_under_the_threshold_take_bounded_memory(arrival, monkeypatch):
+    monkeypatch.setattr(trie, "BORDER_UP_TO", 50_000)
+    items, limit = names("i", 3000), {"memory_limit": 1} if arrival == "on disk" else {}
+    miner = Miner(min_support=0, min_count=10, max_itemsets=50_000, strategy="idte2", **limit)
+    miner.add([[item] for item in items] * 10)
+    if arrival == "update":
+        miner.update()
+    for baskets in [items] * 9, [items[:2]]:
+        miner.add(baskets)
+        model = miner.update()
+        assert len(miner.engine.checkpoint()["itemsets"].arrays()["node"]) < 200_000  # of 4.5 million
+    assert {itemset for itemset in model.itemsets if len(itemset) > 1} == {frozenset(items[:2])}
+
+
+@pytest.mark.parametrize("settings", [{"strategy": "idte2"}, {"strategy": "idte"}, {"memory_limit": 1}])
+def test_models_are_exact_with_no_room_for_a_border(settings, monkeypatch):
+    monkeypatch.setattr(trie.Trie, "border_room", lambda *_: 0)
+    shape = replace(LARGE, items=40, categories=6, first_baskets=1200, rounds=6, window="baskets")
+    for model, oracle in replay(random_history(1, shape), **settings):
+        assert_exact(model, oracle, rules=False)
+
+
+def test_a_model_much_larger_than_its_history_is_updated_and_not_estimated(monkeypatch):
+    monkeypatch.setattr(wave, "MAX_ITEMSETS", 500)
+    for items, kind in (10, "estimate"), (20, "idte2"):
+        miner = Miner(strategy="idte2")
+        miner.add([names("i", items)] * 5)
+        miner.update()
+        miner.add([["i0"]])
+        assert miner.estimate().report.kind == kind
 
 
 def test_exactly_max_itemsets_are_allowed():

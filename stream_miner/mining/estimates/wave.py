@@ -16,7 +16,7 @@ from stream_miner.mining.estimates.trends import CLASSES, Trends, anchor
 from stream_miner.mining.exact.search import Supports
 from stream_miner.mining.exact.updates import Baseline
 from stream_miner.mining.history.history import History
-from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
 from stream_miner.mining.model import Itemsets, Listing, Model
 from stream_miner.mining.report import Report
 from stream_miner.mining.rules.splits import derive_splits
@@ -26,6 +26,9 @@ from stream_miner.mining.thresholds import as_written, at_least, shortened
 _WATCHED_SHARE = Fraction(4, 5)  # a split this near to min_confidence may become a rule between exact updates
 _RECENT_BINS = 8  # before the exact update, from which the trends start
 _MAX_BITMAP_BYTES = 256 << 20
+# Wave takes about 250 bytes an itemset. It follows more than this many only if the history is larger still,
+# since an exact update of a shorter one costs less than an estimate.
+MAX_ITEMSETS = 1_000_000
 
 Triple = tuple[Array, Array, Array]
 
@@ -63,6 +66,8 @@ class Wave:
         cls, base: Model, baseline: Baseline, history: History, supports: Supports, settings: WaveSettings
     ) -> "Wave":
         """Start from an exact model, with trends from the last bins of baskets before it."""
+        if len(base.table) > (most := max(MAX_ITEMSETS, int(baseline.node_counts.sum()))):
+            raise TooManyItemsetsError(f"Wave follows at most {most:,} itemsets of this history")
         end, live = baseline.mark.sequence, history.snapshot()
         rows = live.rows(end - _RECENT_BINS * settings.bin_size)
         recent = extend(rows.slice(0, len(rows) - len(live.rows(end))), baseline.hierarchy.ancestry)

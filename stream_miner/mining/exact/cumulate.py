@@ -37,20 +37,21 @@ ENTRY_NANOSECONDS = 15
 
 _THREADED_NODES = 8_000
 _ENTRIES_BETWEEN_CHECKS = 1 << 16
-_FREQUENT, _EFFORT = range(2)  # what each job reports to the others
+_FREQUENT, _WRITTEN, _EFFORT = range(3)  # what each job reports to the others
 
-# Nodes by rank, thresholds by tier, ancestry, the longest itemset, and how many more may be frequent.
-Scope = tuple[Array, Array, Pair, int, int]
+# Nodes by rank, thresholds by tier, ancestry, the longest itemset, how many more may be frequent, and the
+# trie's room for a border.
+Scope = tuple[Array, Array, Pair, int, int, int]
 
 
 def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: Search) -> None:
     """Find every frequent itemset under the given roots. `baskets` must include all that hold one of them."""
     nodes, rank_of = trie.ranking(search.size)
     projection = project(baskets, (), rank_of, trie.root_supports(search.baskets))
-    allowed = search.max_itemsets - len(roots)
-    scope = nodes, search.thresholds, search.ancestry.arrays, search.longest, allowed
+    allowed, border_room = search.max_itemsets - len(roots), trie.border_room(search.max_itemsets)
+    scope = nodes, search.thresholds, search.ancestry.arrays, search.longest, allowed, border_room
     jobs = THREADS * 4 if len(projection[1]) > _THREADED_NODES else 1
-    ranks, totals = rank_of[trie.entries["node"][roots]], np.zeros((2, jobs), np.int64)
+    ranks, totals = rank_of[trie.entries["node"][roots]], np.zeros((3, jobs), np.int64)
     parts = in_threads(
         lambda job: _explore(projection, scope, trie.entries, trie.roots, ranks, totals, job), range(jobs)
     )
@@ -64,7 +65,7 @@ def _explore(
     projection: Projection, scope: Scope, entries: Array, roots: Array, ranks: Array, totals: Array, job: int
 ) -> Array:
     """The new entries under this job's share of the ranks. All jobs stop once they have found too many."""
-    (nodes, thresholds, ancestry, longest, allowed), scratch = scope, new_scratch(len(roots))
+    (nodes, thresholds, ancestry, longest, allowed, border_room), scratch = scope, new_scratch(len(roots))
     counts, seen, member_ranks = scratch[0], scratch[1], np.empty(len(roots) + 1, np.int32)
     stack = np.empty((longest + 2, 3), np.int64)
     fresh, filled = np.empty(100_000, ENTRY), 0
@@ -73,6 +74,8 @@ def _explore(
             break
         root = entries[roots[rank]]
         threshold = thresholds[root.tier]
+        totals[_WRITTEN, job] = filled
+        highest = highest_first_bound(threshold, totals[_WRITTEN].sum() < border_room)
         found, masked = count_pairs(projection, rank, GAINED, scratch, 0)
         fresh = with_room(fresh, filled, found)
         members = root.border_bound = 0
@@ -83,7 +86,7 @@ def _explore(
             if count >= threshold:
                 members += 1
                 _insert_by_count(member_ranks, members, later, counts, longest > 2)
-            elif count > highest_first_bound(threshold):
+            elif count > highest:
                 write(fresh[filled], roots[rank], nodes[later], count, COUNTED)
                 filled += 1
             else:
@@ -106,10 +109,12 @@ def _explore(
         while size >= 2 and totals[_FREQUENT].sum() <= allowed:
             fresh = with_room(fresh, filled, members)
             room = fresh[: filled + members + _ENTRIES_BETWEEN_CHECKS]
+            limits = threshold, highest_first_bound(threshold, totals[_WRITTEN].sum() < border_room), longest
             size, filled, frequent, tested = _descend(
-                bitmaps, entry_at, stack, size, ancestry, (threshold, longest), room, filled
+                bitmaps, entry_at, stack, size, ancestry, limits, room, filled
             )
             totals[_FREQUENT, job] += frequent
+            totals[_WRITTEN, job] = filled
             totals[_EFFORT, job] += tested * (1 + bitmaps.shape[1] // 16)
     return fresh[:filled]
 
@@ -130,7 +135,7 @@ def _descend(
     stack: Array,
     size: int,
     ancestry: Pair,
-    limits: tuple[int, int],
+    limits: tuple[int, int, int],
     fresh: Array,
     filled: int,
 ) -> tuple[int, int, int, int]:
@@ -138,8 +143,7 @@ def _descend(
 
     `stack[size]` holds the first, next and end rows of the class of that size which is being explored.
     """
-    threshold, longest = limits
-    lowest_kept, frequent, tested = highest_first_bound(threshold) + 1, 0, 0
+    (threshold, highest, longest), frequent, tested = limits, 0, 0
     while size >= 2:
         first, row, end = stack[size, 0], stack[size, 1], stack[size, 2]
         if row == end:
@@ -157,7 +161,7 @@ def _descend(
             # Every basket with a node holds its ancestors, so other counts need no look at the taxonomy.
             if count == min(member.count, other.count) and related(ancestry, member.node, other.node):
                 continue
-            if count < lowest_kept:
+            if count <= highest:
                 bound = count
                 continue
             state = MEMBER if count >= threshold else COUNTED

@@ -32,7 +32,8 @@ from stream_miner.mining.taxonomy.hierarchy import related
 
 _THREADED_WORK = 60_000
 
-Scope = tuple[Array, Array, Array, Pair, int]  # nodes by rank, ranks by node, thresholds, ancestry, longest
+# Nodes by rank, ranks by node, thresholds, ancestry, the longest itemset, and the new entries allowed a job.
+Scope = tuple[Array, Array, Array, Pair, int, int]
 
 
 def count_difference(trie: Trie, difference: Difference, search: Search) -> None:
@@ -42,8 +43,9 @@ def count_difference(trie: Trie, difference: Difference, search: Search) -> None
     nodes, rank_of = trie.ranking(search.size)
     lost = [difference.lost] if len(difference.lost) else []
     projection = project([difference.gained], lost, rank_of, trie.root_supports(search.baskets))
-    scope = nodes, rank_of, search.thresholds, search.ancestry.arrays, search.longest
     jobs = THREADS if len(projection[1]) + len(trie.entries) * 2 > _THREADED_WORK else 1
+    room = trie.border_room(search.max_itemsets) // jobs
+    scope = nodes, rank_of, search.thresholds, search.ancestry.arrays, search.longest, room
     trie.extend(
         in_threads(lambda job: _walk(projection, scope, trie.entries, trie.roots, job, jobs), range(jobs))
     )
@@ -118,7 +120,7 @@ def _update_class(
     filled: int,
 ) -> tuple[int, int]:
     """Move the counts into a parent's children and its border bound. Members met take rows from `top`."""
-    (nodes, rank_of, thresholds, ancestry, _), (counts, seen, _, _), (entry_at, rank_at) = (
+    (nodes, rank_of, thresholds, ancestry, _, room), (counts, seen, _, _), (entry_at, rank_at) = (
         scope,
         scratch,
         rows,
@@ -141,7 +143,7 @@ def _update_class(
         bound = old_bound + _net(counts[rank])
         counts[rank] = 0
         if bound > owner.border_bound and not related(ancestry, owner.node, nodes[rank]):
-            if bound <= highest:
+            if bound <= highest or filled >= room:
                 owner.border_bound = bound
             else:
                 write(fresh[filled], parent, nodes[rank], bound, BOUND)

@@ -41,7 +41,8 @@ def scan_once(trie: Trie, undecided: Array, counter: Counter, search: Search) ->
     roots = trie.ranking(search.size)
     task_of, prefixes, extensions = _plan(trie.entries, undecided, roots, search.ancestry.arrays)
     counts = counter.count(Ragged(*prefixes), Ragged(*extensions))
-    fresh = trie.extend([_absorb(trie.entries, undecided, task_of, extensions, counts, search.thresholds)])
+    limits = search.thresholds, trie.border_room(search.max_itemsets)
+    fresh = trie.extend([_absorb(trie.entries, undecided, task_of, extensions, counts, limits)])
     entries = trie.entries[len(trie.entries) - len(fresh) :]
     unexplored = (entries["state"] == MEMBER) & (entries["size"] < search.longest)
     return np.concatenate([undecided[len(task_of) :], fresh[unexplored]])
@@ -96,10 +97,15 @@ def _plan(entries: Array, undecided: Array, roots: Pair, ancestry: Pair) -> tupl
 
 @kernel
 def _absorb(
-    entries: Array, undecided: Array, task_of: Array, extensions: Pair, counts: Pair, thresholds: Array
+    entries: Array,
+    undecided: Array,
+    task_of: Array,
+    extensions: Pair,
+    counts: Pair,
+    limits: tuple[Array, int],
 ) -> Array:
     """Write a scan's counts into the entries, and return the new ones."""
-    (starts, nodes), (own_counts, union_counts) = extensions, counts
+    (starts, nodes), (own_counts, union_counts), (thresholds, room) = extensions, counts, limits
     fresh, filled = np.empty(len(task_of) + len(nodes), ENTRY), 0
     for index in range(len(task_of)):
         entry, task = entries[undecided[index]], task_of[index]
@@ -107,7 +113,7 @@ def _absorb(
         if entry.state == MEMBER:
             entry.border_bound = 0
             for at in range(starts[task + 1] - 1, starts[task] - 1, -1) if task >= 0 else range(0):
-                if union_counts[at] > highest_first_bound(threshold):
+                if union_counts[at] > highest_first_bound(threshold, filled < room):
                     state = MEMBER if union_counts[at] >= threshold else COUNTED
                     write(fresh[filled], undecided[index], nodes[at], union_counts[at], state)
                     filled += 1

@@ -17,6 +17,9 @@ from stream_miner.mining.compiler.kernels import Array, inner, kernel
 
 DROPPED, BOUND, COUNTED, MEMBER = range(4)
 UNEXPLORED = -1  # the border bound of a member whose candidates have not been counted
+# Past this many entries, or `max_itemsets` if that is more, only frequent itemsets get one. Border bounds
+# then cover every other candidate, however near the threshold, so updates read history more often.
+BORDER_UP_TO = 6_000_000
 
 ENTRY = np.dtype(
     [
@@ -76,6 +79,9 @@ class Trie:
         self._buffer = with_room(self._buffer, len(self.entries), more)
         self.resize(len(self.entries))
         return self._buffer
+
+    def border_room(self, max_itemsets: int) -> int:
+        return max(BORDER_UP_TO, max_itemsets) - len(self.entries)
 
     def resize(self, size: int) -> None:
         self.entries = self._buffer[:size]
@@ -162,9 +168,9 @@ def write(entry: Any, parent: int, node: int, count: int, state: int) -> None:
 
 
 @inner
-def highest_first_bound(threshold: int) -> int:
+def highest_first_bound(threshold: int, has_room: bool = True) -> int:
     """The highest border bound that counting leaves. A candidate with a higher count gets an entry."""
-    return threshold * 5 // 8
+    return threshold * 5 // 8 if has_room else threshold - 1
 
 
 @inner
