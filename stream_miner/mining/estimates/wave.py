@@ -17,7 +17,7 @@ from stream_miner.mining.exact.search import Supports
 from stream_miner.mining.exact.updates import Baseline
 from stream_miner.mining.history.history import History
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
-from stream_miner.mining.model import Itemsets, Listing, Model
+from stream_miner.mining.model import Itemsets, MiningResult, Model
 from stream_miner.mining.report import Report
 from stream_miner.mining.rules.splits import derive_splits
 from stream_miner.mining.settings import WaveSettings
@@ -121,7 +121,7 @@ class Wave:
         self.last = table = base.table.recounted(counts, self._trends.baskets, frequent, exact)
         listed = np.flatnonzero(frequent) if self._listed is None else self._listed[frequent[self._listed]]
         itemsets = Itemsets(base.catalogue, lambda: table.take(listed), len(listed))
-        result = Listing(itemsets, lambda: table, splits=lambda: splits.take(holds))
+        result = MiningResult(itemsets, lambda: table, splits=lambda: splits.take(holds))
         return Model(table.baskets, result, base.settings, Report("estimate", classes=classes))
 
 

@@ -14,7 +14,7 @@ from stream_miner.mining.exact.subsets import with_subsets
 from stream_miner.mining.exact.trie import Trie, TrieState, itemsets_at
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
 from stream_miner.mining.maximal.zigzag import maximal_itemsets
-from stream_miner.mining.model import Itemsets, Listing
+from stream_miner.mining.model import Itemsets, MiningResult
 from stream_miner.mining.report import CaseCost
 from stream_miner.mining.settings import MiningSettings
 
@@ -31,14 +31,14 @@ class Backend:
         self._zigzag = False  # whether the trie has only the frequent itemsets that ZigZag's search met
         self._with_subsets: ItemsetTable | None = None
 
-    def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> Listing:
+    def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> MiningResult:
         """From scratch. `extended` is every basket, if the caller has them already."""
         self.trie = Trie()
         result, _ = self._finish(now, None, extended)
         self.trie.mark_compact()
         return result
 
-    def update(self, now: UpdateContext, evolution: Evolution, use_delta: bool) -> tuple[Listing, Cases]:
+    def update(self, now: UpdateContext, evolution: Evolution, use_delta: bool) -> tuple[MiningResult, Cases]:
         follow_taxonomy(self.trie, evolution, now.search, use_delta)
         before = self.trie.copy_state()
         count_difference(self.trie, evolution.increment, now.search)
@@ -48,7 +48,7 @@ class Backend:
 
     def _finish(
         self, now: UpdateContext, evolution: Evolution | None, extended: list[Ragged] | None
-    ) -> tuple[Listing, TrieState | None]:
+    ) -> tuple[MiningResult, TrieState | None]:
         if not len(self.trie.entries):
             self._zigzag = self._settings.itemsets == "maximal" and now.search.longest > SHORT_ITEMSETS
         if not self._zigzag:
@@ -66,9 +66,7 @@ class Backend:
             maximal = maximal_itemsets(self.trie, now, max_length, extended or now.counter.extended())
             self.trie.mark_compact()
         assert maximal is not None
-        cut_short = maximal.nodes.shape[1] == max_length and maximal.has_longer_candidate()
-        listed = Itemsets(now.catalogue, lambda: maximal)
-        return Listing(listed, lambda: _subsets_of(maximal, now), cut_short=cut_short), None
+        return MiningResult(Itemsets(now.catalogue, lambda: maximal), lambda: _subsets_of(maximal, now)), None
 
     def _result(
         self,
@@ -76,18 +74,18 @@ class Backend:
         evolution: Evolution | None,
         frequent: Callable[[], ItemsetTable],
         state: TrieState,
-    ) -> Listing:
+    ) -> MiningResult:
         if self._settings.itemsets != "frequent":
             pick = ItemsetTable.closed if self._settings.itemsets == "closed" else ItemsetTable.maximal
-            return Listing(Itemsets(now.catalogue, lambda: pick(frequent())), frequent)
+            return MiningResult(Itemsets(now.catalogue, lambda: pick(frequent())), frequent)
         listed = Itemsets(now.catalogue, frequent, int(np.count_nonzero(state.frequent)))
         if not self._settings.node_support:
-            return Listing(listed, frequent)
+            return MiningResult(listed, frequent)
         last, since = self._with_subsets, None
         if last is not None and evolution and evolution.delta is not None:
             since = last, evolution.delta + evolution.increment
         self._with_subsets = table = with_subsets(frequent(), now.node_counts, now.counter, since)
-        return Listing(listed, lambda: table)
+        return MiningResult(listed, lambda: table)
 
     def to_arrays(self) -> dict[str, Array]:
         return self.trie.to_arrays() | {"zigzag": np.array([self._zigzag])}

@@ -116,9 +116,9 @@ class Trie:
         return len(self.entries) > self._compact_size * 1.5 + 2048
 
     def evict(self, nodes: Array) -> None:
-        """Drop every itemset that holds one of the marked nodes."""
+        """Drop the entries of the marked nodes. The update then drops those below them, as orphans."""
         if (evicted := nodes[self.root_nodes]).any():
-            _drop_holders(self.entries, nodes)
+            self.entries["state"][nodes[self.entries["node"]]] = DROPPED
             self._order_roots(self.roots[~evicted])
 
     def compact(self, size: int, thresholds: Array) -> None:
@@ -231,14 +231,6 @@ def _copy_kept(entries: Array, target: Array) -> int:
             moved_to[position] = kept
             kept += 1
     return kept
-
-
-@kernel
-def _drop_holders(entries: Array, nodes: Array) -> None:
-    for position in range(len(entries)):
-        entry = entries[position]
-        if nodes[entry.node] or (entry.parent >= 0 and entries[entry.parent].state == DROPPED):
-            entry.state = DROPPED
 
 
 @kernel

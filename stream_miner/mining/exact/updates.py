@@ -18,7 +18,7 @@ from stream_miner.mining.exact.strategy import Shares, Strategy, cheapest, share
 from stream_miner.mining.history.history import History, Mark
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.limits import MAX_LIVE_BASKETS
-from stream_miner.mining.model import Listing, Model
+from stream_miner.mining.model import MiningResult, Model
 from stream_miner.mining.report import Kind, Report, mean_error
 from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.taxonomy.catalogue import Catalogue
@@ -26,7 +26,7 @@ from stream_miner.mining.taxonomy.hierarchy import Hierarchy, compare
 
 _NO_DIFFERENCE = Difference(Ragged.blank(), Ragged.blank())
 
-Outcome = tuple[Kind, UpdateContext, Listing, Cases]
+Outcome = tuple[Kind, UpdateContext, MiningResult, Cases]
 
 
 @dataclass(frozen=True, eq=False)

@@ -174,7 +174,7 @@ def _choose_branch(entries: Array, ancestry: Pair, found: Found, at: Any, path: 
     step, cover = path[at.depth], NONE
     while not entries[step.next].frequent:
         step.next = entries[step.next].sibling
-    if at.depth + step.untried <= at.max_length:
+    if at.depth + step.untried < at.max_length:
         cover, covered = best_cover(found, at, path, level)
         if covered == step.untried:  # the look-ahead
             return False

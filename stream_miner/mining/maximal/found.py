@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, inner, kernel
+from stream_miner.mining.compiler.kernels import Array, inner
 
 NONE = -1
 
@@ -40,20 +40,30 @@ def add(found: Found, at: Any, path: Array, count: int) -> None:
 @inner
 def best_cover(found: Found, at: Any, path: Array, level: Array) -> tuple[int, int]:
     """Of the itemsets that hold the head, the one with most of its combine set, and how much of it."""
-    itemsets, cells, _, focus = found
+    itemsets, focus, untried = found[0], found[3], path[at.depth].untried
+    # On dense data the last one found is often the answer, which spares narrowing a long list.
+    covers = at.itemsets > 0 and _overlap(found, at.itemsets - 1, level, at.depth) == untried
+    for depth in range(at.depth, 0, -1):
+        covers = covers and holds(found, at.itemsets - 1, path[depth].node)
+    if covers:
+        return at.itemsets - 1, untried
     _narrow(found, at, path)
     best, most = NONE, -1
-    for position in range(path[at.depth].focus_start, at.focus_end):
-        itemset = itemsets[focus[position]]
-        if itemset.end - itemset.start - at.depth > most:
-            covered = 0
-            for cell in range(itemset.start, itemset.end):
-                covered += level[cells[cell].node] == at.depth
-            if covered > most:
-                best, most = focus[position], covered
-            if covered == path[at.depth].untried:
+    for itemset in focus[path[at.depth].focus_start : at.focus_end]:
+        if itemsets[itemset].end - itemsets[itemset].start - at.depth > most:
+            covered = _overlap(found, itemset, level, at.depth)
+            best, most = (itemset, covered) if covered > most else (best, most)
+            if covered == untried:
                 break
     return best, most
+
+
+@inner
+def _overlap(found: Found, itemset: int, level: Array, depth: int) -> int:
+    covered = 0
+    for cell in range(np.uint64(found[0][itemset].start), np.uint64(found[0][itemset].end)):
+        covered += level[np.uint32(found[1][cell].node)] == depth
+    return covered
 
 
 @inner
@@ -81,12 +91,3 @@ def holds(found: Found, itemset: int, node: int) -> bool:
     for cell in range(np.uint64(found[0][itemset].start), np.uint64(found[0][itemset].end)):
         held |= found[1][cell].node == node
     return held
-
-
-@kernel
-def padded_rows(itemsets: Array, cells: Array, width: int) -> Array:
-    rows = np.full((len(itemsets), width), NONE, np.int32)
-    for position in range(len(cells)):
-        cell = cells[position]
-        rows[cell.itemset, position - itemsets[cell.itemset].start] = cell.node
-    return rows

@@ -15,7 +15,7 @@ from stream_miner.mining.exact.search import UpdateContext
 from stream_miner.mining.exact.trie import MEMBER, Trie, with_room
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
 from stream_miner.mining.maximal.backtracking import DONE, NEEDS_HISTORY, NEEDS_ROOM, STATE, STEP, backtrack
-from stream_miner.mining.maximal.found import CELL, ITEMSET, NONE, padded_rows
+from stream_miner.mining.maximal.found import CELL, ITEMSET, NONE
 
 KEPT_ENTRIES = 2_000_000
 NODES_PER_QUERY = 10_000  # mining so many nodes of baskets takes about as long as one query of the index
@@ -39,7 +39,7 @@ def maximal_itemsets(
     queries = int(now.node_counts.sum()) // NODES_PER_QUERY
     state, path, level = np.zeros(1, STATE), np.zeros(len(nodes) + 1, STEP), np.zeros(search.size, np.int32)
     at, path["untried"][0] = state[0], len(nodes)
-    at["threshold"], at["max_length"] = search.thresholds[0], max_length or len(nodes) + 1
+    at["threshold"], at["max_length"] = search.thresholds[0], max_length or len(nodes) + 2
     at["kept_length"], at["kept_entries"] = search.longest, KEPT_ENTRIES
     itemsets, cells, focus = np.empty(1024, ITEMSET), np.empty(4096, CELL), np.empty(1024, np.int32)
     last_cell, outcome = np.full(search.size, NONE), NEEDS_ROOM
@@ -61,6 +61,8 @@ def maximal_itemsets(
     trie.effort += int(at["effort"]) + (len(trie.entries) - old_size) * ENTRY_NANOSECONDS
 
     itemsets = itemsets[: at["itemsets"]]
-    rows = padded_rows(itemsets, cells[: at["cells"]], (itemsets["end"] - itemsets["start"]).max(initial=1))
+    sizes = itemsets["end"] - itemsets["start"]
+    rows = np.full((len(sizes), sizes.max(initial=1)), NONE, np.int32)
+    rows[np.arange(rows.shape[1]) < sizes[:, None]] = cells["node"][: at["cells"]]
     rows.view(np.uint32).sort(axis=1)  # unsigned, so that the padding stays last
     return ItemsetTable.of(rows, itemsets["count"].copy(), now.baskets)
