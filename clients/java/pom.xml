@@ -5,7 +5,7 @@
 
   <groupId>stream-miner</groupId>
   <artifactId>stream-miner-reader</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>Stream Miner reader</name>
   <description>Follows the rules that Stream Miner publishes to Kafka, one whole version at a time.</description>
 

@@ -7,7 +7,7 @@ resources:
 images:
   - name: stream-miner
     newName: stream-miner # Where you pushed the image.
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: stream-miner
     files: [stream-miner.toml]

@@ -17,6 +17,7 @@ SHORT_REPLAY = {
     "segment.ms": "60000",
     "min.cleanable.dirty.ratio": "0.5",
     "min.compaction.lag.ms": "0",
+    "delete.retention.ms": "3600000",  # Tombstones and transaction markers are replayed for this long.
 }
 
 

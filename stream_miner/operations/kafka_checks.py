@@ -28,6 +28,7 @@ from stream_miner.store.roster import Roster
 # A topic may differ this far from those that the service creates, and still replay quickly.
 _LONGEST_SEGMENT_BYTES = 16 * 2**20
 _LONGEST_CLEANER_WAIT_MS = 600_000
+_LONGEST_TOMBSTONE_MS = 6 * 3_600_000
 _HIGHEST_DIRTY_RATIO = 0.75
 
 
@@ -157,5 +158,6 @@ def _slow_to_compact(config: dict[str, str]) -> list[str]:
     return [
         *(segment if len(segment) == 2 else []),  # Either limit closes a segment.
         *above("min.compaction.lag.ms", _LONGEST_CLEANER_WAIT_MS),
+        *above("delete.retention.ms", _LONGEST_TOMBSTONE_MS),
         *above("min.cleanable.dirty.ratio", _HIGHEST_DIRTY_RATIO),
     ]
