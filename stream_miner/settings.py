@@ -20,8 +20,6 @@ from pydantic import (
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
 )
 from pydantic_settings import SettingsError as VariableError
 
@@ -155,10 +153,8 @@ class LogSettings(Section):
     level: Literal["debug", "info", "warning", "error"] = "info"
 
 
-class Settings(BaseSettings):
+class Settings(Section):
     """Every setting. Building one reads no file and no variable: `load_settings` does that."""
-
-    model_config = SettingsConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     name: str = Field(default="stream-miner", pattern=r"^[A-Za-z0-9._-]{1,200}$")
     kafka: KafkaSettings = KafkaSettings()
@@ -172,17 +168,6 @@ class Settings(BaseSettings):
     cluster: ClusterSettings = ClusterSettings()
     http: HttpSettings = HttpSettings()
     log: LogSettings = LogSettings()
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return (init_settings,)
 
     @model_validator(mode="after")
     def _countable_on_a_cluster(self) -> Self:
@@ -203,6 +188,10 @@ class Settings(BaseSettings):
             if seen.setdefault(topic, setting) != setting:
                 raise SettingsError(f"{seen[topic]} and {setting} name the same topic")
         return self
+
+
+class _Variables(BaseSettings, Settings):
+    """Tells pydantic-settings which variables hold JSON."""
 
 
 def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:
@@ -246,7 +235,7 @@ def _read_variables(variables: Mapping[str, str]) -> dict[str, Any]:
             raise SettingsError(f"{name.upper()}: unknown setting; write {ENV_PREFIX}TABLE__SETTING")
         if setting.startswith("mining__node_support__"):
             raise SettingsError(f"{name.upper()}: ids are case-sensitive, so give the whole table as JSON")
-    source = EnvSettingsSource(Settings, env_prefix=ENV_PREFIX, env_nested_delimiter="__")
+    source = EnvSettingsSource(_Variables, env_prefix=ENV_PREFIX, env_nested_delimiter="__")
     source.env_vars = ours
     try:
         return source()

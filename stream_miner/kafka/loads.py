@@ -8,21 +8,17 @@ transaction, this needs no further ACL, and works on the embedded broker too.
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from uuid import uuid4
 
 import msgspec
-from confluent_kafka import KafkaError, KafkaException
 
-from stream_miner.kafka.reading import Reader
-from stream_miner.kafka.topics import Partition, Topics
+from stream_miner.kafka.reading import Reader, read_ranges
+from stream_miner.kafka.topics import Topics
 from stream_miner.messages.decoding import Decoded, Decoder, Record
 
 _KEY = re.compile(rb"load:([0-9a-f]{32}):([1-9]\d{0,5})/([1-9]\d{0,5})")
-_POLL_SECONDS = 0.1
-_MAX_EMPTY_POLLS = 100
 
 log = logging.getLogger(__name__)
 
@@ -89,25 +85,12 @@ class LoadDecoder:
             extent, step = self._topics.extents(partition[:1]).get(partition), last.last
             while extent and end > extent.start and len(found) < len(wanted):
                 first = max(extent.start, end - step)
-                for record in self._read(partition, first, end):
+                for record in read_ranges(self._new_reader(), {partition: range(first, end)}):
                     if (part := Part.of(record)) and part in wanted:
                         for _, change in self._decoder.decode([record], 0).changes:
                             found[part] = change
                 end, step = first, 2 * step
         return [found[part] for part in wanted if part in found]
-
-    def _read(self, partition: Partition, first: int, end: int) -> Iterator[Record]:
-        """The records from `first` up to at least `end`."""
-        with closing(self._new_reader()) as reader:
-            reader.read_from({partition: first})
-            empty_polls = 0
-            while first < end:
-                polled = reader.poll(_POLL_SECONDS)
-                empty_polls = 0 if polled.next_offsets else empty_polls + 1
-                if polled.error or empty_polls > _MAX_EMPTY_POLLS:
-                    raise KafkaException(polled.error or KafkaError(KafkaError._TIMED_OUT))
-                yield from polled.records.get(partition[0], ())
-                first = polled.next_offsets.get(partition, first)
 
 
 def _joined(parts: Sequence[bytes]) -> bytes:

@@ -1,9 +1,10 @@
 """Reading partitions from offsets that the caller chooses, alone or as a member of the deployment's group."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import filterfalse, groupby
+from itertools import chain, filterfalse, groupby
 from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -18,6 +19,8 @@ MAX_POLL_RECORDS = 20_000
 FORGOTTEN = "reset"
 
 
+_POLL_SECONDS = 0.1
+_STALLED_SECONDS = 30
 _TRUNCATION = re.compile(r"broker end offset is (-?\d+).*log truncation detected")
 
 
@@ -156,6 +159,22 @@ class GroupReader(Reader):
 
     def _revoke(self, *_: object) -> None:
         self.owned, self.assigned, self._reassigned = frozenset(), False, True
+
+
+def read_ranges(reader: Reader, ranges: Mapping[Partition, range]) -> Iterator[Message]:
+    """The records at these offsets, and maybe some later ones. It closes the reader."""
+    unread, empty_polls = {at: offsets for at, offsets in ranges.items() if offsets}, 0
+    with closing(reader):
+        reader.read_from({at: offsets.start for at, offsets in unread.items()})
+        while unread:
+            polled = reader.poll(_POLL_SECONDS)
+            empty_polls = 0 if polled.next_offsets else empty_polls + 1
+            if polled.error or empty_polls * _POLL_SECONDS > _STALLED_SECONDS:
+                raise KafkaException(polled.error or KafkaError(KafkaError._TIMED_OUT, "reading has stalled"))
+            yield from chain(*polled.records.values())
+            unread = {
+                at: offsets for at, offsets in unread.items() if polled.next_offsets.get(at, 0) < offsets.stop
+            }
 
 
 def _is_end(event: Any) -> bool:

@@ -35,7 +35,7 @@ def reset(servers: Servers) -> tuple[int, int]:
 
 @contextmanager
 def stopped(servers: Servers) -> Iterator[GroupReader]:
-    """Yield the one member of the deployment's consumer group. Raises ValueError if an instance runs."""
+    """Yield the one member of the deployment's consumer group. Raises RefusedError if an instance runs."""
     running = (
         f"An instance of {servers.settings.name} is running, and nothing was changed. Stop them all first."
     )

@@ -1,9 +1,8 @@
 """A deployment's Kafka and Redis, for commands that run once and do not retry."""
 
 import threading
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +12,7 @@ from redis.exceptions import RedisClusterException, RedisError
 
 from stream_miner.errors import RefusedError
 from stream_miner.kafka.clients import NAME_HEADER, REQUEST_SECONDS, client_config
-from stream_miner.kafka.reading import Reader
+from stream_miner.kafka.reading import Reader, read_ranges
 from stream_miner.kafka.sending import broker_errors
 from stream_miner.kafka.topics import Partition, Topics
 from stream_miner.kafka.writing import headers_of
@@ -24,9 +23,6 @@ from stream_miner.store.connection import connect, describe
 from stream_miner.store.lease import Lease
 from stream_miner.store.records import LostError, StaleError, State
 from stream_miner.store.store import Store
-
-_STALLED_SECONDS = 60
-_POLL_SECONDS = 0.1
 
 
 class Servers:
@@ -84,24 +80,11 @@ class Servers:
             done.set()
             lease.resign()
 
-    def records(self, topic: str, first: Mapping[Partition, int] | None = None) -> Iterator[Message]:
+    def records(self, topic: str, first: Mapping[Partition, int] = {}) -> Iterator[Message]:
         """What a topic holds, from the offsets in `first` if any, up to at least where it ends now."""
-        extents = self.topics.extents([topic])
-        starts = {at: max(extent.start, (first or {}).get(at, 0)) for at, extent in extents.items()}
-        unread = {at: extent.end for at, extent in extents.items() if extent.end > starts[at]}
-        with closing(Reader(self.settings)) as reader:
-            reader.read_from({at: starts[at] for at in unread})
-            moved_at = time.monotonic()
-            while unread:
-                polled = reader.poll(_POLL_SECONDS)
-                if polled.error:
-                    raise KafkaException(polled.error)
-                if not polled.next_offsets and time.monotonic() - moved_at > _STALLED_SECONDS:
-                    raise TimeoutError(f"Reading topic {topic} has stalled for {_STALLED_SECONDS} seconds.")
-                yield from polled.records.get(topic, ())
-                unread = {at: end for at, end in unread.items() if polled.next_offsets.get(at, 0) < end}
-                if polled.next_offsets:
-                    moved_at = time.monotonic()
+        extents = self.topics.extents([topic]).items()
+        ranges = {at: range(max(extent.start, first.get(at, 0)), extent.end) for at, extent in extents}
+        return read_ranges(Reader(self.settings), ranges)
 
     def latest_writers(self, topic: str) -> dict[tuple[bytes, int], str]:
         """The keys that a compacted topic holds, with their partition, and the deployment that wrote each."""
