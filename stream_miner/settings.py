@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
+    SettingsConfigDict,
 )
 from pydantic_settings import SettingsError as VariableError
 
@@ -192,6 +193,8 @@ class Settings(Section):
 
 class _Variables(BaseSettings, Settings):
     """Tells pydantic-settings which variables hold JSON."""
+
+    model_config = SettingsConfigDict()
 
 
 def load_settings(path: Path | str | None = None, **overrides: Any) -> Settings:

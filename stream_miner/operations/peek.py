@@ -84,7 +84,10 @@ class Peek:
 def _native_messages(batch: Batch) -> Iterator[dict[str, Any]]:
     columns = batch.ids.tolist(), batch.times.tolist(), batch.actions.tolist(), batch.item_lists()
     for basket_id, time_ms, action, items, revision in zip(*columns, revisions_of(batch), strict=True):
-        message = {"id": basket_id or None, "ts": (EPOCH + timedelta(milliseconds=time_ms)).isoformat()}
+        message: dict[str, Any] = {
+            "id": basket_id or None,
+            "ts": (EPOCH + timedelta(milliseconds=time_ms)).isoformat(),
+        }
         if revision is not None:
             message["revision"] = revision
         if action == DELETE:
