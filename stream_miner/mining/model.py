@@ -1,7 +1,7 @@
 """A model: itemsets and rules at one moment, as views over arrays."""
 
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Set, ValuesView
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stream_miner.mining.itemsets import ItemsetTable
-from stream_miner.mining.report import CaseCost, Report
+from stream_miner.mining.report import Report
 from stream_miner.mining.rules.pruning import select_splits
 from stream_miner.mining.rules.recommend import Recommendation, Recommender
 from stream_miner.mining.rules.settings import NodeKind
@@ -84,16 +84,11 @@ class _Items(ItemsView[frozenset[str], int]):
 
 @dataclass(frozen=True, eq=False)
 class MiningResult:
-    """What a method of mining hands to a model. Whatever is None, the model works out from the table."""
+    """What a method of mining hands to a model. Without `splits`, the model derives them."""
 
     itemsets: Itemsets
     table: Callable[[], ItemsetTable]
-    cases: Mapping[int, CaseCost] = field(default_factory=dict)
     splits: Callable[[], Splits] | None = None
-    cut_short: bool | None = None
-
-
-Listing = MiningResult
 
 
 class Model:
