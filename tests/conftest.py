@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from stream_miner.local.broker import LocalBroker
 from stream_miner.local.redis_server import LocalRedis
 from tests.apache_kafka import running_apache_kafka
 from tests.deployment import Deployment
+from tests.faulty_broker import FaultyBroker
 
 
 @pytest.hookimpl(wrapper=True)
@@ -30,7 +30,7 @@ def _fail_a_skip_in_ci(report):
 @pytest.fixture
 def local_broker():
     """librdkafka's mock broker, which can be made to fail."""
-    with LocalBroker() as broker:
+    with FaultyBroker() as broker:
         yield broker
 
 

@@ -11,13 +11,13 @@ from confluent_kafka import KafkaError
 from stream_miner.kafka.reading import Commit, GroupReader
 from stream_miner.kafka.sending import MAX_RECORD_BYTES
 from stream_miner.local import throttle
-from stream_miner.local.broker import Request
 from stream_miner.local.processes import wait_for
 from stream_miner.local.throttle import new_sender
 from stream_miner.mining.batch import Batch
 from stream_miner.settings import load_settings
 from tests.cli.test_loads import running
 from tests.deployment import PATIENCE_SECONDS, PROGRAM, environment
+from tests.faulty_broker import Request
 from tests.oracle import Oracle, Taxonomy
 
 BEFORE = "child,parent\nmilk,Dairy\ncheese,Dairy\nrye,Bakery\nDairy,Food\nBakery,Food\n"

@@ -5,9 +5,9 @@ import sys
 import pytest
 from confluent_kafka import KafkaError, KafkaException, Producer
 
-from stream_miner.local.broker import Request
 from stream_miner.local.processes import free_port, tethered, wait_for
 from stream_miner.local.redis_server import LocalRedis
+from tests.faulty_broker import Request
 from tests.processes import is_running
 
 PARENT = """

@@ -3,10 +3,10 @@ import json
 import pytest
 from confluent_kafka import KafkaError
 
-from stream_miner.local.broker import Request
 from stream_miner.mining.engine import Engine
 from stream_miner.operations import servers
 from tests.deployment import Deployment
+from tests.faulty_broker import Request
 from tests.operations.scene import BASKETS, expected_rules, operate, prepare, started
 
 

@@ -6,9 +6,9 @@ import pytest
 from confluent_kafka import KafkaError
 
 from stream_miner.kafka.wanted import input_names
-from stream_miner.local.broker import Request
 from stream_miner.service.gaps import accept_gaps
 from tests.deployment import Deployment
+from tests.faulty_broker import Request
 from tests.service.stepping import BASKETS, rules_of
 
 
