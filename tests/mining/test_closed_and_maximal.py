@@ -3,7 +3,7 @@ from math import ceil
 import fim
 import pytest
 
-from stream_miner import Miner
+from stream_miner import Miner, TooManyItemsetsError
 from tests import data
 from tests.mining.checks import Twins, mined
 
@@ -42,7 +42,7 @@ def test_max_itemsets_counts_only_the_maximal_ones_until_rules_need_the_rest():
         data.baskets("chess"), min_support=0.3, max_length=0, itemsets="maximal", max_itemsets=140_000
     )
     assert len(model.itemsets) == len(by_pyfim(data.baskets("chess"), 0.3, "maximal"))
-    with pytest.raises(ValueError, match="max_itemsets"):
+    with pytest.raises(TooManyItemsetsError, match="max_itemsets"):
         len(model.rules)
 
 
@@ -71,7 +71,7 @@ def test_exactly_max_itemsets_are_allowed_and_a_failed_update_loses_nothing():
     twins.add([FORTY[:5]] * 20)
     assert len(twins.checked_update(rules=False).itemsets) == 10
     twins.add([{"id": "extra", "items": FORTY[5:7]}])
-    with pytest.raises(ValueError, match="max_itemsets"):
+    with pytest.raises(TooManyItemsetsError, match="max_itemsets"):
         twins.miner.update()
     twins.add([{"id": "extra", "items": FORTY[:2]}])
     twins.checked_update(rules=False)

@@ -6,7 +6,7 @@ from math import comb
 
 import pytest
 
-from stream_miner import Miner
+from stream_miner import Miner, TooManyItemsetsError
 from stream_miner.mining.estimates import wave
 from stream_miner.mining.exact import trie
 from stream_miner.mining.limits import MAX_DEPTH, MAX_ID_BYTES, MAX_ITEMS_PER_BASKET, MAX_PARENTS
@@ -32,7 +32,7 @@ def names(prefix, count):
 def test_a_long_basket_meets_max_itemsets_in_bounded_memory(items, settings):
     mined([names("i", 6)], **settings)
     with traced_memory() as memory:
-        with pytest.raises(ValueError, match=r"max_itemsets.*min_support"):
+        with pytest.raises(TooManyItemsetsError, match=r"max_itemsets.*min_support"):
             mined([names("i", items)], max_itemsets=200_000, **settings)
         assert memory()[1] < 200 * MEGABYTE
 
@@ -43,7 +43,7 @@ def test_an_update_past_max_itemsets_fails_and_a_later_one_is_exact(strategy):
     twins.add([["p", "q"]] * 5)
     twins.checked_update()
     twins.add([{"id": "long", "items": names("i", 40)}, ["q", "r"]])
-    with pytest.raises(ValueError, match="max_itemsets"):
+    with pytest.raises(TooManyItemsetsError, match="max_itemsets"):
         twins.miner.update()
     twins.add([{"id": "long", "deleted": True}, ["p"]])
     twins.checked_update()
@@ -84,7 +84,7 @@ def test_a_model_much_larger_than_its_history_is_updated_and_not_estimated(monke
 
 def test_exactly_max_itemsets_are_allowed():
     assert len(mined([names("i", 10)], max_length=0, max_itemsets=1023).itemsets) == 1023
-    with pytest.raises(ValueError, match="max_itemsets"):
+    with pytest.raises(TooManyItemsetsError, match="max_itemsets"):
         mined([names("i", 10)], max_length=0, max_itemsets=1022)
 
 

@@ -1,4 +1,4 @@
-"""Gives each distinct text a code, by a hash table over its bytes."""
+"""Dictionary encoding: gives each distinct text an integer code, by a hash table over its bytes."""
 
 from typing import Any
 

@@ -41,7 +41,7 @@ def object_kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """A step that only kernels call. It allocates nothing, so it need not count references to arrays."""
+    """A function that is inlined into kernels. It may not allocate, and so skips reference counting."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
@@ -59,7 +59,7 @@ def once(compute: Callable[[], Result]) -> Callable[[], Result]:
 
 
 def owned(arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """Stores may return read-only arrays, for which every kernel would be compiled again."""
+    """Writable, contiguous arrays. A store may return read-only ones, for which kernels recompile."""
     return {name: np.require(array, requirements=("C", "W")) for name, array in arrays.items()}
 
 
@@ -87,7 +87,7 @@ def in_background(compute: Callable[[], Result]) -> Callable[[], Result]:
 
 
 def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
-    """A function for kernels that is written in LLVM's own terms."""
+    """A function for kernels that is written in LLVM IR: what Numba calls an intrinsic."""
     return cast(Callable[..., Any], intrinsic(definition))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads
 from stream_miner.mining.counting.extension import add_counts, extend
-from stream_miner.mining.counting.projected_count import count_projected, pays
+from stream_miner.mining.counting.projected_count import beats_index, count_projected
 from stream_miner.mining.history.history import HistorySnapshot
 from stream_miner.mining.history.segment import MAX_ROWS, Segment, SpilledBlock
 from stream_miner.mining.taxonomy.hierarchy import Hierarchy
@@ -133,7 +133,7 @@ def _count_in_bulk(
     segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged
 ) -> Array:
     """Where baskets cannot be searched all at once, a whole level of the search comes as one query."""
-    if pays(segment, hierarchy.ancestry, prefixes, extensions):
+    if beats_index(segment, hierarchy.ancestry, prefixes, extensions):
         return count_projected(segment, hierarchy.ancestry, size, prefixes, extensions)
     return _count(segment, hierarchy, size, prefixes, extensions)
 

@@ -1,4 +1,4 @@
-"""Counts many itemsets in one segment by reading its baskets, where its index would be asked too often.
+"""Counts a large batch of itemsets in one segment by reading its baskets, which then beats the index.
 
 Prefixes that end in the same node are counted together, in bitmaps over just the baskets that hold it.
 """
@@ -19,7 +19,7 @@ _PER_ASKED_BASKET = 1 / 200
 _PER_NODE = 20
 
 
-def pays(segment: Segment, ancestry: Ragged, prefixes: Ragged, extensions: Ragged) -> bool:
+def beats_index(segment: Segment, ancestry: Ragged, prefixes: Ragged, extensions: Ragged) -> bool:
     """Whether `count_projected` is likely to be quicker than the segment's index."""
     nodes_per_basket = segment.stored.items / len(segment) * ancestry.mean_length
     asked = len(prefixes.values) + len(extensions.values)

@@ -150,7 +150,7 @@ def _estimate(
 
 
 @kernel
-def anchor(trends: Array, rows: Array, changes: Array, step: int, counts: Array) -> None:
+def record_counts(trends: Array, rows: Array, changes: Array, step: int, counts: Array) -> None:
     """Record that the itemsets at `rows` have been counted, and by how much their counts had changed."""
     for index in range(len(rows)):
         trend = trends[rows[index]]

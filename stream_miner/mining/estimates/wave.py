@@ -12,7 +12,7 @@ from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.counting.bitmaps import Bitmaps, Columns
 from stream_miner.mining.counting.extension import Difference, extend
-from stream_miner.mining.estimates.trends import CLASSES, Trends, anchor
+from stream_miner.mining.estimates.trends import CLASSES, Trends, record_counts
 from stream_miner.mining.exact.search import Supports
 from stream_miner.mining.exact.updates import Baseline
 from stream_miner.mining.history.history import History
@@ -40,7 +40,7 @@ class Wave:
         self._base, self._supports, self._settings = base, supports, settings
         table, mining = base.table, base.settings
         self._confidence = shortened(as_written(mining.min_confidence))
-        if mining.prunes:  # its verdicts change only at exact updates
+        if mining.prunes:  # which rules are pruned changes only at exact updates
             self._splits = base.splits
         else:
             self._splits = derive_splits(table, base.catalogue, mining, self._confidence * _WATCHED_SHARE)
@@ -89,7 +89,7 @@ class Wave:
         if self._gained.nbytes + self._lost.nbytes > _MAX_BITMAP_BYTES:
             self._count(self._by_size, counts)  # after which no itemset needs these bins
             self._gained, self._lost, self._words[:] = Bitmaps(self._columns), Bitmaps(self._columns), 0
-        exact = self._settle_verdicts(counts)
+        exact = self._count_threshold_crossings(counts)
         return self._model(counts, exact, dict(zip(CLASSES, classes.tolist(), strict=True)))
 
     def _count(self, rows: Array, counts: Array) -> None:
@@ -97,9 +97,9 @@ class Wave:
         changes = self._gained.count(rows, self._words[0][steps])
         if self._lost.words:
             changes -= self._lost.count(rows, self._words[1][steps])
-        anchor(self._trends.of, rows, changes, self._trends.step, counts)
+        record_counts(self._trends.of, rows, changes, self._trends.step, counts)
 
-    def _settle_verdicts(self, counts: Array) -> Array:
+    def _count_threshold_crossings(self, counts: Array) -> Array:
         """Count until no estimate changes what is frequent or what is a rule. Returns which are exact."""
         table, trends, splits = self._base.table, self._trends.of, self._splits
         thresholds = self._supports.thresholds(self._trends.baskets)
@@ -133,7 +133,7 @@ def _reconcile(counts: Array, trends: Array, subsets: Array, by_size: Array) -> 
         trend = trends[row]
         exact[row] = (trend.gained | trend.lost) == 0
         lowest[row] = least = max(lowest[row], trend.counted - trend.lost)
-        for subset in subsets[row]:  # the spare place takes the -1s
+        for subset in subsets[row]:  # the extra element takes the -1s
             lowest[subset] = max(lowest[subset], least)
     for row in by_size:
         count = max(counts[row], lowest[row])
@@ -147,7 +147,7 @@ def _reconcile(counts: Array, trends: Array, subsets: Array, by_size: Array) -> 
 def _judge(
     counts: Array, frequent: Array, sides: Triple, confidence: tuple[int, int], held: Array, doubtful: Array
 ) -> Array:
-    """Which splits are rules. The itemsets behind each changed verdict are marked as doubtful."""
+    """Which splits are rules. The itemsets behind each that enters or leaves are marked as doubtful."""
     (itemsets, antecedents, consequents), (numerator, denominator) = sides, confidence
     holds = np.empty(len(held), np.bool_)
     for split in range(len(held)):

@@ -91,8 +91,7 @@ class Backend:
         return self.trie.to_arrays() | {"zigzag": np.array([self._zigzag])}
 
     def load(self, arrays: Mapping[str, Array]) -> None:
-        if "node" in arrays:  # older checkpoints hold ZigZag's counts in another form, and are mined again
-            self.trie, self._zigzag = Trie.from_arrays(arrays), bool(arrays.get("zigzag", False))
+        self.trie, self._zigzag = Trie.from_arrays(arrays), bool(arrays["zigzag"][0])
 
 
 def _frequent_itemsets(

@@ -20,8 +20,9 @@ No step asks which case of the paper's Table 4 an itemset is in. Each case follo
      6       yes        no              yes              as case 4
      7       yes        no              no               as case 2, unless step 1 raises its bound (Lemma 4)
 
-So the bounds prune what cases 2 and 7 do, and most of cases 4 and 6, for which the paper always reads the old
-baskets. `cases.py` labels the itemsets afterwards, for the report.
+So the bounds prune what cases 2 and 7 do, and also those of cases 4 and 6 that stay under the threshold, for
+which the paper reads the old baskets. The candidates of a new frequent itemset have no bound yet, and are all
+counted in one scan. `cases.py` labels the itemsets afterwards, for the report.
 """
 
 from dataclasses import dataclass
@@ -97,8 +98,8 @@ def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
     if len(search.thresholds) > 1:
         # Roots with a lower threshold are searched before the new ones, so they gain candidates.
         pairs = _earlier_roots(trie.entries, older, nodes, search.tiers, search.ancestry.arrays)
-        parents, partners = np.array(pairs, np.int64).reshape(-1, 2).T
-        trie.extend([new_entries(parents, partners, node_counts[partners], BOUND)])
+        parents, later = np.array(pairs, np.int64).reshape(-1, 2).T
+        trie.extend([new_entries(parents, later, node_counts[later], BOUND)])
 
 
 @kernel

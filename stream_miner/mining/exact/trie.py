@@ -37,9 +37,7 @@ ENTRY = np.dtype(
     ],
     align=True,
 )
-# The name of each field in a checkpoint.
-_STORED = {field: field for field in ("node", "parent", "count", "size", "state", "frequent", "tier")}
-_STORED["border_bound"] = "floor"
+_STORED = ("node", "parent", "count", "border_bound", "size", "state", "frequent", "tier")
 
 
 class TrieState(NamedTuple):
@@ -69,15 +67,16 @@ class Trie:
         """
         size = len(self.entries)
         self.reserve(sum(map(len, parts)))
-        for part in parts:
+        for part in filter(len, parts):
             self.resize(len(self.entries) + len(part))
             _append(self.entries, part)
         return np.arange(size, len(self.entries), dtype=np.int32)
 
     def reserve(self, more: int) -> Array:
         """The entries, followed by room for at least so many more."""
-        self._buffer = with_room(self._buffer, len(self.entries), more)
-        self.resize(len(self.entries))
+        if (size := len(self.entries)) + more > len(self._buffer):
+            self._buffer = with_room(self._buffer, size, more)
+            self.resize(size)
         return self._buffer
 
     def border_room(self, max_itemsets: int) -> int:
@@ -136,14 +135,13 @@ class Trie:
         return TrieState(*_copy_state(self.entries))
 
     def to_arrays(self) -> dict[str, Array]:
-        columns = {name: self.entries[field].copy() for field, name in _STORED.items()}
-        return columns | {"effort": np.array([self.effort])}
+        return {field: self.entries[field].copy() for field in _STORED} | {"effort": np.array([self.effort])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Trie":
         entries, trie = np.zeros(len(arrays["node"]), ENTRY), cls()
-        for field, name in _STORED.items():
-            entries[field] = arrays[name]
+        for field in _STORED:
+            entries[field] = arrays[field]
         trie._rebuild(entries)
         trie.effort = int(arrays["effort"][0])
         return trie
@@ -203,7 +201,7 @@ def with_room(array: Array, filled: int, more: int) -> Array:
     """The array, or a copy of its filled part if so many more do not fit. Unused room takes no memory."""
     if filled + more <= len(array):
         return array
-    larger = np.empty((filled + more) * 2, array.dtype)
+    larger = np.empty(max((filled + more) * 2, filled * 4), array.dtype)
     for position in range(filled):
         larger[position] = array[position]
     return larger

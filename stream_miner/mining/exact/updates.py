@@ -60,14 +60,13 @@ class ExactMiner:
         counter = Counter(history, catalogue.hierarchy, catalogue.size, self._workers, limit)
         try:
             outcome = self._maintain(last, catalogue, counter) if last else None
-            kind, now, result, cases = outcome or self._mine(
-                "remine" if last else "first", catalogue, counter
-            )
+            outcome = outcome or self._mine("remine" if last else "first", catalogue, counter)
         except BaseException:
             self._backend = Backend(self._settings)
             raise
         finally:
             self._history.restart_marks()
+        kind, now, result, cases = outcome
         self.baseline = Baseline(self._history.mark(), catalogue.hierarchy, now.node_counts, now.baskets)
         error = partial(mean_error, estimate, result.table)
         report = Report(kind, counter.baskets_read, count_cases=cases, measure_error=error)
@@ -101,11 +100,9 @@ class ExactMiner:
                 delta = Difference(extend(rows, new.ancestry), extend(rows, old.ancestry))
                 delta.apply_to(node_counts)
                 baskets += delta.net
-        thresholds = (
-            self.supports.thresholds(last.baskets),
-            self.supports.shares_of(baskets - last.baskets)[0],
-        )
-        evolution = Evolution(increment, delta, moved, affected, *thresholds)
+        old_thresholds = self.supports.thresholds(last.baskets)
+        increment_threshold = self.supports.shares_of(baskets - last.baskets)[0]
+        evolution = Evolution(increment, delta, moved, affected, old_thresholds, increment_threshold)
         now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), node_counts)
         return strategy, now, *self._backend.update(now, evolution, use_delta=strategy == "idte2")
 
