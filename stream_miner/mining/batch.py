@@ -1,7 +1,7 @@
 """A batch of basket messages as columns, with dictionary-encoded items. All baskets enter in this form."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self
@@ -50,7 +50,7 @@ class Batch:
             rows = table.codes_of_lists(lists)
         except TypeError:
             rows = table.codes_of_lists([_as_texts(items) for items in lists])
-        return cls._checked(table.texts(), rows, ids, times, actions, revisions)
+        return cls._checked(*_without_blanks(table.texts(), rows), ids, times, actions, revisions)
 
     @classmethod
     def over(cls, table: TextTable, item_lists: list[Any]) -> Self | None:
@@ -58,8 +58,8 @@ class Batch:
         known, batch = len(table), None
         try:
             rows, names = table.codes_of_lists(item_lists), table.texts()
-            fresh = names.slice(known, len(names))
-            batch = None if _blank(fresh).any() else cls._within_limits(names, fresh, rows)
+            fresh = names.slice(known, len(names))  # the others were checked when they came
+            batch = None if _blank(fresh).any() else replace(cls._checked(fresh, rows), names=names)
         except (TypeError, InputError):
             pass
         finally:
@@ -69,31 +69,17 @@ class Batch:
 
     @classmethod
     def from_columns(
-        cls,
-        items: Texts,
-        starts: Array,
-        ids: Sequence[str | int | None] | Texts | None = None,
-        times: Numbers = None,
-        actions: Numbers = None,
-        revisions: Numbers = None,
+        cls, items: Texts, starts: Array, ids: Texts | None, times: Numbers, actions: Numbers = None
     ) -> Self:
-        """The same from one text per item, with basket `i` at `starts[i]:starts[i + 1]`."""
+        """Like `of`, from one text per item, with basket `i` at `starts[i]:starts[i + 1]`."""
         table = TextTable()
         rows = Ragged(np.array(starts, np.int64), table.codes(items)).slice(0, len(starts) - 1)
-        return cls._checked(table.texts(), rows, ids, times, actions, revisions)
+        return cls._checked(*_without_blanks(table.texts(), rows), ids, times, actions)
 
     @classmethod
-    def _checked(cls, names: Texts, rows: Ragged, ids: Any, *columns: Numbers) -> Self:
-        blank = _blank(names)
-        if blank.any():
-            names, rows = _keep_names(names, rows.where(~blank[rows.values]), ~blank)
-        return cls._within_limits(names, names, rows, ids, *columns)
-
-    @classmethod
-    def _within_limits(
+    def _checked(
         cls,
         names: Texts,
-        unchecked: Texts,
         rows: Ragged,
         ids: Any = None,
         times: Numbers = None,
@@ -103,7 +89,7 @@ class Batch:
         if len(rows.values) > MAX_ITEMS_PER_BASKET and (most := rows.lengths.max()) > MAX_ITEMS_PER_BASKET:
             raise InputError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
         ids = _id_column(ids, len(rows))
-        for kind, texts in (("an item", unchecked), ("a basket's id", ids)):
+        for kind, texts in (("an item", names), ("a basket's id", ids)):
             if len(texts.data) > MAX_ID_BYTES and (most := texts.bytes.lengths.max()) > MAX_ID_BYTES:
                 raise InputError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
         return cls(
@@ -194,6 +180,11 @@ def join_optional(columns: Sequence[Array | None], lengths: Sequence[int]) -> Ar
     return np.concatenate(
         [np.full(length, NO_TIME) if column is None else column for column, length in pairs]
     )
+
+
+def _without_blanks(names: Texts, rows: Ragged) -> tuple[Texts, Ragged]:
+    blank = _blank(names)
+    return _keep_names(names, rows.where(~blank[rows.values]), ~blank) if blank.any() else (names, rows)
 
 
 def _keep_names(names: Texts, rows: Ragged, keep: Array) -> tuple[Texts, Ragged]:

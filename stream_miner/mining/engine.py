@@ -139,17 +139,15 @@ class Engine:
             self.mining = self.mining.model_copy(update={"max_length": max_length})
             self._forget_itemsets()
 
-    def add(self, batch: Batch) -> None:
-        self._add(batch, coded=False)
-
     def add_lists(self, item_lists: list[Any]) -> bool:
         """The fast path of `add`, for plain lists of valid ids. Other input gives False, and is not added."""
         batch = Batch.over(self._vocabulary.table, item_lists)
         if batch is not None:
-            self._add(batch, coded=True)
+            self.add(batch, coded=True)
         return batch is not None
 
-    def _add(self, batch: Batch, coded: bool) -> None:
+    def add(self, batch: Batch, coded: bool = False) -> None:
+        """`coded` says that the batch's names are the vocabulary itself."""
         self._history.add(batch, coded)
         self.pending_baskets += len(batch)
         if self.needs_purge and len(self._vocabulary.table) >= self._next_code_check:

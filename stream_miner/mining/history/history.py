@@ -116,7 +116,7 @@ class History:
             [rows.slice(0, int(numbers.searchsorted(mark.sequence))) for numbers, rows in removals]
         )
 
-    def add(self, batch: Batch, coded: bool = False) -> None:
+    def add(self, batch: Batch, coded: bool) -> None:
         """`coded` says that the batch's names are the vocabulary itself."""
         batch = self.revisions.without_stale(batch, self.progress.newest)
         codes = None if coded else self._vocabulary.table.codes(batch.names)
