@@ -224,19 +224,15 @@ class Engine:
         self._wave = wave, self._history.mark()
         return model
 
-    def suggested_max_basket_size(self) -> int | None:
-        """A value for the setting, if a few large baskets hold nearly all the itemsets. Reads the history."""
-        history = self._history.snapshot()
-        threshold = int(self._miner.supports.thresholds(len(history))[0])
-        return suggested_max_basket_size(history, self.mining.max_length, threshold)
-
     @contextmanager
     def suggesting_basket_size(self) -> Iterator[None]:
-        """Add that suggestion to an error about too many itemsets or rules."""
+        """If a few large baskets cause an error about too many itemsets or rules, make it say so."""
         try:
             yield
         except TooManyItemsetsError as error:
-            if size := self.suggested_max_basket_size():
+            history = self._history.snapshot()
+            threshold = int(self._miner.supports.thresholds(len(history))[0])
+            if size := suggested_max_basket_size(history, self.mining.max_length, threshold):
                 error.args = (f"{error}. A few large baskets are the cause: try max_basket_size = {size}",)
             raise
 

@@ -10,8 +10,6 @@ from stream_miner.errors import SettingsError
 from stream_miner.mining.limits import MAX_ID_BYTES
 from stream_miner.mining.rules.settings import RuleSettings
 
-StrategySetting = Literal["auto", "idte2", "idte", "remine"]
-
 
 def _fraction(support: float) -> float:
     if not 0 <= support <= 1:
@@ -72,7 +70,7 @@ class MiningSettings(RuleSettings):
     memory_limit: ByteSize | None = Field(
         default=None, gt=0, description='History kept in memory, such as "2GB".'
     )
-    strategy: StrategySetting = Field(
+    strategy: Literal["auto", "idte2", "idte", "remine"] = Field(
         default="auto", description="How exact updates work; `auto` picks the cheapest."
     )
 

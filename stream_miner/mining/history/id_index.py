@@ -19,10 +19,6 @@ class IdIndex:
         self._slots = np.zeros(expected * 5 // 2 + 1024, np.uint64)
         self._used = 0
 
-    @property
-    def nbytes(self) -> int:
-        return self._slots.nbytes
-
     def has_room(self, ids: int, last_sequence: int) -> bool:
         return self._used + ids < len(self._slots) * 0.75 and last_sequence - self._base < _MAX_SEQUENCE
 
