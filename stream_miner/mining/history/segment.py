@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from stream_miner.mining.batch import NO_TIME
-from stream_miner.mining.columns.ragged import Pair, Ragged, looked_up
+from stream_miner.mining.columns.ragged import Ragged, looked_up
 from stream_miner.mining.columns.texts import Texts
-from stream_miner.mining.compiler.kernels import Array, kernel, owned
+from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.mining.counting.extension import extend
 from stream_miner.mining.history.segment_index import SegmentIndex
 
 MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
@@ -102,24 +103,16 @@ class Block:
 
     def sizes(self) -> Array:
         """The number of distinct items in each basket."""
-        return _distinct_counts((self.arrays["starts"], self.arrays["items"]))
+        rows = self.rows()
+        sizes = rows.lengths
+        sizes[sizes > 0] = extend(rows, Ragged.blank()).lengths  # with no taxonomy, it only drops repeats
+        return sizes
 
     @property
     def index(self) -> SegmentIndex:
         # Not a cached_property, whose one lock for all instances would build indexes one thread at a time.
         self._index = self._index or SegmentIndex(self.arrays["starts"], self.arrays["items"])
         return self._index
-
-
-@kernel
-def _distinct_counts(rows: Pair) -> Array:
-    starts, items = rows
-    counts, seen_in = np.zeros(len(starts) - 1, np.int32), np.full(items.max() + 1 if len(items) else 0, -1)
-    for row in range(len(counts)):
-        for item in items[starts[row] : starts[row + 1]]:
-            counts[row] += seen_in[item] != row
-            seen_in[item] = row
-    return counts
 
 
 def unpack_live(bits: Array, size: int) -> Array:
