@@ -1,7 +1,8 @@
 """Keeps the history past `memory_limit` in a private temporary folder, which goes when nothing needs it."""
 
 import shutil
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
@@ -22,18 +23,13 @@ class SpillFolder:
         finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return folder
 
-    def put(self, name: str, part: Part) -> "_File":
+    def put(self, name: str, part: Part) -> Callable[[], Arrays]:
         path = self._folder / f"{next(self._numbers)}.npz"
         np.savez(path, allow_pickle=False, **part.arrays())
-        return _File(path, self)
+        read = partial(self._read, path)  # it refers to `self`, and so keeps the folder
+        finalize(read, path.unlink, missing_ok=True)
+        return read
 
-
-class _File:
-    def __init__(self, path: Path, spill_store: SpillFolder) -> None:
-        self._path = path
-        self._folder_owner = spill_store  # keeps the folder
-        finalize(self, path.unlink, missing_ok=True)
-
-    def __call__(self) -> Arrays:
-        with np.load(self._path) as arrays:
+    def _read(self, path: Path) -> Arrays:
+        with np.load(path) as arrays:
             return dict(arrays)
