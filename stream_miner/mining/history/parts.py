@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, count, takewhile
 from typing import Protocol
 
@@ -39,25 +38,23 @@ def history_parts(history: History) -> Iterator[tuple[str, Part]]:
         "recodings": np.array([segment.recodings for segment in segments], np.int64),
         "progress": np.array([history.next_sequence, history.needs_purge, *progress], np.int64),
     }
-    yield "history", Part(tuple(array.tobytes() for array in head.values()), lambda: head)
+    yield "history", Part(tuple(array.tobytes() for array in head.values()), head.copy)
     for segment in segments:
         yield _block_part(segment)
-        yield f"live/{segment.first}", Part((len(segment), segment.live_count), partial(_mask, segment))
+        mask = {"bits": segment.live_bits}
+        yield f"live/{segment.first}", Part((len(segment), segment.live_count), mask.copy)
     for number, run in enumerate(history.revisions.runs):
-        yield f"revisions/{number}", Part((len(run), int(run["number"].max())), partial(_columns, run))
+        columns = {name: run[name] for name in FIELDS}
+        yield f"revisions/{number}", Part((len(run), int(run["number"].max())), columns.copy)
 
 
 def vocabulary_parts(vocabulary: Vocabulary) -> Iterator[tuple[str, Part]]:
     """In chunks, so that new items rewrite only the last."""
     texts = vocabulary.table.texts()
-
-    def arrays(first: int) -> dict[str, Array]:
-        chunk = texts.slice(first, first + _CODES_PER_PART)
-        return {"data": chunk.data, "offsets": chunk.offsets, "generation": np.array([vocabulary.generation])}
-
     for number, first in enumerate(range(0, max(len(texts), 1), _CODES_PER_PART)):
-        token = vocabulary.generation, min(len(texts) - first, _CODES_PER_PART)
-        yield f"vocabulary/{number}" if number else "vocabulary", Part(token, partial(arrays, first))
+        chunk, generation = texts.slice(first, first + _CODES_PER_PART), vocabulary.generation
+        arrays = {"data": chunk.data, "offsets": chunk.offsets, "generation": np.array([generation])}
+        yield f"vocabulary/{number}" if number else "vocabulary", Part((generation, len(chunk)), arrays.copy)
 
 
 def load_vocabulary(parts: Mapping[str, Arrays]) -> Vocabulary:
@@ -108,14 +105,6 @@ def spill_oldest(spill_store: SpillStore, limit_bytes: int, segments: list[Segme
             spilled = SpilledBlock(block.key, block.items, spill_store.put(*_block_part(segment)))
             segments[position] = replace(segment, stored=spilled)
             excess -= block.nbytes
-
-
-def _mask(segment: Segment) -> dict[str, Array]:
-    return {"bits": segment.live_bits}
-
-
-def _columns(run: Array) -> dict[str, Array]:
-    return {name: run[name] for name in FIELDS}
 
 
 def _block_part(segment: Segment) -> tuple[str, Part]:
