@@ -117,7 +117,7 @@ def test_blocks_travel_once_and_without_ids_and_masks_as_bits(relay):
 
 def test_a_worker_gets_a_hierarchy_once_and_a_question_once_and_gives_one_answer(relay):
     workers, segments = connect(relay.address), probes.segments_of(12)
-    hierarchy, question = Hierarchy.of(Ragged.blank(50_000), np.zeros(50_000, np.bool_)), np.ones(100_000)
+    hierarchy, question = Hierarchy.of(Ragged.blank(50_000), np.empty(0, np.int32)), np.ones(100_000)
     workers.total(probes.live_baskets, segments, hierarchy)
 
     before = relay.sent

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.rules.settings import NodeKind, SideConstraints
-from stream_miner.mining.taxonomy.catalogue import Catalogue, mask_of
+from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.taxonomy.hierarchy import mask_of
 
 
 def allowed_nodes(side: SideConstraints, catalogue: Catalogue) -> NDArray[np.bool_]:

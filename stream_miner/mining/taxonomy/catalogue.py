@@ -13,7 +13,7 @@ from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.taxonomy.graph import Graph, codes_array
-from stream_miner.mining.taxonomy.hierarchy import Hierarchy, with_roots
+from stream_miner.mining.taxonomy.hierarchy import Hierarchy, mask_of, with_roots
 from stream_miner.mining.taxonomy.paths import NodePath, path_in
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
@@ -60,9 +60,8 @@ class Catalogue:
             codes_array(code[node.id] for node in listed if node.deleted),
             codes_array(code[node.id] for node in listed if node.retired),
         )
-        return cls(
-            vocabulary, vocabulary.table.texts(), hierarchy_of(graph.rows(), labels.deleted), labels, 0
-        )
+        hierarchy = Hierarchy.of(graph.rows(), labels.deleted)
+        return cls(vocabulary, vocabulary.table.texts(), hierarchy, labels, 0)
 
     @property
     def size(self) -> int:
@@ -164,14 +163,3 @@ class Catalogue:
     @cached_property
     def _in_taxonomy(self) -> Array:
         return mask_of(self.labels.known, self.size) & ~self.deleted
-
-
-def mask_of(codes: Array, size: int) -> Array:
-    mask = np.zeros(size, np.bool_)
-    mask[codes] = True
-    return mask
-
-
-def hierarchy_of(parents: Ragged, dropped: Array) -> Hierarchy:
-    size = max(len(parents), dropped.max(initial=-1) + 1)
-    return Hierarchy.of(Ragged.join([parents, Ragged.blank(size - len(parents))]), mask_of(dropped, size))

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.compiler.kernels import Array, inner, kernel
 
 
@@ -20,18 +20,22 @@ class Hierarchy:
 
     @classmethod
     def of(cls, parents: Ragged, dropped: Array) -> "Hierarchy":
-        """`dropped` marks the nodes that count nowhere; their descendants still reach their ancestors."""
-        starts = np.zeros(len(parents) + 1, np.int64)
-        _climb(parents.arrays, dropped, starts, np.empty(0, np.int32))
-        values = np.empty(starts[-1], np.int32)
-        _climb(parents.arrays, dropped, starts, values)
-        cover = Ragged(starts, values).transposed(len(parents))
-        return cls(parents, cover.transposed(len(parents)), cover)
+        """`dropped` are the nodes that count nowhere; their descendants still reach their ancestors."""
+        size = max(len(parents), dropped.max(initial=-1) + 1)
+        parents = Ragged.join([parents, Ragged.blank(size - len(parents))])
+        cover = Ragged(*_climb(parents.arrays, mask_of(dropped, size))).transposed(size)
+        return cls(parents, cover.transposed(size), cover)
 
     def beneath(self, nodes: Array) -> Array:
         """The given nodes and all their descendants."""
         known = nodes < len(self.cover)
         return np.concatenate([nodes[~known], self.cover.take(nodes[known]).values])
+
+
+def mask_of(codes: Array, size: int) -> Array:
+    mask = np.zeros(size, np.bool_)
+    mask[codes] = True
+    return mask
 
 
 def with_roots(rows: Ragged, size: int) -> Ragged:
@@ -58,7 +62,7 @@ def compare(old: Hierarchy, new: Hierarchy, node_counts: Array) -> tuple[Array, 
 
 
 @inner
-def _has_ancestor(ancestry: tuple[Array, Array], node: int, other: int) -> bool:
+def _has_ancestor(ancestry: Pair, node: int, other: int) -> bool:
     starts, values = ancestry
     if node + 1 < len(starts):
         for position in range(starts[node], starts[node + 1]):
@@ -68,18 +72,18 @@ def _has_ancestor(ancestry: tuple[Array, Array], node: int, other: int) -> bool:
 
 
 @inner
-def related(ancestry: tuple[Array, Array], left: int, right: int) -> bool:
+def related(ancestry: Pair, left: int, right: int) -> bool:
     """Whether one node is an ancestor of the other, so that no itemset may hold both."""
     return _has_ancestor(ancestry, left, right) or _has_ancestor(ancestry, right, left)
 
 
 @kernel
-def _climb(parents: tuple[Array, Array], dropped: Array, starts: Array, values: Array) -> None:
-    """Find each node's ancestors. Run it once to size them in `starts`, and again to fill `values`."""
+def _climb(parents: Pair, dropped: Array) -> Pair:
+    """Each node and its ancestors, found breadth first."""
     parent_starts, parent_values = parents
     seen_from = np.full(len(dropped), -1, np.int32)
     queue = np.empty(len(dropped), np.int32)
-    filled = 0
+    starts, values = np.zeros(len(dropped) + 1, np.int64), []
     for node in range(len(dropped)):
         queue[0] = node
         head, end = 0, 0 if dropped[node] else 1
@@ -87,22 +91,19 @@ def _climb(parents: tuple[Array, Array], dropped: Array, starts: Array, values: 
             reached = queue[head]
             head += 1
             if not dropped[reached]:
-                if filled < len(values):
-                    values[filled] = reached
-                filled += 1
+                values.append(reached)
             for position in range(parent_starts[reached], parent_starts[reached + 1]):
                 parent = parent_values[position]
                 if seen_from[parent] != node:
                     seen_from[parent] = node
                     queue[end] = parent
                     end += 1
-        starts[node + 1] = filled
+        starts[node + 1] = len(values)
+    return starts, np.array(values, np.int32)
 
 
 @kernel
-def _mark_differences(
-    before: tuple[Array, Array], after: tuple[Array, Array], has_history: Array, moved: Array, affected: Array
-) -> None:
+def _mark_differences(before: Pair, after: Pair, has_history: Array, moved: Array, affected: Array) -> None:
     (old_starts, old), (new_starts, new) = before, after
     for node in range(len(old_starts) - 1):
         left, left_end = old_starts[node], old_starts[node + 1]

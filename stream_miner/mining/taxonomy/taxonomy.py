@@ -11,10 +11,10 @@ from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.limits import MAX_ANCESTORS, MAX_DEPTH, MAX_PARENTS
-from stream_miner.mining.taxonomy.catalogue import Catalogue, Labels, hierarchy_of, mask_of
+from stream_miner.mining.taxonomy.catalogue import Catalogue, Labels
 from stream_miner.mining.taxonomy.changes import Change
 from stream_miner.mining.taxonomy.graph import Graph, codes_array, with_rows
-from stream_miner.mining.taxonomy.hierarchy import Hierarchy
+from stream_miner.mining.taxonomy.hierarchy import Hierarchy, mask_of
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
 
@@ -99,7 +99,7 @@ class Taxonomy:
         if last and last.revision == self.revision and last.size == len(self._vocabulary.table):
             return last
         if self._hierarchy is None:
-            self._hierarchy = hierarchy_of(self._graph.rows(), codes_array([*self._deleted, *self._ignored]))
+            self._hierarchy = Hierarchy.of(self._graph.rows(), codes_array([*self._deleted, *self._ignored]))
             self._graph = Graph(self._hierarchy.parents)
         if last and last.revision == self.revision:
             labels = last.labels
