@@ -8,7 +8,7 @@ import os
 import tempfile
 import time
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import partial
@@ -19,7 +19,6 @@ import msgspec
 from msgspec.structs import replace
 
 from stream_miner.errors import RefusedError
-from stream_miner.mining.history.parts import Arrays
 from stream_miner.operations.dead_letters import resent_key
 from stream_miner.serialization.arrays import NewerFormatError, unpack
 from stream_miner.serialization.spill_folder import SpillFolder
@@ -27,13 +26,7 @@ from stream_miner.service.applier import JournalApplier
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import store_part
 from stream_miner.store.keyspace import Keyspace, new_blob_name
-from stream_miner.store.records import (
-    FORMAT_VERSION,
-    LostError,
-    Manifest,
-    Position,
-    Snapshot,
-)
+from stream_miner.store.records import FORMAT_VERSION, LostError, Manifest, Position, Snapshot
 from stream_miner.store.store import Store
 
 Progress = Callable[[int, int], None]
@@ -68,17 +61,14 @@ class Backup:
         except KeyError:
             raise RefusedError(f"{name} is missing") from None
 
-    def arrays(self, blobs: Sequence[str]) -> Arrays:
-        data = b"".join(map(self.blob, blobs))
-        try:
-            return unpack(data)
-        except RefusedError as error:
-            raise RefusedError(f"{blobs[0]} is unusable: {error}") from None
-
     def check_whole(self) -> None:
         batches = [[entry.batch] for entry, _ in self.snapshot.entries]
         for blobs in [*(part.blobs for part in self.snapshot.manifest.parts.values()), *batches]:
-            self.arrays(blobs)
+            data = b"".join(map(self.blob, blobs))
+            try:
+                unpack(data)
+            except RefusedError as error:
+                raise RefusedError(f"{blobs[0]} is unusable: {error}") from None
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections import UserDict
+from collections.abc import Mapping
 from os import PathLike, fsync
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,10 +47,11 @@ def read_engine(
         raise InputError(f"{path} is not a saved miner, or is damaged: {error}") from None
 
 
-class _Parts(Mapping[str, Arrays]):
+class _Parts(UserDict[str, Any]):
     """Unpacked one at a time, as they are asked for."""
 
     def __init__(self, archive: ZipFile) -> None:
+        super().__init__(dict.fromkeys(archive.namelist()))
         self._archive = archive
 
     def read(self, name: str) -> bytes:
@@ -60,12 +62,3 @@ class _Parts(Mapping[str, Arrays]):
 
     def __getitem__(self, name: str) -> Arrays:
         return unpack(self.read(name))
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._archive.namelist()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._archive.namelist())
-
-    def __len__(self) -> int:
-        return len(self._archive.namelist())
