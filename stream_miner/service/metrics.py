@@ -1,8 +1,12 @@
 """Every metric that the service exports. Counters count what this process did since it started."""
 
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from stream_miner.mining.model import Model
+from stream_miner.mining.report import CaseCost
 
 PREFIX = "stream_miner"
 
@@ -77,10 +81,10 @@ class Metrics:
         if report.estimate_error is not None:
             self.wave_error.set(report.estimate_error)
         if report.kind != "estimate":
+            cases = cache(report.count_cases)  # Labelling is dear, so it waits for a scrape.
             for case in range(1, 8):
-                cost = report.cases.get(case)
-                self.case_itemsets.labels(case).set(cost.itemsets if cost else 0)
-                self.case_recounted.labels(case).set(cost.recounted if cost else 0)
+                self.case_itemsets.labels(case).set_function(partial(_of_case, cases, case, "itemsets"))
+                self.case_recounted.labels(case).set_function(partial(_of_case, cases, case, "recounted"))
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(name, meaning, labels, PREFIX, registry=self.registry)
@@ -90,3 +94,7 @@ class Metrics:
 
     def _histogram(self, name: str, meaning: str, *labels: str) -> Histogram:
         return Histogram(name, meaning, labels, PREFIX, registry=self.registry, buckets=_SECONDS)
+
+
+def _of_case(cases: Callable[[], Mapping[int, CaseCost]], case: int, field: str) -> float:
+    return getattr(cases().get(case), field, 0)
