@@ -54,6 +54,7 @@ def test_the_leaders_and_both_coordinators_are_killed_in_mid_stream(broker, depl
             wait_for_more_rules(instances[0])
     shop.assert_published(instances[0])
     assert [instance.wait_ready().stop() for instance in instances] == [0, 0]
+    assert not any("truncated" in instance.log() for instance in instances)  # These elections lose nothing.
 
 
 def test_an_offline_input_partition_leaves_instances_ready_and_the_others_read(broker, deployment, shop):
