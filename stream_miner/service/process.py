@@ -1,5 +1,6 @@
 """The service as a process: its threads, its HTTP server, and how it stops."""
 
+import ctypes
 import logging
 import threading
 import time
@@ -24,6 +25,8 @@ IDLE_SECONDS = 0.025
 
 # Under the 30 seconds after which Kubernetes kills. Leaving in mid-step loses nothing.
 DRAIN_SECONDS = 25.0
+
+_TRIM_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +99,7 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
             draining.append(threads.start(name, tasks, stop, part.close))
         else:  # The lease is renewed until the miner has finished what it is doing.
             threads.start(name, tasks, drained)
+    threading.Thread(target=_trim_memory, args=[drained], name="trim", daemon=True).start()
     while not stop.is_set():
         time.sleep(IDLE_SECONDS)  # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
     deadline = time.monotonic() + DRAIN_SECONDS
@@ -111,6 +115,13 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
     if instance.miner:
         with suppress(*RETRIABLE_ERRORS, RefusedError):
             instance.miner.lease.resign()
+
+
+def _trim_memory(until: threading.Event) -> None:
+    """glibc keeps what a thread has freed for that thread, and several take turns at a large model."""
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+    while trim and not until.wait(_TRIM_SECONDS):
+        trim(0)
 
 
 class _Threads:
