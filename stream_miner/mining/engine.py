@@ -37,7 +37,7 @@ from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 from stream_miner.mining.thresholds import as_written
 
 # The itemset state is a cache of the history under these settings. Raise the version when its layout changes.
-_STATE_VERSION = 2
+_STATE_VERSION = 3
 _STATE_SETTINGS = {
     "min_support",
     "min_count",
