@@ -7,11 +7,11 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 import msgspec
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException
 
 from stream_miner.errors import InputError, SettingsError
 from stream_miner.files.exports import basket_records
-from stream_miner.kafka.clients import REQUEST_SECONDS, new_producer
+from stream_miner.kafka.clients import new_producer
 from stream_miner.kafka.loads import new_load_keys
 from stream_miner.kafka.topics import Topics
 from stream_miner.kafka.wanted import input_topics
@@ -21,6 +21,8 @@ from stream_miner.settings import Settings
 
 Record = tuple[bytes | None, bytes]
 Rounds = Generator[list[Record], None, None]  # A round of records is delivered before the next begins.
+Pacer = Callable[[str, Rounds], Rounds]
+"""Takes a topic and the rounds for it, and yields each round when it may be sent."""
 
 # Kafka's default limit is 1 MB for a batch of records, with its framing.
 MAX_RECORD_BYTES = 990_000
@@ -64,34 +66,12 @@ class Outbox:
         self.records += len(records)
 
 
-class Pacer:
-    """Decides when the next round of records may go. This one never waits."""
-
-    producer_properties: Mapping[str, Any] = {}
-
-    def paced(self, topic: str, producer: Producer, rounds: Rounds) -> Rounds:
-        """Yields the rounds. Each is delivered before the next is asked for."""
-        yield from rounds
-
-
 class Sender:
-    """Each call returns once the broker has every record, or raises OSError saying how many it has.
+    """Each call returns once the broker has every record, or raises OSError saying how many it has."""
 
-    `new_pacer` is given the cluster's id.
-    """
-
-    def __init__(self, settings: Settings, new_pacer: Callable[[Settings, Topics, str], Pacer]) -> None:
-        self._settings = settings
-        with broker_errors(settings):
-            self._topics = Topics(settings)
-            cluster = self._topics.admin.list_topics(timeout=2 * REQUEST_SECONDS)
-        self._pacer = new_pacer(settings, self._topics, cluster.cluster_id or "")
-        self._producer = new_producer(
-            settings,
-            message_timeout_ms=3 * DELIVERY_SECONDS * 1000,
-            linger_ms=50,
-            **self._pacer.producer_properties,
-        )
+    def __init__(self, settings: Settings, topics: Topics, pacer: Pacer = lambda _, rounds: rounds) -> None:
+        self._settings, self._topics, self._paced = settings, topics, pacer
+        self._producer = new_producer(settings, message_timeout_ms=3 * DELIVERY_SECONDS * 1000, linger_ms=50)
 
     def send_baskets(self, batches: Iterable[Batch]) -> int:
         with closing(Outbox()) as outbox:
@@ -109,7 +89,7 @@ class Sender:
         try:
             with broker_errors(self._settings):
                 self._prepare(topic)
-                with closing(self._pacer.paced(topic, self._producer, outbox.rounds())) as rounds:
+                with closing(self._paced(topic, outbox.rounds())) as rounds:
                     for records in rounds:
                         self._deliver(topic, records)
                         sent += len(records)

@@ -163,10 +163,11 @@ def test_files_become_rules_and_sync_needs_no_more_than_redis_holds(send, apache
 
 
 def test_what_earlier_senders_left_unread_is_weighed(local_deployment, monkeypatch):
+    local_deployment.configure(kafka={"client": {"compression.type": "none"}})
     local_deployment.create_topics()
     monkeypatch.setattr(throttle, "PATIENCE_SECONDS", 0.2)
     settings = load_settings(local_deployment.config)
-    new_sender(settings).send_baskets([incompressible_baskets(7_000)])
+    new_sender(settings).send_baskets([incompressible_baskets(3_500)])
     with pytest.raises(OSError, match="no room"):  # noqa: PT012
         for _ in range(10):
             new_sender(settings).send_baskets([incompressible_baskets(400)])
