@@ -1,10 +1,10 @@
 """The demo as its viewer sees it."""
 
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from rich.padding import Padding
+from rich.status import Status
 from rich.text import Text
 
 from stream_miner.cli.terminal import console, counted, printable, rule_table
@@ -138,10 +138,8 @@ def _line(text: str | Text) -> None:
     console.print(" ", text, soft_wrap=True)
 
 
-@contextmanager
-def _waiting(activity: str) -> Iterator[None]:
-    with console.status(Text(activity, style="dim")):
-        yield
+def _waiting(activity: str) -> Status:
+    return console.status(Text(activity, style="dim"))
 
 
 def _pause(beats: int) -> None:

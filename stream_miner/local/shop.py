@@ -134,9 +134,9 @@ def reopening() -> Revision:
     )
 
 
-def baskets(seed: int = 0) -> Iterator[Message]:
-    """Orders without end, starting in spring. The same seed gives the same orders."""
-    chance = random.Random(seed)
+def baskets() -> Iterator[Message]:
+    """Orders without end, starting in spring. They are the same in every run."""
+    chance = random.Random(0)
     for number in itertools.count(1):
         season = math.sin(math.tau * number / BASKETS_PER_YEAR)
         weights = [errand.weight * (1 + errand.summer * season) for errand in ERRANDS]

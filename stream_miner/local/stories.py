@@ -1,9 +1,9 @@
 """What the demo streams: the sample shop, or a user's own files."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import accumulate, islice, pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from stream_miner.errors import RefusedError
@@ -26,13 +26,13 @@ class Story:
 
     title: str
     taxonomy: list[Message]
-    batches: Sequence[Batch]
+    batch: Batch
     mining: dict[str, Any]
     revisions: Callable[[Iterable[Rule]], list[Revision]]  # Given the rules after the last basket.
 
     @property
     def steps(self) -> list[range]:
-        total = sum(map(len, self.batches))
+        total = len(self.batch)
         base = (total + 1) // 2
         edges = sorted({0, *(base + (total - base) * step // STEPS for step in range(STEPS + 1))})
         return [range(*edge) for edge in pairwise(edges)]
@@ -45,23 +45,18 @@ class Story:
         return {"mining": self.mining, "wave": wave | {"max_age_seconds": 20}, "publish": {"tolerance": 0}}
 
     def baskets(self, step: range) -> list[Batch]:
-        starts = accumulate(map(len, self.batches), initial=0)
-        return [
-            batch.slice(max(0, step.start - start), min(len(batch), step.stop - start))
-            for start, batch in zip(starts, self.batches, strict=False)
-            if start < step.stop and step.start < start + len(batch)
-        ]
+        return [self.batch.slice(step.start, step.stop)]
 
 
 def shop_story() -> Story:
     batch = batch_of_messages(list(islice(shop.baskets(), SHOP_BASKETS)))
     title = f"a generated grocery shop with {len(shop.PRODUCTS)} products"
-    return Story(title, shop.catalogue(), [batch], shop.MINING, lambda _: shop.REVISIONS)
+    return Story(title, shop.catalogue(), batch, shop.MINING, lambda _: shop.REVISIONS)
 
 
-def own_story(title: str, taxonomy: list[Message], batches: Sequence[Batch]) -> Story:
-    """Raises ValueError for input that the service would refuse or wait on for ever."""
-    if not any(map(len, batches)):
+def own_story(title: str, taxonomy: list[Message], batch: Batch) -> Story:
+    """Raises RefusedError for input that the service would refuse or wait on for ever."""
+    if not len(batch):
         raise RefusedError(f"{title} holds no baskets.")
     engine = Engine(*split_settings())
     engine.change(parse_changes(taxonomy))
@@ -77,4 +72,4 @@ def own_story(title: str, taxonomy: list[Message], batches: Sequence[Batch]) -> 
             for node, _ in named.most_common(1)
         ]
 
-    return Story(title, taxonomy, batches, {}, move_the_busiest_node)
+    return Story(title, taxonomy, batch, {}, move_the_busiest_node)

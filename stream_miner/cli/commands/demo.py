@@ -26,18 +26,19 @@ def command(
     from stream_miner.cli.operating import local_deployment
     from stream_miner.cli.terminal import user_errors
     from stream_miner.local.stories import own_story, shop_story
+    from stream_miner.mining.batch import Batch
 
     with user_errors():
         changes = taxonomy.read()
         if baskets:
-            batches = list(checked_batches(baskets, reading, changes, needs_times=False))
-            story = own_story(baskets.name, changes, batches)
+            batch = Batch.join(list(checked_batches(baskets, reading, changes, needs_times=False)))
+            story = own_story(baskets.name, changes, batch)
         elif reading != BasketFlags():
             raise InputError("The options for reading baskets need --baskets FILE.")
         else:
             story = shop_story()
             if taxonomy.taxonomy:
-                story = own_story(story.title, changes, story.batches)
+                story = own_story(story.title, changes, story.batch)
     thresholds = {"MIN_SUPPORT": min_support, "MIN_CONFIDENCE": min_confidence}
     os.environ |= {f"STREAM_MINER_MINING__{name}": str(x) for name, x in thresholds.items() if x is not None}
     with local_deployment(None, story.settings | {"http": {"port": 0}}, show_log=False) as deployment:
