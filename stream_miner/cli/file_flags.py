@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from stream_miner.cli.options import flag
 from stream_miner.errors import InputError
+from stream_miner.files.file_options import Layout
 
 if TYPE_CHECKING:
     from stream_miner.files.category_ids import Deployed
@@ -27,7 +28,7 @@ class BasketFlags:
         None
     )
     layout: Annotated[
-        Literal["jsonl", "rows", "numbered-rows", "lines", "one-hot", "fimi"] | None,
+        Layout | None,
         _flag("LAYOUT", "jsonl, rows, numbered-rows, lines, one-hot or fimi, where it cannot be told."),
     ] = None
     delimiter: Annotated[str | None, _flag("CHARACTER", "What separates cells, or 'tab'.")] = None

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from stream_miner.errors import InputError
-from stream_miner.files.layouts import Layout
+
+Layout = Literal["jsonl", "rows", "numbered-rows", "lines", "one-hot", "fimi"]
 
 COLUMN_OPTIONS = ("basket_column", "item_column", "time_column", "time_format", "drop")
 

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from stream_miner.errors import InputError
 from stream_miner.files.delimited import TITLE_ROWS, Delimited, Row, excerpt, plain_name
+from stream_miner.files.file_options import Layout
 from stream_miner.mining.limits import MAX_ID_BYTES
-
-Layout = Literal["jsonl", "rows", "numbered-rows", "lines", "one-hot", "fimi"]
 
 PRESENT = frozenset({"1", "1.0", "true", "t", "yes", "y", "x"})
 ABSENT = frozenset({"0", "0.0", "false", "f", "no", "n", "?", ""})

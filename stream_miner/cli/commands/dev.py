@@ -1,8 +1,7 @@
 import itertools
 import time
 from contextlib import suppress
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -12,18 +11,13 @@ if TYPE_CHECKING:
     from stream_miner.local.deployment import LocalDeployment
 
 
-class Broker(StrEnum):
-    EMBEDDED = "embedded"
-    APACHE = "apache"
-
-
 def command(
     config: ConfigOption = None,
     shop: Annotated[bool, typer.Option("--shop", help="Feed it the sample shop, without end.")] = False,
     broker: Annotated[
-        Broker,
+        Literal["embedded", "apache"],
         typer.Option(help="librdkafka's small broker, or Apache Kafka, which is fetched on first use."),
-    ] = Broker.EMBEDDED,
+    ] = "embedded",
 ) -> None:
     """Start a local broker, Redis and the service, and stay up until Ctrl-C. Nothing is kept."""
     from stream_miner.cli.operating import local_deployment
@@ -32,7 +26,7 @@ def command(
     from stream_miner.local.throttle import new_sender
 
     defaults = feeding.SETTINGS if shop else {}
-    if apache := broker is Broker.APACHE:
+    if apache := broker == "apache":
         say("Starting Apache Kafka. The first start fetches it, and Java if there is none.")
     with (
         suppress(KeyboardInterrupt),

@@ -1,7 +1,6 @@
 import json
 from collections.abc import Iterator
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -10,32 +9,24 @@ from stream_miner.cli.options import ConfigOption
 _VALUE_CHARACTERS = 300
 
 
-class Format(StrEnum):
-    TABLE = "table"
-    JSONL = "jsonl"
-
-
 def command(
     config: ConfigOption = None,
     topic: Annotated[str | None, typer.Option(help="Only this input topic.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most records to show of each topic.")] = 10,
     last: Annotated[bool, typer.Option("--last", help="Show the newest records, not the next ones.")] = False,
     output: Annotated[
-        Format, typer.Option("--format", help="A table, or JSON for each record.")
-    ] = Format.TABLE,
+        Literal["table", "jsonl"], typer.Option("--format", help="A table, or JSON for each record.")
+    ] = "table",
 ) -> None:
     """Show how the next records of the input topics would be read. Nothing is committed or stored."""
-    from stream_miner.cli.terminal import say, show, text_table, user_errors
+    from stream_miner.cli.operating import deployment
+    from stream_miner.cli.terminal import say, show, text_table
     from stream_miner.operations.peek import Peek
-    from stream_miner.operations.servers import Servers
-    from stream_miner.settings import load_settings
 
-    with user_errors():
-        servers = Servers(load_settings(config))
+    with deployment(config) as servers:
         peek = Peek(servers)
-        with servers.errors():
-            readings = list(peek.readings(topic, limit, last))
-        if output is Format.JSONL:
+        readings = list(peek.readings(topic, limit, last))
+        if output == "jsonl":
             for reading in readings:
                 print(json.dumps(reading))
         elif readings:
