@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 from operator import itemgetter
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_miner.errors import InputError
-from stream_miner.files.columns import TEXT, converting, whole
+from stream_miner.files.columns import TEXT, as_arrow, converting, whole
 from stream_miner.files.delimited import Delimited, find_column
 from stream_miner.files.file_options import FileOptions
 from stream_miner.files.frames import Columns, batches_of_tables
@@ -36,12 +35,13 @@ def read_parquet(source: Source, options: FileOptions) -> Iterator[Batch]:
     size = min(_MOST_ROWS_AT_A_TIME, 1 + _CELLS_AT_A_TIME // max(len(needed), 1))
 
     def tables() -> Iterator[pa.Table]:
+        yield schema.empty_table().select(needed)  # A file without rows has no part of its own.
         with _parquet_errors():
             for part in file.iter_batches(size, columns=needed):
                 part.validate(full=True)  # Reading does not check that text is UTF-8.
                 yield pa.table(part)
 
-    return _batches(source.reporting(tables()), schema.empty_table().select(needed), columns, drops)
+    return _batches(source.reporting(tables()), columns, drops)
 
 
 @contextmanager
@@ -68,8 +68,7 @@ def read_table(table: Delimited, options: FileOptions) -> Iterator[Batch]:
             refuse_packed_items([row[item] for row in rows])
     wanted = set(needed) - {""}
     indexes = [index for index, name in enumerate(header) if name in wanted]
-    empty = _table([header[index] for index in indexes], [[] for _ in indexes])
-    return _batches(table.source.reporting(_text_tables(table, start, indexes)), empty, columns, drops)
+    return _batches(table.source.reporting(_text_tables(table, start, indexes)), columns, drops)
 
 
 def _roles(header: Sequence[str], options: FileOptions) -> tuple[Columns, Drops, list[str]]:
@@ -91,9 +90,8 @@ def _roles(header: Sequence[str], options: FileOptions) -> tuple[Columns, Drops,
     return columns, drops, list(needed)
 
 
-def _batches(tables: Iterable[pa.Table], empty: pa.Table, columns: Columns, drops: Drops) -> Iterator[Batch]:
-    kept = (_without(table, drops) for table in chain(tables, [empty]))
-    return filter(len, batches_of_tables(kept, empty.schema, columns))
+def _batches(tables: Iterable[pa.Table], columns: Columns, drops: Drops) -> Iterator[Batch]:
+    return filter(len, batches_of_tables((_without(table, drops) for table in tables), columns))
 
 
 def _without(table: pa.Table, drops: Drops) -> pa.Table:
@@ -109,12 +107,4 @@ def _text_tables(table: Delimited, start: int, indexes: Sequence[int]) -> Iterat
     names = [table.head[start][index] for index in indexes]
     for _, rows in table.records(start):
         filled = list(filter(any, rows))
-        yield _table(names, (list(map(itemgetter(index), filled)) for index in indexes))
-
-
-def _table(names: Sequence[str], cells: Iterable[list[str]]) -> pa.Table:
-    arrays = [
-        pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(texts.offsets), pa.py_buffer(texts.data))
-        for texts in map(Texts.of, cells)
-    ]
-    return pa.table(arrays, names)
+        yield pa.table([as_arrow(Texts.of(list(map(itemgetter(at), filled)))) for at in indexes], names)

@@ -71,6 +71,10 @@ def as_texts(text: pa.Array) -> Texts:
     return Texts(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0])
 
 
+def as_arrow(texts: Texts) -> pa.Array:
+    return pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(texts.offsets), pa.py_buffer(texts.data))
+
+
 def flags(values: pa.Array, name: str, remedy: str = "") -> Array:
     """Which rows are ticked."""
     if pa.types.is_nested(values.type):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -79,14 +80,15 @@ def batch_of_frame(
             raise InputError(f"the {type(frame).__name__} is not a table: {error}") from None
     columns = columns.spelt_as_in(table.column_names)
     columns.needed(table.column_names)  # Refuses a repeated name.
-    return next(batches_of_tables([table], table.schema, columns, sys.maxsize))
+    return next(batches_of_tables(iter([table]), columns, sys.maxsize))
 
 
 def batches_of_tables(
-    tables: Iterable[pa.Table], schema: pa.Schema, columns: Columns, size: int = _BASKETS_AT_A_TIME
+    parts: Iterator[pa.Table], columns: Columns, size: int = _BASKETS_AT_A_TIME
 ) -> Iterator[Batch]:
     """The baskets of the successive parts of one table, which has at least one part."""
-    lists = [field.name for field in schema if is_list(field.type)]
+    first = next(parts)
+    tables, lists = chain([first], parts), [field.name for field in first.schema if is_list(field.type)]
     if columns.item is None and len(lists) == 1:
         columns = replace(columns, item=lists[0])
     if columns.item is None:

@@ -36,13 +36,10 @@ class Source:
         self._size = file.seek(0, io.SEEK_END)
         self.skip_lines = skip_lines
         self.suffix = Path(name.lower().removesuffix(".gz")).suffix
-        self._signature = self.binary().read(4)
-        if self._signature in _WORKBOOKS_AND_ARCHIVES:
+        signature = self.binary().read(4)
+        self.is_parquet = signature == _PARQUET
+        if signature in _WORKBOOKS_AND_ARCHIVES:
             raise InputError("this is a workbook or a zip archive. Save the table as CSV, or unpack it.")
-
-    @property
-    def is_parquet(self) -> bool:
-        return self._signature == _PARQUET
 
     @property
     def is_json(self) -> bool:
