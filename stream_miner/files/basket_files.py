@@ -1,6 +1,6 @@
 """Reads baskets from a file of any layout, a batch at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ from stream_miner.errors import InputError
 from stream_miner.files.delimited import Delimited
 from stream_miner.files.file_options import COLUMN_OPTIONS, FileOptions
 from stream_miner.files.layouts import FIMI_COMMENTS, Shape, find_shape, refuse_packed_items
-from stream_miner.files.sources import Source, open_source
+from stream_miner.files.sources import Progress, Source, open_source
 from stream_miner.messages.baskets import batch_of_lines
 from stream_miner.mining.batch import Batch
 
@@ -16,9 +16,7 @@ _CHUNK_CHARACTERS = 4_000_000
 _TABLE_OPTIONS = (*COLUMN_OPTIONS, "delimiter", "item_separator")
 
 
-def read_baskets(
-    path: Path | str, progress: Callable[[int, int], None] | None = None, **options: Any
-) -> Iterator[Batch]:
+def read_baskets(path: Path | str, progress: Progress | None = None, **options: Any) -> Iterator[Batch]:
     """The baskets of a file ("-" is standard input), in order. `options` are those of FileOptions.
 
     `progress` is told the bytes read and the file's size. Raises InputError naming the file and the cause.

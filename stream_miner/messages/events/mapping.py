@@ -98,8 +98,8 @@ class BasketMapping(_Mapping):
     def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
         self._filtered = 0
         refusals = Refusals()
-        pairs = zip(records, values, strict=True)
-        per_record: list[list[Basket]] = refusals.map(self._baskets_of, pairs, [])
+        events = map(self._fields_of_events, records, values)
+        per_record: list[list[Basket]] = refusals.map(self._baskets_of, events, [])
         batch, positions = _batch_of_whole_records(per_record, refusals)
         changes = []
         if self._tracker is not None:
@@ -114,8 +114,8 @@ class BasketMapping(_Mapping):
         self.monitor.note_outcome(len(records), matched=len(batch.items) > 0)
         return Decoded(batch, positions, changes, refusals.sentences(), filtered=self._filtered)
 
-    def _baskets_of(self, record_and_value: tuple[Record, bytes | None]) -> list[Basket]:
-        return [self._basket_of(fields) for fields in self._fields_of_events(*record_and_value)]
+    def _baskets_of(self, events: list[Fields]) -> list[Basket]:
+        return list(map(self._basket_of, events))
 
     def _basket_of(self, fields: Fields) -> Basket:
         if fields.get("deleted") is True:
@@ -133,14 +133,13 @@ class ChangeMapping(_Mapping):
     def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
         self._filtered = 0
         refusals = Refusals()
-        pairs = zip(records, values, strict=True)
-        per_record: list[list[Fields]] = refusals.map(self._changes_of, pairs, [])
+        events = map(self._fields_of_events, records, values)
+        per_record: list[list[Fields]] = refusals.map(self._changes_of, events, [])
         changes = [(index, msgspec.json.encode(found)) for index, found in enumerate(per_record) if found]
         self.monitor.note_outcome(len(records), matched=bool(changes))
         return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences(), filtered=self._filtered)
 
-    def _changes_of(self, record_and_value: tuple[Record, bytes | None]) -> list[Fields]:
-        changes = self._fields_of_events(*record_and_value)
+    def _changes_of(self, changes: list[Fields]) -> list[Fields]:
         if not self._is_native:
             if any(change["id"] is None for change in changes):
                 raise self._found_nothing()
