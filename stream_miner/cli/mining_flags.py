@@ -18,7 +18,7 @@ class MiningFlags:
     """Each but `only` is the setting of its name. None leaves it to the config file or the default."""
 
     min_confidence: Annotated[float | None, _mining("X", "The least confidence. Default 0.5.")] = None
-    min_count: Annotated[int | None, _mining("N", "A floor under the support, in baskets.")] = None
+    min_count: Annotated[int | None, _mining("N", "The fewest baskets, at any support.")] = None
     max_length: Annotated[int | None, _mining("K", "Nodes in an itemset. Default 4; 0 is no limit.")] = None
     max_consequent: Annotated[int | None, _mining("K", "Nodes in a consequent. Default 1; 0 is any.")] = None
     ignore: Annotated[list[str] | None, _mining("ID", "Drop this item from baskets. Repeatable.")] = None

@@ -1,4 +1,4 @@
-"""The demo as its viewer sees it."""
+"""Runs the demo: sends its baskets and taxonomy changes, and prints each version of the rules."""
 
 import time
 from collections.abc import Iterable

@@ -51,9 +51,9 @@ def checked_batches(path: Path, flags: BasketFlags, changes: Changes, needs_time
             try:
                 settle_times(batch, time.time_ns() // 1_000_000, needs_times)
             except InputError as error:
-                place = f" counting on from basket {read:,}," if read else ""
+                counting = f" counting on from basket {read:,}," if read else ""
                 remedy = " Name a table's times with --time-column." * (needs_times and not flags.time_column)
-                raise InputError(f"{path}:{place} {error}.{remedy}") from None
+                raise InputError(f"{path}:{counting} {error}.{remedy}") from None
             if changes and not read:
                 _warn_if_unrelated(batch.names.tolist(), changes)
             read += len(batch)

@@ -1,4 +1,4 @@
-"""Reaching a deployment from a command: the configured one, or a local one made for the occasion."""
+"""Reaching a deployment from a command: the configured one, or a temporary local one."""
 
 import signal
 from collections.abc import Iterator

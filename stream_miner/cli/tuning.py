@@ -64,7 +64,7 @@ class Tuner:
                 trials.append(trial)
                 update(len(trials), len(supports or SUPPORTS))
             best = self._best_confidence(trials)
-        # Supports so high that they find nothing say nothing, but for the last of them.
+        # Of the supports that are too high to find any itemset, only the lowest is shown.
         empty = sum(not trial.itemsets for trial in trials) * (not supports)
         self._show(trials[max(empty - 1, 0) :])
         if best is None:
@@ -85,9 +85,9 @@ class Tuner:
 
     def _trials(self, chosen: Sequence[float] | None) -> Iterator[Trial]:
         supports = chosen or SUPPORTS
-        for place, support in enumerate(supports):
+        for index, support in enumerate(supports):
             try:
-                if not place:
+                if index == 0:
                     self._try(support)  # The first run also loads the kernels.
                 trial = self._try(support)
             except TooManyItemsetsError as error:
@@ -98,7 +98,7 @@ class Tuner:
                 return
 
     def _best_confidence(self, trials: Sequence[Trial]) -> Trial | None:
-        """The best of the trials; or, if it covers few products, of the lowest support at less confidence."""
+        """The trial to suggest. If few products are covered, lower confidences are tried too."""
         sound = [trial for trial in trials if trial.count >= LEAST_COUNT] or list(trials)
         affordable = [trial for trial in sound if not trial.is_costly]
         for confidence in CONFIDENCES if affordable and "min_confidence" not in self._settings else ():
@@ -134,7 +134,7 @@ class Tuner:
         products = sold[(catalogue.children.lengths[sold] == 0) & (catalogue.ancestry.lengths[sold] > 0)]
         if not len(products):
             return 0, 0
-        named = np.zeros(catalogue.size + 1, np.bool_)  # The spare place takes the padding.
+        named = np.zeros(catalogue.size + 1, np.bool_)  # The last is for the -1 that pads itemsets.
         named[model.table.nodes[model.splits.itemset]] = True
         lineages = catalogue.ancestry.take(products)
         return named[products].mean(), (lineages.where(named[lineages.values]).lengths > 0).mean()

@@ -43,7 +43,7 @@ def converting(values: pa.Array, name: str) -> Iterator[None]:
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
-    """One array, with categories spelt out."""
+    """The chunks as one array, with any dictionary encoding undone."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(pa.dictionary(pa.int32(), _plain(column.type.value_type)))
         return column.cast(column.type.value_type).combine_chunks()
@@ -76,7 +76,7 @@ def as_arrow(texts: Texts) -> pa.Array:
 
 
 def flags(values: pa.Array, name: str, remedy: str = "") -> Array:
-    """Which rows are ticked."""
+    """Which rows hold a mark for true, such as 1, yes or x."""
     if pa.types.is_nested(values.type):
         raise InputError(f"column {name!r} holds {values.type} values. Name the items' column.")
     if not pa.types.is_boolean(values.type):

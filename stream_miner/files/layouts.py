@@ -1,4 +1,4 @@
-"""Tells from a table's first rows how it holds its baskets, and refuses where that cannot be told."""
+"""Detects a table's layout from its first rows. Where that is ambiguous, the error names the option."""
 
 import re
 from collections import Counter

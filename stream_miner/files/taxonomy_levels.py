@@ -34,7 +34,7 @@ def paths_of_levels(header: Row, rows: Sequence[Row], name_column: int | None) -
         columns.reverse()
     for (upper, above), (lower, below) in pairwise(columns):
         repeated_products = lower == columns[-1][0] and _PRODUCT.fullmatch(plain_name(lower))
-        if not repeated_products and 2 * _strays(above, below) > len(set(below)) + 4:
+        if not repeated_products and 2 * _tree_violations(above, below) > len(set(below)) + 4:
             raise InputError(f"column {lower!r} does not divide column {upper!r}. {remedy}")
     return list(zip(*(cells for _, cells in columns), strict=True))
 
@@ -48,14 +48,14 @@ def _runs_downwards(columns: list[tuple[str, Row]], remedy: str) -> bool:
             )
         return products != [0]
     levels = [cells for _, cells in columns]
-    downwards = sum(_strays(left, right) for left, right in pairwise(levels))
-    upwards = sum(_strays(right, left) for left, right in pairwise(levels))
+    downwards = sum(_tree_violations(left, right) for left, right in pairwise(levels))
+    upwards = sum(_tree_violations(right, left) for left, right in pairwise(levels))
     if downwards == upwards:
         raise InputError(f"the top level may be the first column or the last. {remedy}")
     return downwards < upwards
 
 
-def _strays(above: Row, below: Row) -> int:
+def _tree_violations(above: Row, below: Row) -> int:
     """How far the two columns are from a tree: the lower names' second parents and missing parents."""
     pairs = {pair for pair in zip(above, below, strict=True) if pair[1]}
     return len(pairs) - len({child for parent, child in pairs if parent})

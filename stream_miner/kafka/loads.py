@@ -77,7 +77,7 @@ class LoadDecoder:
         self._cached[part] = change
 
     def _all_parts(self, last: Part, commit: Record) -> list[bytes]:
-        """In order, as far as they are to be had. Those not cached are sought ever further back."""
+        """The parts that exist, in order. Uncached ones are read from the topic, in doubling steps back."""
         found, self._cached = self._cached, {}
         wanted = [last._replace(number=number) for number in range(1, last.last + 1)]
         if len(found) < len(wanted):

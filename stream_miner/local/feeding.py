@@ -1,4 +1,4 @@
-"""Keeping a local deployment busy with the sample shop."""
+"""Streams the sample shop's baskets and catalogue changes without end, for `dev --shop`."""
 
 import itertools
 from collections.abc import Iterator
