@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
+# Small inputs that reach the mining kernels. One process and no optimizer keep compiling them again short.
+BOUNDS_TESTS := $(patsubst %,tests/mining/test_%.py,cases message_order projected_count python_strings \
+	random_histories zigzag)
 LOWEST := .venv/lowest
 # Those that lean on the libraries, and enough of the rest to compile and run the kernels and the service.
 LOWEST_TESTS := tests/cli/test_mine.py tests/cluster/test_counting.py tests/events tests/files tests/format_1 \
@@ -13,8 +16,8 @@ demo: .venv/.base
 	$(BIN)/stream-miner demo
 
 test: lint kafka java
-	$(PYTEST) --ignore tests/mining
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) tests/mining
+	$(PYTEST)
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest $(BOUNDS_TESTS) -k "not long"
 
 lint: .venv/.dev
 	$(BIN)/ruff check
