@@ -6,7 +6,6 @@ the journal, purges the engine, and writes the result as one checkpoint. Exports
 
 import os
 import tempfile
-import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,8 +20,7 @@ from msgspec.structs import replace
 from stream_miner.errors import RefusedError
 from stream_miner.operations.dead_letters import resent_key
 from stream_miner.serialization.arrays import NewerFormatError, unpack
-from stream_miner.serialization.spill_folder import SpillFolder
-from stream_miner.service.applier import JournalApplier
+from stream_miner.service.applier import JournalApplier, replay
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import store_part
 from stream_miner.store.keyspace import Keyspace, new_blob_name
@@ -124,10 +122,7 @@ def _applied(
     with tempfile.TemporaryFile(dir=folder) as file, zipfile.ZipFile(file, "w") as copies:
         snapshot, offline = _copy_blobs(store, copies, progress), copy(store)
         offline.keys = _CopiedKeys(store.keys, copies)
-        applier = JournalApplier(offline, settings, snapshot, SpillFolder(), time.time_ns() // 1_000_000)
-        for entry, position in snapshot.entries:
-            applier.apply(applier.fetch(entry), position)
-        return applier, snapshot
+        return replay(offline, settings, snapshot), snapshot
 
 
 def _put(archive: zipfile.ZipFile, kind: str, data: memoryview) -> str:

@@ -103,6 +103,14 @@ def apply_change(engine: Engine, change: bytes) -> str | None:
     return None
 
 
+def replay(store: Store, settings: Settings, snapshot: Snapshot) -> JournalApplier:
+    """Restore a snapshot's checkpoint and apply its whole journal, writing nothing to Redis."""
+    applier = JournalApplier(store, settings, snapshot, SpillFolder(), time.time_ns() // 1_000_000)
+    for entry, position in snapshot.entries:
+        applier.apply(applier.fetch(entry), position)
+    return applier
+
+
 def read_journal(
     store: Store, settings: Settings, identity: Identity | None = None
 ) -> tuple[JournalApplier, Snapshot] | None:
@@ -115,16 +123,8 @@ def read_journal(
             snapshot = store.snapshot()
             if snapshot is None:
                 break
-            applier = JournalApplier(
-                store,
-                settings,
-                replace(snapshot, identity=identity or snapshot.identity),
-                SpillFolder(),
-                time.time_ns() // 1_000_000,
-            )
-            for entry, position in snapshot.entries:
-                applier.apply(applier.fetch(entry), position)
-            return applier, snapshot
+            adopted = replace(snapshot, identity=identity or snapshot.identity)
+            return replay(store, settings, adopted), snapshot
         except LostError:  # The miner has written a checkpoint meanwhile.
             if not attempts_left:
                 raise
