@@ -1,9 +1,11 @@
 """Checkpoints: the miner's state as named parts, each in blobs of bounded size."""
 
 import logging
+from collections import UserDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from redis.exceptions import RedisError
@@ -41,30 +43,22 @@ def unpack_blobs(keys: Keyspace, blobs: Sequence[str]) -> Arrays:
         raise damaged(where, error) from None
 
 
-class StoredParts(Mapping[str, Arrays]):
+class StoredParts(UserDict[str, Any]):
     """A checkpoint's parts, read from Redis when asked for. A cache that cannot be read is left out."""
 
     def __init__(self, keys: Keyspace, manifest: Manifest) -> None:
-        self._keys, self._parts = keys, dict(manifest.parts)
+        super().__init__(manifest.parts)
+        self._keys = keys
         self._fetched: dict[str, Arrays] = {}
-        for name in sorted(self._parts.keys() & CACHE_PARTS):
+        for name in sorted(manifest.parts.keys() & CACHE_PARTS):
             try:
                 self._fetched[name] = self[name]
             except (DamagedError, LostError):
                 log.warning("The checkpoint's %s are damaged: they will be rebuilt from history.", name)
-                del self._parts[name]
+                del self[name]
 
     def __getitem__(self, name: str) -> Arrays:
-        return self._fetched.pop(name, None) or unpack_blobs(self._keys, self._parts[name].blobs)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._parts
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._parts)
-
-    def __len__(self) -> int:
-        return len(self._parts)
+        return self._fetched.pop(name, None) or unpack_blobs(self._keys, self.data[name].blobs)
 
 
 class CheckpointWriter:
