@@ -36,7 +36,3 @@ def least_count(fraction: Fraction, totals: Array | int) -> Array:
     if max(fraction.numerator * largest, fraction.denominator) >= 2**63:
         totals = totals.astype(object)
     return np.asarray(-(-totals * fraction.numerator // fraction.denominator), np.int64)
-
-
-def at_least(counts: Array, fraction: Fraction, totals: Array | int) -> Array:
-    return np.asarray(counts >= least_count(fraction, totals))

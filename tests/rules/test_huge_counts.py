@@ -12,7 +12,7 @@ from stream_miner.mining.rules.comparisons import product_at_least
 from stream_miner.mining.rules.pruning import select_splits
 from stream_miner.mining.rules.settings import RuleSettings
 from stream_miner.mining.rules.view import Rules
-from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.taxonomy.catalogue import Catalogue, Node
 
 
 @pytest.mark.parametrize("bits", [3, 20, 31, 45])
@@ -38,7 +38,7 @@ def test_the_least_gain_in_confidence_counts_among_a_trillion_baskets(gain, kept
     short, long = {1: (big - 1, big), 0: (big, big), -1: (big, big - 1)}[gain]
     counts = {"p": 2 * short, "q": 5 * big, "r": 5 * big, "pr": 2 * (short - 1), "qr": 2 * big}
     counts |= {"pq": long, "pqr": long - 1}
-    catalogue = Catalogue.of([], "pqr")
+    catalogue = Catalogue.of(Node(item, item) for item in "pqr")
     nodes = [sorted(map(catalogue.code, itemset)) + [-1] * (3 - len(itemset)) for itemset in counts]
     every = np.ones(len(counts), bool)
     table = ItemsetTable(np.array(nodes, np.int32), np.array([*counts.values()]), 10 * big, every, every)

@@ -21,7 +21,7 @@ from stream_miner.mining.model import Itemsets, MiningResult, Model
 from stream_miner.mining.report import Report
 from stream_miner.mining.rules.splits import derive_splits
 from stream_miner.mining.settings import WaveSettings
-from stream_miner.mining.thresholds import as_written, at_least, shortened
+from stream_miner.mining.thresholds import as_written, least_count, shortened
 
 _WATCHED_SHARE = Fraction(4, 5)  # a split this near to min_confidence may become a rule between exact updates
 _RECENT_BINS = 8  # before the exact update, from which the trends start
@@ -45,7 +45,7 @@ class Wave:
         else:
             self._splits = derive_splits(table, base.catalogue, mining, self._confidence * _WATCHED_SHARE)
         whole, antecedent = table.counts[self._splits.itemset], table.counts[self._splits.antecedent]
-        self._holds = at_least(whole, self._confidence, antecedent)
+        self._holds = whole >= least_count(self._confidence, antecedent)
         self._frequent = table.frequent
         self._listed = None if mining.itemsets == "frequent" else table.find(base.itemsets.table.nodes)
         self._by_size = np.argsort(table.sizes.astype(np.uint8), kind="stable")

@@ -45,10 +45,9 @@ class Catalogue:
     revision: int
 
     @classmethod
-    def of(cls, nodes: Iterable[Node], other_ids: Iterable[str] = ()) -> "Catalogue":
+    def of(cls, nodes: Iterable[Node]) -> "Catalogue":
         listed = list(nodes)
-        named = chain.from_iterable((node.id, *node.parents) for node in listed)
-        ids = list(dict.fromkeys(chain(named, other_ids)))
+        ids = list(dict.fromkeys(chain.from_iterable((node.id, *node.parents) for node in listed)))
         vocabulary = Vocabulary()
         code = dict(zip(ids, vocabulary.encode(ids), strict=True))
         graph = Graph(Ragged.blank())
