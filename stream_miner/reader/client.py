@@ -32,6 +32,7 @@ _LONGEST_PAUSE_SECONDS = 5.0
 # waits a moment for the newest version.
 _REST_AFTER_SECONDS = 300.0
 _WAKE_SECONDS = 2.0
+_RESTING_POLL_SECONDS = 0.2
 # For how long a reader must be behind to count as stalled: with a known obstacle, and without.
 _STALLED_SECONDS = 5.0
 _STALLED_SILENTLY_SECONDS = 60.0
@@ -124,7 +125,7 @@ class RuleReader:
             if self._closed.is_set():
                 raise RefusedError("The reader is closed.")
             now = time.monotonic()
-            if now - self._requested_at > self._rest_after:
+            if self._is_resting:
                 self._woken_at = now
             self._requested_at = now
             if self._thread.ident is None:
@@ -149,6 +150,10 @@ class RuleReader:
             self._closed.set()
         if self._thread.is_alive():
             self._thread.join(_CLOSE_SECONDS)  # A call to a broker that is down can take longer.
+
+    @property
+    def _is_resting(self) -> bool:
+        return time.monotonic() - self._requested_at > self._rest_after
 
     @property
     def _is_waking(self) -> bool:
@@ -176,7 +181,7 @@ class RuleReader:
         while not self._closed.is_set() and not self._own():
             now, started = time.monotonic(), time.thread_time()
             try:
-                snapshot = versions.poll(_POLL_SECONDS)
+                snapshot = versions.poll(_RESTING_POLL_SECONDS if self._is_resting else _POLL_SECONDS)
             except _OUTAGES as error:
                 self._wait_out(error)
                 continue
@@ -189,8 +194,7 @@ class RuleReader:
 
     def _show(self, snapshot: Snapshot | None, as_of: float, started: float) -> None:
         """Show what was newest at `as_of`. Then pause, in proportion to the thread's work since `started`."""
-        is_in_use = time.monotonic() - self._requested_at < self._rest_after
-        if snapshot and snapshot is not self._snapshot and is_in_use:
+        if snapshot and snapshot is not self._snapshot and not self._is_resting:
             snapshot.recommend([])
         self._snapshot, self._obstacle = snapshot, ""
         self.can_answer, self._current_at = True, as_of
