@@ -85,7 +85,12 @@ class Till:
         sold = np.zeros(len(self.names), np.bool_)
         sold[matrix.indices] = True
         items = (np.cumsum(sold, dtype=np.int32) - 1)[matrix.indices]
-        plain = Texts.blank(count), np.full(count, NO_TIME), np.zeros(count, np.uint8)
+        plain = (
+            Texts.blank(count),
+            np.full(count, NO_TIME),
+            np.zeros(count, np.uint8),
+            np.full(count, NO_TIME),
+        )
         return Batch(self.names.take(np.flatnonzero(sold)), items, starts, *plain)
 
     def check(self, model):

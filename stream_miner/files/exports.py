@@ -52,8 +52,6 @@ def basket_records(batch: Batch) -> list[tuple[bytes | None, bytes]]:
 
 
 def revisions_of(batch: Batch) -> list[int | None]:
-    if batch.revisions is None:
-        return [None] * len(batch.times)
     return [None if revision == NO_TIME else revision for revision in batch.revisions.tolist()]
 
 

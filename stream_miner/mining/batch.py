@@ -32,7 +32,7 @@ class Batch:
     ids: Texts  # empty where a message has none
     times: Array  # epoch milliseconds, or NO_TIME
     actions: Array
-    revisions: Array | None = None  # NO_TIME where a message has none; None if no message has one
+    revisions: Array  # NO_TIME where a message has none
 
     @classmethod
     def of(
@@ -99,7 +99,7 @@ class Batch:
             ids,
             np.full(len(rows), NO_TIME) if times is None else np.array(times, np.int64),
             np.zeros(len(rows), np.uint8) if actions is None else np.array(actions, np.uint8),
-            None if revisions is None else unless_blank(np.array(revisions, np.int64)),
+            np.full(len(rows), NO_TIME) if revisions is None else np.array(revisions, np.int64),
         )
 
     @classmethod
@@ -116,7 +116,7 @@ class Batch:
             Texts.join([batch.ids for batch in batches]),
             np.concatenate([batch.times for batch in batches]),
             np.concatenate([batch.actions for batch in batches]),
-            join_optional([batch.revisions for batch in batches], list(map(len, batches))),
+            np.concatenate([batch.revisions for batch in batches]),
         )
 
     def __len__(self) -> int:
@@ -139,8 +139,8 @@ class Batch:
         return self._part(*_keep_names(self.names, taken, used), self.ids.take(rows), rows)
 
     def _part(self, names: Texts, rows: Ragged, ids: Texts, which: Any) -> "Batch":
-        revisions = None if self.revisions is None else unless_blank(self.revisions[which])
-        return Batch(names, rows.values, rows.starts, ids, self.times[which], self.actions[which], revisions)
+        numbers = self.times[which], self.actions[which], self.revisions[which]
+        return Batch(names, rows.values, rows.starts, ids, *numbers)
 
     def item_lists(self) -> list[list[str]]:
         items = np.array(self.names.tolist(), object)[self.items].tolist()
@@ -156,30 +156,14 @@ class Batch:
             "id_offsets": self.ids.offsets,
             "times": self.times,
             "actions": self.actions,
-        } | ({} if self.revisions is None else {"revisions": self.revisions})
+        } | ({"revisions": self.revisions} if (self.revisions != NO_TIME).any() else {})
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         own = owned(arrays)
         names, ids = Texts(own["name_data"], own["name_offsets"]), Texts(own["id_data"], own["id_offsets"])
-        return cls(
-            names, own["items"], own["starts"], ids, own["times"], own["actions"], own.get("revisions")
-        )
-
-
-def unless_blank(column: Array) -> Array | None:
-    """None in place of a column of nothing but NO_TIME."""
-    return column if column.max(initial=NO_TIME) != NO_TIME else None
-
-
-def join_optional(columns: Sequence[Array | None], lengths: Sequence[int]) -> Array | None:
-    """Concatenate columns, of which an absent one is NO_TIME throughout."""
-    if all(column is None for column in columns):
-        return None
-    pairs = zip(columns, lengths, strict=True)
-    return np.concatenate(
-        [np.full(length, NO_TIME) if column is None else column for column, length in pairs]
-    )
+        revisions = own.get("revisions", np.full(len(ids), NO_TIME))
+        return cls(names, own["items"], own["starts"], ids, own["times"], own["actions"], revisions)
 
 
 def _without_blanks(names: Texts, rows: Ragged) -> tuple[Texts, Ragged]:

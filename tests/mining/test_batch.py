@@ -6,9 +6,8 @@ from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT, Batch
 
 
 def messages(batch):
-    revisions = [NO_TIME] * len(batch) if batch.revisions is None else batch.revisions
     return list(
-        zip(batch.item_lists(), batch.ids.tolist(), batch.times, batch.actions, revisions, strict=True)
+        zip(batch.item_lists(), batch.ids.tolist(), batch.times, batch.actions, batch.revisions, strict=True)
     )
 
 

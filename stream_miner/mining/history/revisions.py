@@ -38,7 +38,7 @@ class Revisions:
 
     def without_stale(self, batch: Batch, newest: int) -> Batch:
         """Record the batch's revisions, and drop its stale messages. `newest` is the latest time so far."""
-        if batch.revisions is None:
+        if batch.revisions.max(initial=NO_TIME) == NO_TIME:
             return batch
         revised = np.flatnonzero((batch.revisions != NO_TIME) & (batch.ids.bytes.lengths > 0))
         entry_of = np.full(len(batch), -1)
