@@ -68,11 +68,11 @@ def split(cells: pa.Array, name: str, separator: str) -> pa.Array:
 def as_texts(text: pa.Array) -> Texts:
     _, offsets, data = text.buffers()
     bounds = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
-    return Texts(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0])
+    return Texts(bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]])
 
 
 def as_arrow(texts: Texts) -> pa.Array:
-    return pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(texts.offsets), pa.py_buffer(texts.data))
+    return pa.LargeStringArray.from_buffers(len(texts), *map(pa.py_buffer, texts.arrays))
 
 
 def flags(values: pa.Array, name: str, remedy: str = "") -> Array:

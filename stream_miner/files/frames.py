@@ -154,7 +154,7 @@ def _listed(table: pa.Table, columns: Columns) -> Batch:
         for name in _ACTIONS.keys() & table.column_names:
             actions |= flags(whole(table[name]), name) * np.uint8(_ACTIONS[name])
     batch = _batch(table, columns, Ragged.of_lengths(lengths, lengths).starts, items, actions)
-    if (actions > DELETE).any() or actions[batch.ids.bytes.lengths == 0].any():
+    if (actions > DELETE).any() or actions[batch.ids.lengths == 0].any():
         raise InputError("a row with `append` or `deleted` needs an id, and cannot have both.")
     return batch
 

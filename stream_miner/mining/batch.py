@@ -90,7 +90,7 @@ class Batch:
             raise InputError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
         ids = _id_column(ids, len(rows))
         for kind, texts in (("an item", names), ("a basket's id", ids)):
-            if len(texts.data) > MAX_ID_BYTES and (most := texts.bytes.lengths.max()) > MAX_ID_BYTES:
+            if len(texts.values) > MAX_ID_BYTES and (most := texts.lengths.max()) > MAX_ID_BYTES:
                 raise InputError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
         return cls(
             names,
@@ -148,12 +148,12 @@ class Batch:
 
     def to_arrays(self) -> dict[str, Array]:
         return {
-            "name_data": self.names.data,
-            "name_offsets": self.names.offsets,
+            "name_data": self.names.values,
+            "name_offsets": self.names.starts,
             "items": self.items,
             "starts": self.starts,
-            "id_data": self.ids.data,
-            "id_offsets": self.ids.offsets,
+            "id_data": self.ids.values,
+            "id_offsets": self.ids.starts,
             "times": self.times,
             "actions": self.actions,
         } | ({"revisions": self.revisions} if (self.revisions != NO_TIME).any() else {})
@@ -161,7 +161,7 @@ class Batch:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         own = owned(arrays)
-        names, ids = Texts(own["name_data"], own["name_offsets"]), Texts(own["id_data"], own["id_offsets"])
+        names, ids = Texts(own["name_offsets"], own["name_data"]), Texts(own["id_offsets"], own["id_data"])
         revisions = own.get("revisions", np.full(len(ids), NO_TIME))
         return cls(names, own["items"], own["starts"], ids, own["times"], own["actions"], revisions)
 
@@ -201,7 +201,7 @@ def _id_column(ids: Any, length: int) -> Texts:
     if ids is None:
         return Texts.blank(length)
     if isinstance(ids, Texts):
-        return Texts(np.array(ids.data), np.array(ids.offsets, np.int64))
+        return Texts(np.array(ids.starts, np.int64), np.array(ids.values))
     try:
         return Texts.of(ids)
     except TypeError:
@@ -209,9 +209,9 @@ def _id_column(ids: Any, length: int) -> Texts:
 
 
 def _blank(names: Texts) -> Array:
-    blank: Array = names.offsets[1:] == names.offsets[:-1]
-    if len(names.data):
-        doubtful = np.flatnonzero(_MAY_BEGIN_SPACE[names.data.take(names.offsets[:-1], mode="clip")])
+    blank: Array = names.lengths == 0
+    if len(names.values):
+        doubtful = np.flatnonzero(_MAY_BEGIN_SPACE[names.values.take(names.starts[:-1], mode="clip")])
         if len(doubtful):
             blank[doubtful] = [not name.strip() for name in names.take(doubtful).tolist()]
     return blank

@@ -19,8 +19,8 @@ class Ragged:
     values: Array
 
     @classmethod
-    def blank(cls, rows: int = 0, dtype: type = np.int32) -> Self:
-        return cls(np.zeros(rows + 1, np.int64), np.empty(0, dtype))
+    def blank(cls, rows: int = 0) -> Self:
+        return cls(np.zeros(rows + 1, np.int64), np.empty(0, np.int32))
 
     @classmethod
     def of_lengths(cls, lengths: Array, values: Array) -> Self:

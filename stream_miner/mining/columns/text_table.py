@@ -30,7 +30,7 @@ Sample = tuple[Any, Any, Any, Any]
 
 
 def hashes(texts: Texts) -> Array:
-    return _hashes(texts.data.ctypes.data, texts.offsets)
+    return _hashes(texts.values.ctypes.data, texts.starts)
 
 
 class TextTable:
@@ -48,14 +48,14 @@ class TextTable:
 
     def texts(self) -> Texts:
         """A view that later additions leave as it is."""
-        return Texts(self._data[: self._offsets[len(self)]], self._offsets[: len(self) + 1])
+        return Texts(self._offsets[: len(self) + 1], self._data[: self._offsets[len(self)]])
 
     def codes(self, texts: Texts) -> Array:
         codes = np.empty(len(texts), np.int32)
-        offsets = np.require(texts.offsets, np.int64, ("C", "W"))
+        offsets = np.require(texts.starts, np.int64, ("C", "W"))
         done = 0
         while done < len(codes):
-            done = _code_column(self._arrays(), texts.data.ctypes.data, offsets, done, codes)
+            done = _code_column(self._arrays(), texts.values.ctypes.data, offsets, done, codes)
             if done < len(codes):
                 self._grow()
         return codes
@@ -70,7 +70,7 @@ class TextTable:
             # Reading needs the GIL and coding does not, so the next run is read meanwhile.
             following = in_background(lambda: next(runs)) if remaining > 0 else lambda: None
             lengths.append(run[0])
-            codes.append(self.codes(Texts.from_bytes(run[1])))
+            codes.append(self.codes(Texts(*run[1].arrays)))
             run = following()
         return Ragged.of_lengths(np.concatenate(lengths), np.concatenate(codes))
 

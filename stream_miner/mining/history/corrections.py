@@ -83,9 +83,9 @@ def apply_messages(
 
 def _id_codes(baskets: Baskets) -> Array:
     """Equal ids get equal codes, below the number of baskets. No id is -1."""
-    if not len(baskets.ids.data):
+    if not len(baskets.ids.values):
         return np.full(len(baskets), -1, np.int32)
-    return np.where(baskets.ids.bytes.lengths > 0, TextTable(len(baskets)).codes(baskets.ids), np.int32(-1))
+    return np.where(baskets.ids.lengths > 0, TextTable(len(baskets)).codes(baskets.ids), np.int32(-1))
 
 
 @kernel

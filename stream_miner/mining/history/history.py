@@ -145,9 +145,9 @@ class History:
 
     def _apply(self, arriving: Baskets, actions: Array) -> None:
         index, named, live = None, _NONE_NAMED, len(self)
-        if len(arriving.ids.data):
+        if len(arriving.ids.values):
             index = self._id_index(len(arriving))
-            named = live_at(self.segments, index.pop(hashes(arriving.ids)[arriving.ids.bytes.lengths > 0]))
+            named = live_at(self.segments, index.pop(hashes(arriving.ids)[arriving.ids.lengths > 0]))
         overflow = live + len(arriving) - self.window.baskets if self.window.baskets else 0
         stored = Stored(live, *named, *oldest(self.segments, overflow))
         removed, added, self.progress = apply_messages(stored, arriving, actions, self.window, self.progress)
@@ -213,6 +213,6 @@ class History:
 
 
 def _enter(index: IdIndex, ids: Texts, sequences: Array, live: Array | bool = True) -> None:
-    if len(ids.data):
-        named = live & (ids.bytes.lengths > 0)
+    if len(ids.values):
+        named = live & (ids.lengths > 0)
         index.put(hashes(ids)[named], sequences[named])

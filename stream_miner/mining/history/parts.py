@@ -53,7 +53,7 @@ def vocabulary_parts(vocabulary: Vocabulary) -> Iterator[tuple[str, Part]]:
     texts = vocabulary.table.texts()
     for number, first in enumerate(range(0, max(len(texts), 1), _CODES_PER_PART)):
         chunk, generation = texts.slice(first, first + _CODES_PER_PART), vocabulary.generation
-        arrays = {"data": chunk.data, "offsets": chunk.offsets, "generation": np.array([generation])}
+        arrays = {"data": chunk.values, "offsets": chunk.starts, "generation": np.array([generation])}
         yield f"vocabulary/{number}" if number else "vocabulary", Part((generation, len(chunk)), arrays.copy)
 
 
@@ -61,7 +61,7 @@ def load_vocabulary(parts: Mapping[str, Arrays]) -> Vocabulary:
     first = parts["vocabulary"]  # in format 1, the only one
     vocabulary = Vocabulary(int(first["generation"][0]) if "generation" in first else 0)
     for chunk in map(owned, chain([first], _numbered(parts, "vocabulary/{}", 1))):
-        vocabulary.table.codes(Texts(chunk["data"], chunk["offsets"]))
+        vocabulary.table.codes(Texts(chunk["offsets"], chunk["data"]))
     return vocabulary
 
 

@@ -40,7 +40,7 @@ class Revisions:
         """Record the batch's revisions, and drop its stale messages. `newest` is the latest time so far."""
         if batch.revisions.max(initial=NO_TIME) == NO_TIME:
             return batch
-        revised = np.flatnonzero((batch.revisions != NO_TIME) & (batch.ids.bytes.lengths > 0))
+        revised = np.flatnonzero((batch.revisions != NO_TIME) & (batch.ids.lengths > 0))
         entry_of = np.full(len(batch), -1)
         hashes, entry_of[revised] = np.unique(_hashes(batch.ids.take(revised)), return_inverse=True)
         entries, before = self._find(hashes), self._applied
@@ -68,7 +68,7 @@ class Revisions:
 
 def _hashes(ids: Texts) -> Array:
     """They are stored, so they need a standard function, which no later release will tune."""
-    data, spans = ids.data.tobytes(), pairwise(ids.offsets.tolist())
+    data, spans = ids.values.tobytes(), pairwise(ids.starts.tolist())
     return np.frombuffer(b"".join(blake2b(data[at:end], digest_size=8).digest() for at, end in spans), "<i8")
 
 

@@ -48,10 +48,9 @@ class Baskets:
 
     def emptied(self, live: Array) -> Self:
         """The same rows, with nothing left of the baskets that are not live."""
-        rows, ids = (part.where(np.repeat(live, part.lengths)) for part in (self.rows, self.ids.bytes))
-        return type(self)(
-            rows, Texts.from_bytes(ids), np.where(live, self.times, self.times[live].max(initial=NO_TIME))
-        )
+        rows = self.rows.where(np.repeat(live, self.rows.lengths))
+        ids = self.ids.where(np.repeat(live, self.ids.lengths))
+        return type(self)(rows, ids, np.where(live, self.times, self.times[live].max(initial=NO_TIME)))
 
 
 class Block:
@@ -75,8 +74,11 @@ class Block:
             "starts": baskets.rows.starts.astype(np.int32),
             "items": items.astype(np.uint16 if items.max(initial=0) < 1 << 16 else np.int32),
         }
-        if len(baskets.ids.data):
-            arrays |= {"id_data": baskets.ids.data.copy(), "id_offsets": baskets.ids.offsets.astype(np.int32)}
+        if len(baskets.ids.values):
+            arrays |= {
+                "id_data": baskets.ids.values.copy(),
+                "id_offsets": baskets.ids.starts.astype(np.int32),
+            }
         if baskets.times.max() != NO_TIME:
             arrays["times"] = baskets.times.copy()
         return cls(arrays)
@@ -93,7 +95,7 @@ class Block:
     def ids(self) -> Texts:
         if "id_data" not in self.arrays:
             return Texts.blank(self.size)
-        return Texts(self.arrays["id_data"], self.arrays["id_offsets"].astype(np.int64))
+        return Texts(self.arrays["id_offsets"].astype(np.int64), self.arrays["id_data"])
 
     def times(self) -> Array:
         return self.arrays["times"] if "times" in self.arrays else np.full(self.size, NO_TIME)

@@ -199,8 +199,8 @@ class Taxonomy:
             "parent_counts": parents.lengths.astype(np.int32),
             "parents": parents.values,
             "named": codes_array(self._names),
-            "name_data": names.data,
-            "name_offsets": names.offsets,
+            "name_data": names.values,
+            "name_offsets": names.starts,
             "deleted": catalogue.labels.deleted,
             "retired": catalogue.labels.retired,
             "revision": np.array([self.revision]),
@@ -209,6 +209,6 @@ class Taxonomy:
     def load(self, arrays: Mapping[str, Array]) -> None:
         nodes, parents = arrays["nodes"], Ragged.of_lengths(arrays["parent_counts"], arrays["parents"])
         self._start_from(nodes, nodes, parents, int(arrays["revision"][0]))
-        names = Texts(arrays["name_data"], arrays["name_offsets"]).tolist()
+        names = Texts(arrays["name_offsets"], arrays["name_data"]).tolist()
         self._names = dict(zip(arrays["named"].tolist(), names, strict=True))
         self._deleted, self._retired = set(arrays["deleted"].tolist()), set(arrays["retired"].tolist())
