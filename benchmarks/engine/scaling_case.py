@@ -18,6 +18,7 @@ from benchmarks.harness.generator import Shape, Shop
 from benchmarks.harness.timing import timed
 from stream_miner import Miner
 from stream_miner.mining.batch import NO_TIME, Batch
+from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.history.segment import MAX_ROWS, Block
 from stream_miner.publishing.records import chunks, rule_keys, rule_values
@@ -91,7 +92,7 @@ class Till:
             np.zeros(count, np.uint8),
             np.full(count, NO_TIME),
         )
-        return Batch(self.names.take(np.flatnonzero(sold)), items, starts, *plain)
+        return Batch(self.names.take(np.flatnonzero(sold)), Ragged(starts, items), *plain)
 
     def check(self, model):
         counted = model.itemsets[frozenset(f"level0-{group}" for group in WATCHED_GROUPS)]
@@ -155,7 +156,7 @@ def _measure(case: Case, relay: Relay | None, workers: list[psutil.Process]) -> 
     while till.baskets < case.baskets:
         batch = till.sell(min(MAX_ROWS, case.baskets - till.baskets))
         figures.add_seconds += timed(miner.add, batch)[0].seconds
-        figures.items += len(batch.items)
+        figures.items += len(batch.rows.values)
     till.check(step())
     for _ in range(case.updates):
         till.check(step((miner.add, till.sell(case.increment))))

@@ -27,8 +27,7 @@ _MAY_BEGIN_SPACE = np.isin(np.arange(256), [*range(9, 14), *range(28, 33), 0xC2,
 @dataclass(frozen=True, slots=True, eq=False)
 class Batch:
     names: Texts
-    items: Array  # indexes into names
-    starts: Array
+    rows: Ragged  # each message's items, as indexes into names
     ids: Texts  # empty where a message has none
     times: Array  # epoch milliseconds, or NO_TIME
     actions: Array
@@ -94,8 +93,7 @@ class Batch:
                 raise InputError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
         return cls(
             names,
-            rows.values,
-            rows.starts,
+            rows,
             ids,
             np.full(len(rows), NO_TIME) if times is None else np.array(times, np.int64),
             np.zeros(len(rows), np.uint8) if actions is None else np.array(actions, np.uint8),
@@ -108,11 +106,10 @@ class Batch:
         if len(batches) <= 1:
             return batches[0] if batches else cls.of([])
         names = TextTable()
-        rows = Ragged.join([Ragged(batch.starts, names.codes(batch.names)[batch.items]) for batch in batches])
+        rows = Ragged.join([batch.rows.mapped(names.codes(batch.names)) for batch in batches])
         return cls(
             names.texts(),
-            rows.values,
-            rows.starts,
+            rows,
             Texts.join([batch.ids for batch in batches]),
             np.concatenate([batch.times for batch in batches]),
             np.concatenate([batch.actions for batch in batches]),
@@ -120,11 +117,7 @@ class Batch:
         )
 
     def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    @property
-    def rows(self) -> Ragged:
-        return Ragged(self.starts, self.items)
+        return len(self.rows)
 
     def slice(self, first: int, end: int) -> "Batch":
         return self._part(
@@ -139,19 +132,18 @@ class Batch:
         return self._part(*_keep_names(self.names, taken, used), self.ids.take(rows), rows)
 
     def _part(self, names: Texts, rows: Ragged, ids: Texts, which: Any) -> "Batch":
-        numbers = self.times[which], self.actions[which], self.revisions[which]
-        return Batch(names, rows.values, rows.starts, ids, *numbers)
+        return Batch(names, rows, ids, self.times[which], self.actions[which], self.revisions[which])
 
     def item_lists(self) -> list[list[str]]:
-        items = np.array(self.names.tolist(), object)[self.items].tolist()
-        return [items[first:end] for first, end in pairwise(self.starts.tolist())]
+        items = np.array(self.names.tolist(), object)[self.rows.values].tolist()
+        return [items[first:end] for first, end in pairwise(self.rows.starts.tolist())]
 
     def to_arrays(self) -> dict[str, Array]:
         return {
             "name_data": self.names.values,
             "name_offsets": self.names.starts,
-            "items": self.items,
-            "starts": self.starts,
+            "items": self.rows.values,
+            "starts": self.rows.starts,
             "id_data": self.ids.values,
             "id_offsets": self.ids.starts,
             "times": self.times,
@@ -163,7 +155,7 @@ class Batch:
         own = owned(arrays)
         names, ids = Texts(own["name_offsets"], own["name_data"]), Texts(own["id_offsets"], own["id_data"])
         revisions = own.get("revisions", np.full(len(ids), NO_TIME))
-        return cls(names, own["items"], own["starts"], ids, own["times"], own["actions"], revisions)
+        return cls(names, Ragged(own["starts"], own["items"]), ids, own["times"], own["actions"], revisions)
 
 
 def _without_blanks(names: Texts, rows: Ragged) -> tuple[Texts, Ragged]:
@@ -173,7 +165,7 @@ def _without_blanks(names: Texts, rows: Ragged) -> tuple[Texts, Ragged]:
 
 def _keep_names(names: Texts, rows: Ragged, keep: Array) -> tuple[Texts, Ragged]:
     codes = np.cumsum(keep, dtype=np.int32) - 1
-    return names.take(np.flatnonzero(keep)), Ragged(rows.starts, codes[rows.values])
+    return names.take(np.flatnonzero(keep)), rows.mapped(codes)
 
 
 def as_text(value: object) -> str | None:

@@ -111,7 +111,7 @@ class BasketMapping(_Mapping):
                 for _, placements in baskets
                 for change in self._tracker.changes(placements)
             ]
-        self.monitor.note_outcome(len(records), matched=len(batch.items) > 0)
+        self.monitor.note_outcome(len(records), matched=len(batch.rows.values) > 0)
         return Decoded(batch, positions, changes, refusals.sentences(), filtered=self._filtered)
 
     def _baskets_of(self, events: list[Fields]) -> list[Basket]:

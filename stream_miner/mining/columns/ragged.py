@@ -73,18 +73,13 @@ class Ragged:
         """The same rows with only the values that `keep` marks."""
         return type(self)(self.of_lengths(keep, keep).starts[self.starts], self.values[keep])
 
+    def mapped(self, table: Array) -> "Ragged":
+        """The same rows with `table[value]` for each value."""
+        return Ragged(self.starts, table.take(self.values))
+
     def transposed(self, columns: int) -> "Ragged":
         """For each value below `columns`, the rows that hold it, in ascending order."""
         return Ragged(*_transpose(self.arrays, columns))
-
-
-@kernel
-def looked_up(table: Array, indexes: Array) -> Array:
-    """`table[indexes]`, without NumPy's copy of the indexes in eight bytes each."""
-    values = np.empty(len(indexes), table.dtype)
-    for position in range(len(indexes)):
-        values[position] = table[np.uint32(indexes[position])]
-    return values
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.mining.batch import NO_TIME, Batch
-from stream_miner.mining.columns.ragged import Ragged, looked_up
+from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.text_table import hashes
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
@@ -122,8 +122,8 @@ class History:
         codes = None if coded else self._vocabulary.table.codes(batch.names)
         for first in range(0, len(batch), MAX_ROWS):
             part = batch.slice(first, first + MAX_ROWS)
-            items = part.items if codes is None else looked_up(codes, part.items)
-            self._apply(Baskets(Ragged(part.starts, items), part.ids, part.times), part.actions)
+            rows = part.rows if codes is None else part.rows.mapped(codes)
+            self._apply(Baskets(rows, part.ids, part.times), part.actions)
 
     def items_in_use(self) -> Array:
         """For each code of the vocabulary, whether a live basket names it."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from stream_miner.mining.batch import NO_TIME
-from stream_miner.mining.columns.ragged import Ragged, looked_up
+from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.counting.extension import extend
@@ -69,16 +69,13 @@ class Block:
 
     @classmethod
     def of(cls, baskets: Baskets) -> Self:
-        items = baskets.rows.values
+        items, ids = baskets.rows.values, baskets.ids
         arrays = {
             "starts": baskets.rows.starts.astype(np.int32),
             "items": items.astype(np.uint16 if items.max(initial=0) < 1 << 16 else np.int32),
         }
-        if len(baskets.ids.values):
-            arrays |= {
-                "id_data": baskets.ids.values.copy(),
-                "id_offsets": baskets.ids.starts.astype(np.int32),
-            }
+        if len(ids.values):
+            arrays |= {"id_data": ids.values.copy(), "id_offsets": ids.starts.astype(np.int32)}
         if baskets.times.max() != NO_TIME:
             arrays["times"] = baskets.times.copy()
         return cls(arrays)
@@ -209,10 +206,10 @@ class Segment:
     def recoded(self, codes: Array) -> Self:
         """With `codes[item]` for each item."""
         baskets = self.block.baskets()
-        items = looked_up(codes, baskets.rows.values)
-        if np.array_equal(items, baskets.rows.values):
+        rows = baskets.rows.mapped(codes)
+        if np.array_equal(rows.values, baskets.rows.values):
             return self
-        block = Block.of(replace(baskets, rows=Ragged(baskets.rows.starts, items)))
+        block = Block.of(replace(baskets, rows=rows))
         return replace(self, stored=block, recodings=self.recodings + 1)
 
     def without(self, rows: Array) -> Self:

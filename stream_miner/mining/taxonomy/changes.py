@@ -58,7 +58,7 @@ def plain_pairs(edges: Sequence[Any]) -> Batch | None:
     with suppress(InputError):
         if edges and set(map(type, edges)) <= {tuple, list} and set(map(len, edges)) == {2}:
             pairs = Batch.of(list(map(list, edges)))
-            return pairs if len(pairs.items) == 2 * len(edges) else None
+            return pairs if len(pairs.rows.values) == 2 * len(edges) else None
     return None
 
 
