@@ -30,7 +30,7 @@ class Window:
 
 
 class Progress(NamedTuple):
-    """What all messages so far leave behind, apart from the live baskets."""
+    """The window's position and the counts of baskets, after all the messages so far."""
 
     newest: int = NO_TIME  # the latest time of any basket
     edge: int = NO_TIME  # the window's: no basket with an earlier time is live, or ever becomes so

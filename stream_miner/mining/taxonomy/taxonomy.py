@@ -70,10 +70,10 @@ class Taxonomy:
         if moved or any(old.deleted != (node in self._deleted) for node, old in changed.items()):
             self._hierarchy = None
 
-    def plant(self, names: Texts, edges: Array) -> bool:
+    def load_forest(self, names: Texts, edges: Array) -> bool:
         """Start from rows of (child, parent), as indexes into `names`, if they are a forest within limits.
 
-        It makes no Python object for a node. Anything else is left to `apply`, which names what is wrong.
+        It makes no Python object for a node. Other edges give False, and are left to `apply`.
         """
         parent_of = np.full(len(names) + 1, len(names))
         parent_of[edges[:, 0]] = edges[:, 1]
@@ -130,11 +130,11 @@ class Taxonomy:
         if change.name is not None:
             self._names[node] = change.name
         if change.parents is not None:
-            self._place(change.id, change.parents)
+            self._set_parents(change.id, change.parents)
         for child in change.children:
-            self._place(child, (change.id,))
+            self._set_parents(child, (change.id,))
 
-    def _place(self, node_id: str, parent_ids: tuple[str, ...]) -> None:
+    def _set_parents(self, node_id: str, parent_ids: tuple[str, ...]) -> None:
         for named in (node_id, *parent_ids):
             if self._code[named] in self._deleted:
                 raise InputError(f"{named!r} is deleted, so is no parent or child; insert it again first")
