@@ -1,6 +1,7 @@
 """Reading partitions from offsets that the caller chooses, alone or as a member of the deployment's group."""
 
 import re
+import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ FORGOTTEN = "reset"
 
 _POLL_SECONDS = 0.1
 _STALLED_SECONDS = 30
+_NOT_ASSIGNED_YET = (KafkaError._STATE, KafkaError._PREV_IN_PROGRESS, KafkaError._UNKNOWN_PARTITION)
 _TRUNCATION = re.compile(r"broker end offset is (-?\d+).*log truncation detected")
 
 
@@ -64,12 +66,14 @@ class Reader:
 
         With the leader epoch of the record before an offset, a truncation since it was read is reported.
         """
-        self._consumer.assign(
-            [
-                TopicPartition(*at, offset, leader_epoch=leader_epochs.get(at, -1))
-                for at, offset in offsets.items()
-            ]
-        )
+        starts = [
+            TopicPartition(*at, offset, leader_epoch=leader_epochs.get(at, -1))
+            for at, offset in offsets.items()
+        ]
+        self._consumer.assign(starts)
+        for start in starts:
+            if leader_epochs.get((start.topic, start.partition), -1) >= 0:
+                self._validate(start)
 
     def poll(self, seconds: float) -> Polled:
         """The records that arrive within that time, or sooner if they fill a poll."""
@@ -107,6 +111,18 @@ class Reader:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _validate(self, start: TopicPartition) -> None:
+        """librdkafka checks a leader epoch on a seek, but on `assign` only if the leader is new to it."""
+        deadline = time.monotonic() + REQUEST_SECONDS
+        while True:
+            try:
+                return self._consumer.seek(start)
+            except KafkaException as error:
+                # The new assignment takes effect once the fetchers of the last one have stopped.
+                if error.args[0].code() not in _NOT_ASSIGNED_YET or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.001)
 
     def _pass_markers(self, polled: Polled, end: Any) -> None:
         """An end of a partition carries no leader epoch, but the consumer's position knows the marker's."""

@@ -204,7 +204,8 @@ class Topics:
                     offsets[at.topic, at.partition] = answer.result().offset
             if not offsets:
                 answer.result()  # Raises the cause.
-            return offsets
+            # A leader that has just died leaves an invalid offset, and no error.
+            return {partition: offset for partition, offset in offsets.items() if offset >= 0}
 
         return self._ask(request) if partitions else {}
 
