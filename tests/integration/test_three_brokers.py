@@ -104,6 +104,8 @@ def test_an_unclean_election_is_a_gap_though_the_log_has_grown_past_the_cursor(
             shop.deployment.create_topics(replica_assignment=[[1, 2]], config=unclean)
             shop.send_baskets(100)
         instances = [sleeping.start(), restarted.start()]
+        for instance in instances:
+            instance.wait_exact(100)
 
         broker.brokers[2].kill()
         for shop, instance in zip(shops, instances, strict=True):
