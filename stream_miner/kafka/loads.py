@@ -23,13 +23,13 @@ _KEY = re.compile(rb"load:([0-9a-f]{32}):([1-9]\d{0,5})/([1-9]\d{0,5})")
 log = logging.getLogger(__name__)
 
 
-class Part(NamedTuple):
+class LoadPart(NamedTuple):
     load: str
     number: int  # From 1.
     last: int
 
     @classmethod
-    def of(cls, record: Record) -> "Part | None":
+    def of(cls, record: Record) -> "LoadPart | None":
         found = _KEY.fullmatch(record.key() or b"")
         return cls(found[1].decode(), int(found[2]), int(found[3])) if found else None
 
@@ -48,14 +48,14 @@ class LoadDecoder:
 
     def __init__(self, decoder: Decoder, topics: Topics, new_reader: Callable[[], Reader]) -> None:
         self._decoder, self._topics, self._new_reader = decoder, topics, new_reader
-        self._cached: dict[Part, bytes] = {}
+        self._cached: dict[LoadPart, bytes] = {}
 
     def decode(self, records: Sequence[Record], now_ms: int) -> Decoded:
         """Raises KafkaException if earlier parts cannot be read for now."""
         decoded = self._decoder.decode(records, now_ms)
         changes, refused = [], list(decoded.refused)
         for index, change in decoded.changes:
-            part = None if len(decoded.batch) else Part.of(records[index])
+            part = None if len(decoded.batch) else LoadPart.of(records[index])
             if part is None or part.last == 1:
                 changes.append((index, change))
                 continue
@@ -70,13 +70,13 @@ class LoadDecoder:
                 refused.append((index, f"{cause}, so none was applied. Send the taxonomy again."))
         return decoded._replace(changes=changes, refused=sorted(refused))
 
-    def _cache(self, part: Part, change: bytes) -> None:
+    def _cache(self, part: LoadPart, change: bytes) -> None:
         if not any(cached.load == part.load for cached in self._cached):
             log.info("Taxonomy load %s has %d parts, and applies once all have come.", part.load, part.last)
             self._cached = {}
         self._cached[part] = change
 
-    def _all_parts(self, last: Part, commit: Record) -> list[bytes]:
+    def _all_parts(self, last: LoadPart, commit: Record) -> list[bytes]:
         """The parts that exist, in order. Uncached ones are read from the topic, in doubling steps back."""
         found, self._cached = self._cached, {}
         wanted = [last._replace(number=number) for number in range(1, last.last + 1)]
@@ -86,7 +86,7 @@ class LoadDecoder:
             while extent and end > extent.start and len(found) < len(wanted):
                 first = max(extent.start, end - step)
                 for record in read_ranges(self._new_reader(), {partition: range(first, end)}):
-                    if (part := Part.of(record)) and part in wanted:
+                    if (part := LoadPart.of(record)) and part in wanted:
                         for _, change in self._decoder.decode([record], 0).changes:
                             found[part] = change
                 end, step = first, 2 * step

@@ -24,7 +24,7 @@ from stream_miner.service.applier import JournalApplier, replay
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import store_part
 from stream_miner.store.keyspace import Keyspace, new_blob_name
-from stream_miner.store.records import FORMAT_VERSION, LostError, Manifest, Position, Snapshot
+from stream_miner.store.records import FORMAT_VERSION, LostError, Manifest, Position, StateSnapshot
 from stream_miner.store.store import Store
 
 Progress = Callable[[int, int], None]
@@ -48,7 +48,7 @@ class Backup:
             raise NewerFormatError(
                 f"it has format {index.format}, and this version of Stream Miner reads up to {FORMAT_VERSION}"
             )
-        self.snapshot = msgspec.json.decode(index.snapshot, type=Snapshot)
+        self.snapshot = msgspec.json.decode(index.snapshot, type=StateSnapshot)
         self.resent = index.resent
         entries = self.snapshot.entries
         self.head: Position = entries[-1][1] if entries else self.snapshot.manifest.position
@@ -93,7 +93,7 @@ class _CopiedKeys(Keyspace):
         return self._copies.read(blob)
 
 
-def _copy_blobs(store: Store, copies: zipfile.ZipFile, progress: Progress) -> Snapshot:
+def _copy_blobs(store: Store, copies: zipfile.ZipFile, progress: Progress) -> StateSnapshot:
     """Copy the state as of one moment, while the service may go on changing it.
 
     A checkpoint may delete a blob before it is copied. Blobs never change, so the next try, on a newer
@@ -118,7 +118,7 @@ def _copy_blobs(store: Store, copies: zipfile.ZipFile, progress: Progress) -> Sn
 
 def _applied(
     store: Store, settings: Settings, folder: str, progress: Progress
-) -> tuple[JournalApplier, Snapshot]:
+) -> tuple[JournalApplier, StateSnapshot]:
     with tempfile.TemporaryFile(dir=folder) as file, zipfile.ZipFile(file, "w") as copies:
         snapshot, offline = _copy_blobs(store, copies, progress), copy(store)
         offline.keys = _CopiedKeys(store.keys, copies)

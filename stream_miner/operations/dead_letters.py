@@ -27,7 +27,7 @@ _LETTERS_PER_ROUND = 1000
 
 
 @dataclass(frozen=True)
-class Letter:
+class DeadLetterRecord:
     topic: str
     where: str  # topic:partition:offset of the refused record.
     error: str
@@ -42,7 +42,7 @@ class Letter:
         return sha256(repr((self.where, self.key, self.value)).encode()).digest()[:16]
 
 
-def read_letters(servers: Servers, error: str = "", at: Sequence[str] = ()) -> Iterator[Letter]:
+def read_letters(servers: Servers, error: str = "", at: Sequence[str] = ()) -> Iterator[DeadLetterRecord]:
     """The dead letters of this deployment's inputs whose error holds that text, and only those `at` names.
 
     One that a crash repeated comes once.
@@ -58,7 +58,7 @@ def read_letters(servers: Servers, error: str = "", at: Sequence[str] = ()) -> I
             yield letter
 
 
-def resend(servers: Servers, letters: Sequence[Letter], again: bool) -> tuple[int, int]:
+def resend(servers: Servers, letters: Sequence[DeadLetterRecord], again: bool) -> tuple[int, int]:
     """Returns how many were sent, and how many were passed over because they had been sent before.
 
     Each goes back to its own partition, behind the messages about the same basket that came before it.
@@ -68,7 +68,7 @@ def resend(servers: Servers, letters: Sequence[Letter], again: bool) -> tuple[in
     producer = new_producer(servers.settings, message_timeout_ms=DELIVERY_SECONDS * 1000)
     failures: list[str] = []
 
-    def note(letter: Letter, error: KafkaError | None, _: object = None) -> None:
+    def note(letter: DeadLetterRecord, error: KafkaError | None, _: object = None) -> None:
         if error:
             failures.append(f"{letter.where} ({error.str()})")
 
@@ -102,7 +102,7 @@ def resent_key(store: Store) -> str:
     return f"{store.keys.prefix}resent"
 
 
-def _letter(record: Message) -> Letter:
+def _letter(record: Message) -> DeadLetterRecord:
     headers = text_headers(record)
     topic, partition, offset, error = (
         headers.get(name, "") for name in ("topic", "partition", "offset", "error")
@@ -118,4 +118,4 @@ def _letter(record: Message) -> Letter:
         None if KEYLESS_HEADER in headers else record.key(),
         int(partition) if partition.isdecimal() else -1,
     )
-    return Letter(topic, f"{topic}:{partition}:{offset}", error, key, record.value(), number, own)
+    return DeadLetterRecord(topic, f"{topic}:{partition}:{offset}", error, key, record.value(), number, own)

@@ -12,7 +12,7 @@ from stream_miner.service.ingest import reason_to_pause
 from stream_miner.service.instance import awaited_by
 from stream_miner.service.lag import lag_by_topic, offline_problem
 from stream_miner.store.memory import Memory, read_memory
-from stream_miner.store.records import Published, Report
+from stream_miner.store.records import MinerReport, Published
 from stream_miner.store.roster import Roster
 
 
@@ -35,7 +35,7 @@ class Status:
 
 def read_status(servers: Servers) -> Status:
     state = servers.store.state()
-    report, model = (state.report, state.published) if state else (Report(), None)
+    report, model = (state.report, state.published) if state else (MinerReport(), None)
     problems = report.problems + Roster(servers.store.keys).disagreements()
     lag = None
     try:

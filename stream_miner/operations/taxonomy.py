@@ -15,7 +15,7 @@ from stream_miner.service.applier import apply_change
 from stream_miner.service.journal_batch import JournalBatch
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
-from stream_miner.store.records import Cursor, LostError, Snapshot
+from stream_miner.store.records import Cursor, LostError, StateSnapshot
 from stream_miner.store.store import Store
 
 _NEEDS_REDIS = "The file must be compared with the deployment's taxonomy, which needs redis.url here"
@@ -43,7 +43,7 @@ def deployed_nodes(settings: Settings) -> list[Node]:
     return list(engine.catalogue.nodes())
 
 
-def _stored_taxonomy(store: Store, snapshot: Snapshot) -> Engine:
+def _stored_taxonomy(store: Store, snapshot: StateSnapshot) -> Engine:
     """An engine with no baskets."""
     parts = {name: part.arrays() for name, part in Engine(*split_settings()).checkpoint().items()}
     if snapshot.manifest.parts:

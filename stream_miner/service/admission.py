@@ -13,7 +13,7 @@ from stream_miner.kafka.topics import Topics
 from stream_miner.kafka.wanted import input_names
 from stream_miner.service.context import BlockedError
 from stream_miner.settings import Settings
-from stream_miner.store.records import Identity, StaleError, State, Window
+from stream_miner.store.records import Identity, StaleError, State, StoredWindow
 from stream_miner.store.store import Store
 
 
@@ -23,7 +23,7 @@ class Admission:
     def __init__(self, settings: Settings, store: Store, topics: Topics) -> None:
         self._settings, self._store, self._topics = settings, store, topics
         self._own: Identity | None = None
-        self._window_at_start: Window | None = None
+        self._window_at_start: StoredWindow | None = None
 
     @property
     def identity(self) -> Identity:
@@ -70,7 +70,7 @@ class Admission:
 
 
 def configured_identity(settings: Settings, topics: Topics) -> Identity:
-    window = Window(settings.mining.window_baskets, settings.mining.window_seconds)
+    window = StoredWindow(settings.mining.window_baskets, settings.mining.window_seconds)
     return Identity(
         topics.cluster_id(), tuple(sorted(input_names(settings))), settings.kafka.rules_topic, window
     )

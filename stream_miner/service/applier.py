@@ -24,7 +24,7 @@ from stream_miner.service.journal_batch import JournalBatch
 from stream_miner.service.time_order import TimeOrder
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
-from stream_miner.store.records import Entry, Identity, LostError, Position, Snapshot, Window
+from stream_miner.store.records import Entry, Identity, LostError, Position, StateSnapshot, StoredWindow
 from stream_miner.store.store import Store
 
 # Begins the error of a dead letter whose basket counted, and which therefore must not be sent again.
@@ -43,7 +43,7 @@ class JournalApplier:
         self,
         store: Store,
         settings: Settings,
-        snapshot: Snapshot,
+        snapshot: StateSnapshot,
         spill_store: SpillStore,
         now_ms: int,
         workers: Workers | None = None,
@@ -57,7 +57,7 @@ class JournalApplier:
         self.engine: Engine = make(_mining(settings, self.identity), settings.wave, spill_store, workers)
         self.time_order = TimeOrder(parts.get("time-order"))
         self._counted = CountedOffsets(parts.get("counted-offsets"))
-        if self.identity and self.identity.window == Window():
+        if self.identity and self.identity.window == StoredWindow():
             self._add(self.time_order.release())
 
     def fetch(self, entry: Entry) -> JournalBatch:
@@ -103,7 +103,7 @@ def apply_change(engine: Engine, change: bytes) -> str | None:
     return None
 
 
-def replay(store: Store, settings: Settings, snapshot: Snapshot) -> JournalApplier:
+def replay(store: Store, settings: Settings, snapshot: StateSnapshot) -> JournalApplier:
     """Restore a snapshot's checkpoint and apply its whole journal, writing nothing to Redis."""
     applier = JournalApplier(store, settings, snapshot, SpillFolder(), time.time_ns() // 1_000_000)
     for entry, position in snapshot.entries:
@@ -113,7 +113,7 @@ def replay(store: Store, settings: Settings, snapshot: Snapshot) -> JournalAppli
 
 def read_journal(
     store: Store, settings: Settings, identity: Identity | None = None
-) -> tuple[JournalApplier, Snapshot] | None:
+) -> tuple[JournalApplier, StateSnapshot] | None:
     """All that is journalled, read without the lease and without writing. None if there is no state.
 
     `identity` stands in for the stored one, to see what another window would leave.

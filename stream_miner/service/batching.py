@@ -14,7 +14,7 @@ from stream_miner.kafka.writing import RESENT_HEADER, DeadLetter, Original, head
 from stream_miner.messages.decoding import Decoded, Decoder
 from stream_miner.mining.batch import APPEND
 from stream_miner.service.context import Context, Timer
-from stream_miner.service.journal_batch import JournalBatch, Resent, Source
+from stream_miner.service.journal_batch import BatchSource, JournalBatch, Resent
 
 _CONFIG_SECONDS = 10.0
 
@@ -87,7 +87,7 @@ class Batcher:
         if topic in self.decoder.basket_topics:
             refused = [(original.partition, original.offset) for original, _ in letters]
             listed = None if extents is None else sorted(extents.items())
-            source = Source(topic, topic_id, spans, refused, _resent(records, decoded), listed)
+            source = BatchSource(topic, topic_id, spans, refused, _resent(records, decoded), listed)
             if extents is not None:
                 partitions = np.fromiter(map(methodcaller("partition"), records), np.int32)[decoded.positions]
         batch = JournalBatch(decoded.batch, changes, source, partitions)

@@ -13,7 +13,7 @@ import numpy as np
 
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.history.parts import Arrays, Part
-from stream_miner.service.journal_batch import Source, as_array
+from stream_miner.service.journal_batch import BatchSource, as_array
 
 # Each dead letter ends a range. A copy whose original's range was forgotten counts, so nothing is lost.
 MAX_RANGES_PER_PARTITION = 10_000
@@ -30,7 +30,7 @@ class CountedOffsets:
                 msgspec.msgpack.decode(stored["bounds"].data, type=list[tuple[_Log, list[int]]])
             )
 
-    def note(self, source: Source) -> Array:
+    def note(self, source: BatchSource) -> Array:
         """Note a batch's offsets as counted, and return its rows that repeat a counted record."""
         firsts = {partition: first for partition, (first, _) in source.spans.items()}
         ends = [(partition, end) for partition, (_, end) in source.spans.items()]

@@ -26,7 +26,7 @@ from stream_miner.service.dead_letters import send_dead_letters
 from stream_miner.service.following import holds_own_rules
 from stream_miner.settings import Settings
 from stream_miner.store.memory import Memory, read_memory
-from stream_miner.store.records import NO_EPOCH, Cursor, State, Window
+from stream_miner.store.records import NO_EPOCH, Cursor, State, StoredWindow
 
 POLL_SECONDS = 0.1
 CHECK_SECONDS = 1.0
@@ -157,7 +157,7 @@ class Ingest:
         memory = self._memory()
         state = self._store.state() or self._begin()
         self._admission.check(state)
-        has_window = (state.identity or self._admission.identity).window != Window()
+        has_window = (state.identity or self._admission.identity).window != StoredWindow()
         if has_window != self._has_window:
             self._stop_reading()
         self._epoch, self._has_window = state.epoch, has_window

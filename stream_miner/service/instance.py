@@ -16,7 +16,7 @@ from stream_miner.service.leadership import LeaderTerm, MinerRole
 from stream_miner.service.tasks import RETRIABLE_ERRORS, Task
 from stream_miner.store.lease import instance_name
 from stream_miner.store.memory import read_memory
-from stream_miner.store.records import Report, State
+from stream_miner.store.records import MinerReport, State
 from stream_miner.store.roster import Roster
 
 Role = Literal["all", "ingest", "miner"]
@@ -85,7 +85,7 @@ class Instance:
         if not self._redis_watch.problem:
             with suppress(*RETRIABLE_ERRORS):
                 state = self._context.store.state()
-        report = state.report if state else Report()
+        report = state.report if state else MinerReport()
         return {
             "name": self._context.settings.name,
             "role": self._role,

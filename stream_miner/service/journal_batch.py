@@ -25,7 +25,7 @@ class Resent(msgspec.Struct, frozen=True, array_like=True):
     offset: int
 
 
-class Source(msgspec.Struct, frozen=True):
+class BatchSource(msgspec.Struct, frozen=True):
     """Where in Kafka the baskets of a batch came from."""
 
     topic: str
@@ -40,7 +40,7 @@ class Source(msgspec.Struct, frozen=True):
 class JournalBatch(NamedTuple):
     baskets: Batch
     changes: list[RecordChanges]
-    source: Source | None = None  # None for a taxonomy topic, and in format 1.
+    source: BatchSource | None = None  # None for a taxonomy topic, and in format 1.
     partitions: Array | None = None  # Of each row, if the source has extents.
 
     def serialize(self) -> bytes:
@@ -54,7 +54,9 @@ class JournalBatch(NamedTuple):
     def from_arrays(cls, arrays: Arrays) -> "JournalBatch":
         changes = msgspec.msgpack.decode(arrays["changes"].data, type=list[RecordChanges])
         source = (
-            msgspec.msgpack.decode(arrays["source"].data, type=Source | None) if "source" in arrays else None
+            msgspec.msgpack.decode(arrays["source"].data, type=BatchSource | None)
+            if "source" in arrays
+            else None
         )
         return cls(Batch.from_arrays(arrays), changes, source, arrays.get("partitions"))
 

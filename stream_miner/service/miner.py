@@ -13,7 +13,7 @@ from stream_miner.service.context import Context, Timer
 from stream_miner.service.fitting import LengthFitter
 from stream_miner.service.journal_follower import JournalFollower
 from stream_miner.service.schedule import Action, Facts, awaited, decide
-from stream_miner.store.records import Report
+from stream_miner.store.records import MinerReport
 
 # The miner is behind for a moment after it finds this many baskets waiting: more are surely on their way.
 BEHIND_BASKETS = 10_000
@@ -47,9 +47,9 @@ class JournalMiner:
     def catalogue(self) -> Catalogue:
         return self._applier.engine.catalogue
 
-    def report(self, warnings: tuple[str, ...]) -> Report:
+    def report(self, warnings: tuple[str, ...]) -> MinerReport:
         applier = self._applier
-        return Report(
+        return MinerReport(
             self.awaiting,
             self.failure,
             (*warnings, *self._unmatched),

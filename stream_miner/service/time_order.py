@@ -14,7 +14,7 @@ from stream_miner.kafka.topics import Partition
 from stream_miner.mining.batch import NO_TIME, Batch
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.history.parts import Arrays, Part
-from stream_miner.service.journal_batch import Source, as_array
+from stream_miner.service.journal_batch import BatchSource, as_array
 
 # While more than this wait, ingest leaves the partitions that are furthest ahead.
 MAX_WAITING_MESSAGES = 100_000
@@ -56,7 +56,7 @@ class TimeOrder:
     def __len__(self) -> int:
         return sum(len(run.due) for run in self._runs)
 
-    def push(self, messages: Batch, partitions: Array, source: Source) -> Batch:
+    def push(self, messages: Batch, partitions: Array, source: BatchSource) -> Batch:
         """Take a batch whose source has extents, and return the messages that are now due, in time order."""
         due, indexes = np.empty(len(messages), np.int64), np.empty(len(messages), np.int32)
         for number, (_, end) in source.spans.items():

@@ -106,7 +106,7 @@ class Published(msgspec.Struct, frozen=True):
     max_length: int | None = None  # None for a model that format 1 recorded.
 
 
-class Report(msgspec.Struct, frozen=True):
+class MinerReport(msgspec.Struct, frozen=True):
     """What the miner tells the other instances and `status`. Texts are sentences."""
 
     awaiting: str | None = None
@@ -121,7 +121,7 @@ class Report(msgspec.Struct, frozen=True):
         return [problem for problem in (self.failure, self.shortened, *self.warnings) if problem]
 
 
-class Window(msgspec.Struct, frozen=True):
+class StoredWindow(msgspec.Struct, frozen=True):
     baskets: int | None = None
     seconds: float | None = None
 
@@ -132,7 +132,7 @@ class Identity(msgspec.Struct, frozen=True):
     cluster: str
     inputs: tuple[str, ...]
     rules_topic: str
-    window: Window
+    window: StoredWindow
 
 
 class Purge(msgspec.Struct, frozen=True):
@@ -151,7 +151,7 @@ class State(msgspec.Struct, frozen=True):
     cursors: dict[Partition, Cursor]
     miner: str | None  # The host and process that hold the lease.
     published: Published | None
-    report: Report
+    report: MinerReport
     format: int
     identity: Identity | None  # None in format 1.
     purge: Purge
@@ -162,7 +162,7 @@ class State(msgspec.Struct, frozen=True):
         return self.published.version if self.published else 0
 
 
-class Snapshot(msgspec.Struct, frozen=True):
+class StateSnapshot(msgspec.Struct, frozen=True):
     """All but the blobs, as of one moment. It can be written as JSON."""
 
     cursors: list[tuple[Partition, Cursor]]

@@ -17,13 +17,13 @@ from stream_miner.store.records import (
     Identity,
     LostError,
     Manifest,
+    MinerReport,
     Partition,
     Position,
     Published,
     Purge,
-    Report,
-    Snapshot,
     State,
+    StateSnapshot,
     damaged,
     decode,
     digest_of,
@@ -48,7 +48,7 @@ class Store:
         pairs, lease = self.keys.run(scripts.STATE)
         return self._parse_state(_fields(pairs), _text(lease)) if pairs else None
 
-    def snapshot(self) -> Snapshot | None:
+    def snapshot(self) -> StateSnapshot | None:
         """While a miner runs, the blobs that it names may be gone when read: take another on LostError."""
         pairs, manifest, lines = self.keys.run(scripts.SNAPSHOT)
         if not pairs:
@@ -62,7 +62,7 @@ class Store:
         checkpoint = decode(_text(manifest), Manifest, where)
         if checkpoint.position.sequence + len(lines) != state.head.sequence:
             raise LostError(f"Redis does not hold the whole journal of {self.keys.prefix}*")
-        return Snapshot(
+        return StateSnapshot(
             sorted(state.cursors.items()), checkpoint, [_text(line) for line in lines], state.identity
         )
 
@@ -71,9 +71,9 @@ class Store:
     ) -> bool:
         """Start an empty history at these cursors. Only the lease's holder may replace one that exists."""
         empty = Manifest(Position(0, random_word()))
-        return self.install(Snapshot(list(cursors.items()), empty, identity=identity), token)
+        return self.install(StateSnapshot(list(cursors.items()), empty, identity=identity), token)
 
-    def install(self, snapshot: Snapshot, token: str = "") -> bool:
+    def install(self, snapshot: StateSnapshot, token: str = "") -> bool:
         """Make a snapshot the state, once its blobs are in place. False if there is a state already."""
         entries = snapshot.entries
         head = entries[-1][1] if entries else snapshot.manifest.position
@@ -156,7 +156,7 @@ class Store:
         )
         return new_gc_token, decode(_text(old), Manifest, "the manifest").blobs if old else []
 
-    def announce(self, token: str, report: Report, published: Published | None) -> None:
+    def announce(self, token: str, report: MinerReport, published: Published | None) -> None:
         """Store the miner's report and last model for the other instances and for `status`."""
         model = ("published", encode(published)) if published else ()
         self.keys.run(scripts.SET_FIELDS, token, "report", encode(report), *model)
@@ -181,7 +181,7 @@ class Store:
         where = f"the state of {self.keys.prefix}*"
         cursors = {name: decode(text, Cursor, where) for name, text in fields.items() if " " in name}
         published = decode(fields["published"], Published, where) if "published" in fields else None
-        report = decode(fields.get("report", "{}"), Report, where)
+        report = decode(fields.get("report", "{}"), MinerReport, where)
         identity = decode(fields["identity"], Identity, where) if fields.get("identity") else None
         purge = decode(fields.get("purge", "{}"), Purge, where)
         try:

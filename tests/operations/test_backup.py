@@ -11,7 +11,7 @@ from stream_miner.service.applier import read_journal
 from stream_miner.service.journal_batch import JournalBatch
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import CheckpointWriter
-from stream_miner.store.records import Cursor, Identity, LostError, Window
+from stream_miner.store.records import Cursor, Identity, LostError, StoredWindow
 from stream_miner.store.store import Store
 from tests.mining.checks import counts
 from tests.mining.stored import unpacked_bytes
@@ -35,7 +35,7 @@ def store(apache_deployment, redis_server):
     """A state of two journal batches, written without a service. The second deletes a basket."""
     store = Store(redis_server.client, apache_deployment.name)
     cursors = [{PARTITION: Cursor.starting(offset, "")} for offset in range(3)]
-    store.begin(cursors[0], Identity("", (PARTITION[0],), "rules", Window()))
+    store.begin(cursors[0], Identity("", (PARTITION[0],), "rules", StoredWindow()))
     for offset, messages in enumerate(MESSAGES):
         batch = JournalBatch(batch_of_messages(messages), []).serialize()
         assert store.append(store.state().epoch, cursors[offset], cursors[offset + 1], batch, len(messages))

@@ -4,7 +4,7 @@ import pytest
 
 from stream_miner.errors import SettingsError
 from stream_miner.service import counted_offsets
-from stream_miner.service.journal_batch import Resent, Source
+from stream_miner.service.journal_batch import BatchSource, Resent
 from tests.operations.scene import operate
 from tests.service.stepping import BASKETS, rules_of
 
@@ -70,7 +70,7 @@ def test_a_resent_basket_counts_once_when_the_inputs_are_read_again(
 
 def test_only_a_copy_of_a_record_that_counted_is_dropped():
     counted = counted_offsets.CountedOffsets()
-    counted.note(Source("t", "id", {0: (10, 20), 1: (0, 5)}, refused=[(0, 10), (1, 4), (0, 15)]))
+    counted.note(BatchSource("t", "id", {0: (10, 20), 1: (0, 5)}, refused=[(0, 10), (1, 4), (0, 15)]))
     counted = counted_offsets.CountedOffsets(counted.part().arrays())
     origins = [
         ("id", 0, 9),
@@ -83,7 +83,7 @@ def test_only_a_copy_of_a_record_that_counted_is_dropped():
         ("id", 0, 15),
     ]
     copies = [Resent([row], *origin) for row, origin in enumerate(origins)]
-    assert counted.note(Source("t", "id", {0: (20, 28)}, resent=copies)).tolist() == [2, 4, 7]
+    assert counted.note(BatchSource("t", "id", {0: (20, 28)}, resent=copies)).tolist() == [2, 4, 7]
 
 
 def test_appends_on_a_compacted_topic_are_dead_letters_until_it_is_mended(deployment, start_instance):

@@ -9,7 +9,7 @@ from stream_miner.cli.options import ConfigOption
 from stream_miner.errors import InputError
 
 if TYPE_CHECKING:
-    from stream_miner.operations.dead_letters import Letter
+    from stream_miner.operations.dead_letters import DeadLetterRecord
 
 _TABLE_ROWS = 50
 _VALUE_BYTES = 200
@@ -54,7 +54,7 @@ def command(
             _show_table(letters)
 
 
-def _show_table(letters: Iterable["Letter"]) -> None:
+def _show_table(letters: Iterable["DeadLetterRecord"]) -> None:
     from stream_miner.cli.terminal import counted, say, show, text_table
 
     last = deque(enumerate(letters, 1), _TABLE_ROWS)
