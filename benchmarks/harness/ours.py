@@ -17,7 +17,9 @@ PRUNING = {
 
 def update(miner: Miner, messages: list):
     miner.add(messages)
-    return miner.update()
+    model = miner.update()
+    len(model.itemsets.table)  # It is built on first use, and the peers build all of theirs.
+    return model
 
 
 def mine(workload: Workload, edges, messages: list, **settings) -> Miner:
