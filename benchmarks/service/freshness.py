@@ -65,9 +65,7 @@ def run(quick: bool):
         moment_when(instance, exact_for(baskets))
         service = psutil.Process(instance.process.pid)
         with RuleReader(broker.address, deployment.rules_topic) as reader, ThreadPoolExecutor() as pool:
-            print(
-                f"FoodMart with its taxonomy and {len(reader.snapshot().rules):,} rules, sent again and again."
-            )
+            print(f"FoodMart with its taxonomy and {len(reader.snapshot().rules):,} rules, sent repeatedly.")
             table = Table("Baskets a second", "Median", "99th percentile", "Exact versions", "Cores")
             for rate, length in [(200, 3), *((rate, seconds) for rate in MOST_SECONDS_BY_RATE)]:
                 service.cpu_percent()

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition, Uuid
+from confluent_kafka import (
+    ConsumerGroupState,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+    Uuid,
+)
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AdminClient,
     ConfigResource,
@@ -31,6 +39,11 @@ _AGAINST_POLICY = (
     KafkaError.POLICY_VIOLATION,
     KafkaError.INVALID_CONFIG,
     KafkaError.INVALID_REPLICATION_FACTOR,
+)
+_IN_USE = (
+    ConsumerGroupState.STABLE,
+    ConsumerGroupState.PREPARING_REBALANCING,
+    ConsumerGroupState.COMPLETING_REBALANCING,
 )
 _NO_ID = str(Uuid(0, 0))
 
@@ -80,14 +93,15 @@ class Topics:
 
         return self._ask_if_allowed(request) or {}
 
-    def group_members(self) -> int:
-        """How many consumers the deployment's group has now, or 0 if the cluster does not tell."""
-        name = self._settings.name
+    def group_has_members(self) -> bool:
+        """Whether the deployment's consumer group is in use. False if the cluster does not tell."""
 
-        def request(admin: AdminClient, seconds: float) -> int:
-            return len(admin.describe_consumer_groups([name], request_timeout=seconds)[name].result().members)
+        def request(admin: AdminClient, seconds: float) -> bool:
+            # Describing the group would be direct, but librdkafka aborts if its coordinator dies meanwhile.
+            groups = admin.list_consumer_groups(request_timeout=seconds).result().valid
+            return any(group.group_id == self._settings.name and group.state in _IN_USE for group in groups)
 
-        return self._ask_if_allowed(request) or 0
+        return bool(self._ask_if_allowed(request))
 
     def extents(self, names: Collection[str]) -> dict[Partition, Extent]:
         """Every partition of those of the topics that exist. Open transactions lie past the end."""

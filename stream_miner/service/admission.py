@@ -49,8 +49,8 @@ class Admission:
 
     def check_before_joining(self) -> None:
         """As `check`. Instances that share a consumer group but not a Redis would each miss baskets."""
-        # An instance joins only once there is a state, so the members are counted before the state is read.
-        others_run = self._store.state() is None and self._topics.group_members()
+        # An instance joins only once there is a state, so Kafka is asked before the state is read.
+        others_run = self._store.state() is None and self._topics.group_has_members()
         state = self._store.state()
         if others_run and state is None:
             raise BlockedError(

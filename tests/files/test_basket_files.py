@@ -158,7 +158,7 @@ def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
         (ROWS, {"drop": ["item=milk"]}, "--drop does not apply"),
         ("café,thé\n".encode("cp1252"), {}, "--encoding"),
         (ROWS, {"encoding": "morse"}, "'morse' is not known"),
-        (gzip.compress(ROWS.encode())[:-12], {}, "cut off"),
+        (gzip.compress(ROWS.encode(), mtime=0)[:-12], {}, "cut off"),
         (b"PK\x03\x04", {}, "Save the table as CSV"),
         ("\n", {}, "empty"),
     ],

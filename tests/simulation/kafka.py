@@ -163,8 +163,8 @@ class Topics(Client):
     def cluster_id(self):
         return self.call(lambda: self.broker.cluster_id)
 
-    def group_members(self):
-        return self.call(lambda: len(self.broker.members))
+    def group_has_members(self):
+        return self.call(lambda: bool(self.broker.members))
 
     def config(self, name):
         return self.call(dict)
