@@ -13,6 +13,7 @@ ConfigOption = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="Settings as TOML. STREAM_MINER_* variables override it."),
 ]
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
 def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:

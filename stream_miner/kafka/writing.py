@@ -10,6 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 
 from stream_miner.kafka.clients import NAME_HEADER, new_producer
 from stream_miner.publishing.marker import VERSION_HEADER
+from stream_miner.publishing.rows import Outgoing
 from stream_miner.settings import Settings
 
 DELIVERY_SECONDS = 20
@@ -21,10 +22,6 @@ KEYLESS_HEADER = "keyless"
 # On a resent dead letter: the topic id, partition and offset of the record that was refused.
 RESENT_HEADER = "resent-from"
 
-# A key, a value or None for a tombstone, and a partition if the key is not to choose it.
-KeyedRecord = tuple[bytes, bytes | None] | tuple[bytes, bytes | None, int]
-
-_BY_KEY = -1
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
@@ -82,10 +79,9 @@ class Transactions:
         self._headers = [(NAME_HEADER, self._name), (VERSION_HEADER, b"%d" % version)]
         self._producer.begin_transaction()
 
-    def send(self, topic: str, records: Iterable[KeyedRecord]) -> None:
+    def send(self, topic: str, records: Iterable[Outgoing]) -> None:
         """Returns once the broker has answered for all. If it refused one, what follows fails."""
-        for key, value, *partition in records:
-            number = partition[0] if partition else _BY_KEY
+        for key, value, number in records:
             produce(self._producer, topic, key=key, value=value, partition=number, headers=self._headers)
         _flush(self._producer)
 
@@ -124,22 +120,11 @@ class DeadLetters:
 
     def _send_whole(self, producer: Producer, letters: Sequence[DeadLetter]) -> list[DeadLetter]:
         """Returns the letters that were too large."""
-        failures: list[tuple[DeadLetter, KafkaError]] = []
-
-        def note(letter: DeadLetter, error: KafkaError | None, _: object = None) -> None:
-            if error:
-                failures.append((letter, error))
-
-        for letter in letters:
-            try:
-                produce(producer, self._topic, on_delivery=partial(note, letter), **self._fields(*letter))
-            except KafkaException as error:
-                note(letter, error.args[0])
-        _flush(producer)
-        for _, failure in failures:
+        failures = deliver(producer, (self._fields(*letter) for letter in letters))
+        for failure in failures.values():
             if failure.code() not in _TOO_LARGE:
                 raise KafkaException(failure)
-        return [letter for letter, _ in failures]
+        return [letters[index] for index in failures]
 
     def _fields(self, original: Original, reason: str) -> dict[str, Any]:
         key = original.key
@@ -154,7 +139,19 @@ class DeadLetters:
         if key is None and self._needs_keys:
             key = original.where.encode()
             headers.append((KEYLESS_HEADER, "true"))
-        return {"key": key, "value": original.value, "headers": headers}
+        return {"topic": self._topic, "key": key, "value": original.value, "headers": headers}
+
+
+def deliver(producer: Producer, records: Iterable[dict[str, Any]]) -> dict[int, KafkaError]:
+    """Send records, each as the arguments of `produce`. Returns the failures by the record's index."""
+    outcomes: dict[int, KafkaError | None] = {}
+    for index, fields in enumerate(records):
+        try:
+            produce(producer, on_delivery=lambda error, _, at=index: outcomes.setdefault(at, error), **fields)
+        except KafkaException as error:
+            outcomes[index] = error.args[0]
+    _flush(producer)
+    return {index: error for index, error in outcomes.items() if error}
 
 
 def produce(producer: Producer, topic: str, **fields: Any) -> None:
@@ -179,13 +176,14 @@ def _abandon(producer: Producer) -> None:
 
 
 def _halve(letter: DeadLetter) -> DeadLetter:
+    """With half of its largest part."""
     original, reason = letter
-    if sum(len(name) + len(value or b"") for name, value in original.headers) > len(original.value or b""):
-        return msgspec.structs.replace(
-            original, headers=original.headers[: len(original.headers) // 2]
-        ), reason
-    longer = "key" if len(original.key or b"") > len(original.value or b"") else "value"
-    content = getattr(original, longer)
-    if not content:
+    sizes = {
+        "value": len(original.value or b""),
+        "key": len(original.key or b""),
+        "headers": sum(len(name) + len(value or b"") for name, value in original.headers),
+    }
+    if not sizes[largest := max(sizes, key=sizes.__getitem__)]:
         raise KafkaException(KafkaError(KafkaError.MSG_SIZE_TOO_LARGE))
-    return msgspec.structs.replace(original, **{longer: content[: len(content) // 2]}), reason
+    content = getattr(original, largest)
+    return msgspec.structs.replace(original, **{largest: content[: len(content) // 2]}), reason

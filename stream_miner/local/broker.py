@@ -5,16 +5,16 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack
-from typing import Self
 
 from confluent_kafka import KafkaError
 
 from stream_miner.errors import RefusedError
 from stream_miner.local.processes import tethered
+from stream_miner.local.server import Running
 
 
-class LocalBroker:
-    """librdkafka's mock cluster in a process of its own, running while entered.
+class LocalBroker(Running):
+    """librdkafka's mock cluster in a process of its own.
 
     It keeps the last 5 MiB of each partition, in memory. It does not compact, fence producers or hide
     aborted records, and it cannot create topics for clients: use `create_topic`.
@@ -22,19 +22,12 @@ class LocalBroker:
 
     program: tuple[str, ...] = ("-m", "stream_miner.local.mock_cluster")
 
-    def __enter__(self) -> Self:
-        command = [sys.executable, "-P", *self.program]
-        self._lock = threading.Lock()
-        with ExitStack() as stack:
-            self.process = stack.enter_context(
-                tethered(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-            )
-            self.address = self._reply()
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+    def _set_up(self, stack: ExitStack) -> None:
+        command, self._lock = [sys.executable, "-P", *self.program], threading.Lock()
+        self.process = stack.enter_context(
+            tethered(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        )
+        self.address = self._reply()
 
     def create_topic(self, name: str, partitions: int = 1) -> None:
         self._control("topic_create", name, partitions, 1)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import tomli_w
 
@@ -16,6 +16,7 @@ from stream_miner.local.apache_kafka import ApacheKafka
 from stream_miner.local.broker import LocalBroker
 from stream_miner.local.processes import free_port, tethered, wait_for
 from stream_miner.local.redis_server import LocalRedis
+from stream_miner.local.server import Running
 from stream_miner.operations.servers import Servers
 from stream_miner.settings import ENV_PREFIX, load_settings, merge_tables, read_toml
 
@@ -28,7 +29,7 @@ _SERVER_VARIABLE = re.compile(
 )
 
 
-class LocalDeployment:
+class LocalDeployment(Running):
     """Runs while entered, and leaves nothing behind.
 
     A `config` file and the environment outrank `defaults`, except in naming servers: entering removes such
@@ -41,29 +42,21 @@ class LocalDeployment:
         self._tables = merge_tables(defaults, read_toml(config))
         self._show_log, self._apache = show_log, apache
 
-    def __enter__(self) -> Self:
+    def _set_up(self, stack: ExitStack) -> None:
         for name in list(filter(_SERVER_VARIABLE.fullmatch, os.environ)):
             del os.environ[name]
-        with ExitStack() as stack:
-            broker = (
-                stack.enter_context(ApacheKafka()) if self._apache else stack.enter_context(LocalBroker())
-            )
-            redis = stack.enter_context(LocalRedis())
-            self.redis_url = redis.url
-            self.config, self._log = redis.folder / "stream-miner.toml", redis.folder / "service.log"
-            self._configure(broker.address)
-            if isinstance(broker, LocalBroker):  # On Apache Kafka the service creates them.
-                self._create_topics(broker)
-            self.servers = Servers(self.settings)
-            command = [sys.executable, "-P", "-m", "stream_miner", "run", "--config", str(self.config)]
-            log = None if self._show_log else stack.enter_context(self._log.open("wb"))
-            self._service = stack.enter_context(tethered(command, stdout=log, stderr=log))
-            stack.callback(self._stop_service)
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        broker = stack.enter_context(ApacheKafka()) if self._apache else stack.enter_context(LocalBroker())
+        redis = stack.enter_context(LocalRedis())
+        self.redis_url = redis.url
+        self.config, self._log = redis.folder / "stream-miner.toml", redis.folder / "service.log"
+        self._configure(broker.address)
+        if isinstance(broker, LocalBroker):  # On Apache Kafka the service creates them.
+            self._create_topics(broker)
+        self.servers = Servers(self.settings)
+        command = [sys.executable, "-P", "-m", "stream_miner", "run", "--config", str(self.config)]
+        log = None if self._show_log else stack.enter_context(self._log.open("wb"))
+        self._service = stack.enter_context(tethered(command, stdout=log, stderr=log))
+        stack.callback(self._stop_service)
 
     def check_running(self) -> None:
         if self._service.poll() is not None:

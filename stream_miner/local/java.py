@@ -5,16 +5,14 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from zlib import crc32
 
-from stream_miner.local.processes import tethered, wait_for
 from stream_miner.local.programs import cached_folder, conda_package
+from stream_miner.local.server import LocalServer
 
 OLDEST_JAVA = 17
 
@@ -75,55 +73,21 @@ def fetch_jars(*artifacts: str) -> Path:
     return cached_folder(f"{name}-{version}-{crc32(repr(artifacts).encode()):08x}", fetch)
 
 
-class JavaServer:
-    """A Java server in a temporary folder, which runs while entered.
-
-    `files` are the properties files to put in that folder, by name. The server has started once its log
-    holds the text `started`.
-    """
-
-    process: subprocess.Popen[bytes]
+class JavaServer(LocalServer):
+    """`files` are its properties files, by name. It is up once its log holds the text `started`."""
 
     def __init__(
         self, name: str, command: Sequence[str], files: Mapping[str, Mapping[str, object]], started: str
     ) -> None:
-        self._name, self._command, self._files, self._started = name, command, files, started
-        self._running = ExitStack()
-
-    def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stream-miner-")))
-            self.log = self.folder / "server.log"
-            self._prepare()
-            stack.callback(self.kill)
-            self.start()
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
-
-    def start(self) -> None:
-        """Start on whatever data the folder holds, and return once the server is up."""
-        with self.log.open("wb") as log:
-            self.process = self._running.enter_context(
-                tethered(self._command, cwd=self.folder, stdout=log, stderr=log)
-            )
-        wait_for(self._has_started, f"{self._name} to start")
-
-    def kill(self) -> None:
-        """Stop as a crash would. The data stays for the next `start`."""
-        self._running.close()
+        super().__init__(name, command)
+        self._files, self._started = files, started
 
     def _prepare(self) -> None:
         for name, properties in self._files.items():
             (self.folder / name).write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
 
-    def _has_started(self) -> bool:
-        ended, log = self.process.poll() is not None, self.log.read_text(errors="replace")
-        if ended:
-            raise OSError(f"{self._name} stopped: {log[-2000:]}")
-        return self._started in log
+    def _is_up(self) -> bool:
+        return self._started in self.log.read_text(errors="replace")
 
 
 if __name__ == "__main__":

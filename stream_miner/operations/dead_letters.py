@@ -1,24 +1,24 @@
 """Reading the refused records back, and sending them to their topics again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from hashlib import sha256
 from itertools import islice
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka import Message
 
 from stream_miner.errors import RefusedError
 from stream_miner.kafka.clients import new_producer
+from stream_miner.kafka.topics import Topic
 from stream_miner.kafka.wanted import input_names
 from stream_miner.kafka.writing import (
     DELIVERY_SECONDS,
     KEYLESS_HEADER,
     ORIGINAL_HEADER_PREFIX,
     RESENT_HEADER,
+    deliver,
     headers_of,
-    produce,
 )
 from stream_miner.operations.servers import Servers, text_headers
 from stream_miner.store.store import Store
@@ -35,6 +35,16 @@ class DeadLetterRecord:
     value: bytes | None
     partition: int
     headers: list[tuple[str, bytes | None]]  # Those that it is resent with.
+
+    def as_resent(self, topics: Mapping[str, Topic]) -> dict[str, Any]:
+        fields: dict[str, Any] = {
+            "topic": self.topic,
+            "key": self.key,
+            "value": self.value,
+            "headers": self.headers,
+        }
+        exists = self.topic in topics and self.partition < topics[self.topic].partitions
+        return fields | {"partition": self.partition} if exists else fields
 
     @property
     def identity(self) -> bytes:
@@ -66,12 +76,6 @@ def resend(servers: Servers, letters: Sequence[DeadLetterRecord], again: bool) -
     servers.require_same_deployment()
     store, topics = servers.store, servers.topics.describe(input_names(servers.settings))
     producer = new_producer(servers.settings, message_timeout_ms=DELIVERY_SECONDS * 1000)
-    failures: list[str] = []
-
-    def note(letter: DeadLetterRecord, error: KafkaError | None, _: object = None) -> None:
-        if error:
-            failures.append(f"{letter.where} ({error.str()})")
-
     waiting = iter(letters)
     sent = passed = 0
     while round_ := list(islice(waiting, _LETTERS_PER_ROUND)):
@@ -79,15 +83,8 @@ def resend(servers: Servers, letters: Sequence[DeadLetterRecord], again: bool) -
         for letter in round_:
             pipeline.sadd(resent_key(store), letter.identity)
         due = [letter for letter, is_new in zip(round_, pipeline.execute(), strict=True) if is_new or again]
-        for letter in due:
-            fields: dict[str, Any] = {"key": letter.key, "value": letter.value, "headers": letter.headers}
-            if letter.topic in topics and letter.partition < topics[letter.topic].partitions:
-                fields["partition"] = letter.partition
-            try:
-                produce(producer, letter.topic, on_delivery=partial(note, letter), **fields)
-            except KafkaException as error:
-                note(letter, error.args[0])
-        producer.flush()
+        errors = deliver(producer, (letter.as_resent(topics) for letter in due))
+        failures = [f"{due[index].where} ({error.str()})" for index, error in errors.items()]
         sent, passed = sent + len(due) - len(failures), passed + len(round_) - len(due)
         if failures:
             raise OSError(
@@ -114,8 +111,6 @@ def _letter(record: Message) -> DeadLetterRecord:
     ]
     if "topic-id" in headers and RESENT_HEADER not in dict(own):  # A copy of a copy names the first record.
         own.append((RESENT_HEADER, f"{headers['topic-id']} {partition} {offset}".encode()))
-    key, number = (
-        None if KEYLESS_HEADER in headers else record.key(),
-        int(partition) if partition.isdecimal() else -1,
-    )
+    key = None if KEYLESS_HEADER in headers else record.key()
+    number = int(partition) if partition.isdecimal() else -1
     return DeadLetterRecord(topic, f"{topic}:{partition}:{offset}", error, key, record.value(), number, own)

@@ -19,6 +19,7 @@ from stream_miner.service.tasks import LAST_RETRY_SECONDS, RETRIABLE_ERRORS, Tas
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client, connect
 from stream_miner.store.model_copy import ModelCopy
+from stream_miner.web.operations import operations_routes
 from stream_miner.web.server import HttpServer
 
 IDLE_SECONDS = 0.025
@@ -47,14 +48,9 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         ready = partial(_is_ready, instance, reader)
         context.metrics.ready.set_function(ready)
         context.metrics.reader_stalled.set_function(lambda: reader.stalled_seconds)
-        server = HttpServer(
-            settings.http,
-            partial(_status, instance, reader),
-            ready,
-            threads.healthy,
-            context.metrics.registry,
-            reader.snapshot,
-        )
+        status, registry = partial(_status, instance, reader), context.metrics.registry
+        operations = operations_routes(status, ready, threads.healthy, registry)
+        server = HttpServer(settings.http, operations, reader.snapshot)
         server.start()
         log.info("%s runs as %s, with HTTP on %s:%d.", settings.name, role, settings.http.host, server.port)
         _run(instance, threads, stop)

@@ -14,6 +14,7 @@ def operations_routes(
     healthy: Callable[[], bool],
     registry: CollectorRegistry,
 ) -> APIRouter:
+    """`ready` and `healthy` must not block; `status` is called from worker threads."""
     router = APIRouter(tags=["operations"])
 
     # The probes are coroutines, so that they never queue for a worker thread behind slower requests.

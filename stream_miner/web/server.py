@@ -4,20 +4,16 @@ import ipaddress
 import logging
 import socket
 import threading
-from collections.abc import Callable
 from importlib.metadata import version
-from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from prometheus_client import CollectorRegistry
 
 from stream_miner.settings import HttpSettings
 from stream_miner.web.access import AccessGuard
 from stream_miner.web.api import SnapshotSource, rule_routes
-from stream_miner.web.operations import operations_routes
 from stream_miner.web.page import page_routes
 
 log = logging.getLogger(__name__)
@@ -27,17 +23,7 @@ _SHUTDOWN_SECONDS = 2
 
 
 class HttpServer:
-    """`ready` and `healthy` must not block; `status` is called from worker threads."""
-
-    def __init__(
-        self,
-        settings: HttpSettings,
-        status: Callable[[], dict[str, Any]],
-        ready: Callable[[], bool],
-        healthy: Callable[[], bool],
-        registry: CollectorRegistry,
-        rules: SnapshotSource,
-    ) -> None:
+    def __init__(self, settings: HttpSettings, operations: APIRouter, rules: SnapshotSource) -> None:
         self._settings = settings
         self._app = FastAPI(
             title="Stream Miner",
@@ -47,7 +33,7 @@ class HttpServer:
             max_body_size=MAX_BODY_BYTES,
             exception_handlers={RequestValidationError: _explain_refusal},
         )
-        self._app.include_router(operations_routes(status, ready, healthy, registry))
+        self._app.include_router(operations)
         self._app.include_router(rule_routes(rules))
         self._app.include_router(page_routes())
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None

@@ -33,7 +33,8 @@ def test_servers_end_when_their_parent_is_killed_even_if_frozen(tmp_path_factory
 def test_redis_keeps_its_data_over_a_crash_and_removes_it_at_the_end():
     with LocalRedis() as server:
         server.client.set("key", "value")
-        server.restart()
+        server.kill()
+        server.start()
         assert server.client.get("key") == b"value"
     assert not server.folder.exists()
 

@@ -28,7 +28,7 @@ def test_a_takeover_fences_the_last_miner_and_aborts_its_version(deployment, sta
     stale = Transactions(instance.settings)
     stale.fence()
     stale.begin(version=1)
-    stale.send(deployment.rules_topic, [(b'[["ghost"],["tea"]]', b"{}")])
+    stale.send(deployment.rules_topic, [(b'[["ghost"],["tea"]]', b"{}", 0)])
 
     start_instance(deployment).until_exact(len(BASKETS))
     with pytest.raises(KafkaException):

@@ -8,6 +8,7 @@ import httpx
 from prometheus_client import CollectorRegistry, Counter
 
 from stream_miner.settings import HttpSettings
+from stream_miner.web.operations import operations_routes
 from stream_miner.web.server import HttpServer
 
 
@@ -25,7 +26,9 @@ def serving(snapshot=None, **http):
         return state.snapshot
 
     callbacks = (lambda: state.status, lambda: state.ready, lambda: state.healthy)
-    state.server = HttpServer(HttpSettings(**{"port": 0} | http), *callbacks, registry, rules)
+    state.server = HttpServer(
+        HttpSettings(**{"port": 0} | http), operations_routes(*callbacks, registry), rules
+    )
     state.server.start()
     state.url = f"http://127.0.0.1:{state.server.port}"
     try:

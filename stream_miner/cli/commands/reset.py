@@ -1,14 +1,9 @@
-from typing import Annotated
-
 import typer
 
-from stream_miner.cli.options import ConfigOption
+from stream_miner.cli.options import ConfigOption, YesOption
 
 
-def command(
-    config: ConfigOption = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
-) -> None:
+def command(config: ConfigOption = None, yes: YesOption = False) -> None:
     """Delete this deployment's history, offsets and rules. Input topics and other deployments stay."""
     from stream_miner.cli.operating import deployment
     from stream_miner.cli.terminal import counted, say

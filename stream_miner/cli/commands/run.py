@@ -4,8 +4,7 @@ import gc
 import os
 import signal
 import threading
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,15 +12,11 @@ from stream_miner.cli.options import ConfigOption
 from stream_miner.errors import InputError
 
 
-class Role(StrEnum):
-    ALL = "all"
-    INGEST = "ingest"
-    MINER = "miner"
-
-
 def command(
     config: ConfigOption = None,
-    role: Annotated[Role, typer.Option(help="Run both halves of the service, or one.")] = Role.ALL,
+    role: Annotated[
+        Literal["all", "ingest", "miner"], typer.Option(help="Run both halves of the service, or one.")
+    ] = "all",
 ) -> None:
     """Run the service: baskets and taxonomy changes in, rules out. SIGTERM or Ctrl-C stops it cleanly."""
     stop = threading.Event()
@@ -47,6 +42,6 @@ def command(
 
         configure_logs(settings.log)
         gc.freeze()
-        clean = serve(settings, role.value, stop)
+        clean = serve(settings, role, stop)
     # A thread may still wait for a server, or be mining. Python's own exit could hang or crash on it.
     os._exit(0 if clean else 1)
