@@ -9,11 +9,12 @@ import numpy as np
 
 from stream_miner.cli.terminal import printable, rule_table, say, show, text_table
 from stream_miner.files import exports
+from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.view import RULE_MEASURES, Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue
-from stream_miner.publishing.records import chunks, rule_values
+from stream_miner.publishing.records import rule_values
 
 TABLE_ROWS = 50
 

@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch
+from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.ranking import node_ranks
 from stream_miner.mining.rules.view import Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 
-_ROWS_AT_A_TIME = 50_000
 _LEAST_MILLISECONDS = 10**11
 # A spreadsheet set to another separator cuts a cell at these, and would run a formula that follows.
 _HIDDEN_FORMULA = re.compile(r"""([;\t\r\n])(?=[\s"]*[=+\-@])""")
@@ -47,12 +47,9 @@ def basket_records(batch: Batch) -> list[tuple[bytes | None, bytes]]:
         for time in batch.times.tolist()
     ]
     actions = ((batch.actions == action).tolist() for action in (APPEND, DELETE))
-    values = map(_encoder.encode, map(_Basket, batch.item_lists(), ids, times, *actions, revisions_of(batch)))
+    revisions = [None if revision == NO_TIME else revision for revision in batch.revisions.tolist()]
+    values = map(_encoder.encode, map(_Basket, batch.item_lists(), ids, times, *actions, revisions))
     return [(key.encode() or None, value) for key, value in zip(ids, values, strict=True)]
-
-
-def revisions_of(batch: Batch) -> list[int | None]:
-    return [None if revision == NO_TIME else revision for revision in batch.revisions.tolist()]
 
 
 def commonest_first(table: ItemsetTable, catalogue: Catalogue) -> Array:
@@ -71,14 +68,14 @@ def labelled(nodes: Array, catalogue: Catalogue, label: Callable[[int], str]) ->
 
 
 def itemset_lines(table: ItemsetTable, catalogue: Catalogue, rows: Array) -> Iterator[bytes]:
-    for chunk in _chunks(rows):
+    for chunk in chunks(rows):
         items = labelled(table.nodes[chunk], catalogue, catalogue.ids.__getitem__)
         yield _encoder.encode_lines(map(_Itemset, items, table.counts[chunk].tolist()))
 
 
 def itemset_csv(table: ItemsetTable, catalogue: Catalogue, rows: Array) -> Iterator[bytes]:
     yield _csv([["items", *["names"] * bool(catalogue.names), "size", "count", "support"]])
-    for chunk in _chunks(rows):
+    for chunk in chunks(rows):
         numbers = (table.sizes[chunk], table.counts[chunk], table.counts[chunk] / table.baskets)
         yield _csv(
             zip(*_cells(table.nodes, catalogue, [chunk]), *(each.tolist() for each in numbers), strict=True)
@@ -88,7 +85,7 @@ def itemset_csv(table: ItemsetTable, catalogue: Catalogue, rows: Array) -> Itera
 def rule_csv(rules: Rules, indexes: Array, measures: Sequence[str]) -> Iterator[bytes]:
     names = ["antecedent_names", "consequent_names"] * bool(rules.catalogue.names)
     yield _csv([["antecedent", "consequent", *names, "count", *measures]])
-    for part in map(rules.take, _chunks(indexes)):
+    for part in map(rules.take, chunks(indexes)):
         sides = _cells(part.sides, part.catalogue, [part.antecedent, part.consequent])
         numbers = (_number_cells(part.measure(name)) for name in measures)
         yield _csv(zip(*sides, part.counts.xy.astype(np.int64).tolist(), *numbers, strict=True))
@@ -113,7 +110,3 @@ def _csv(rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()
-
-
-def _chunks(rows: Array) -> Iterator[Array]:
-    return (rows[first : first + _ROWS_AT_A_TIME] for first in range(0, len(rows), _ROWS_AT_A_TIME))

@@ -71,7 +71,7 @@ class Topics:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.admin = new_admin(settings)
-        self._has_controller = False
+        self._saw_controller = False
 
     def cluster_id(self) -> str:
         return self._cluster().cluster_id or ""
@@ -81,7 +81,12 @@ class Topics:
 
     def describe(self, names: Collection[str]) -> dict[str, Topic]:
         """Those of the topics that exist and that this client may see."""
-        return self._ask(partial(self._describe, names))
+        if self._has_controller():
+            return self._ask(partial(_describe, names))
+        counts = {name: _count_partitions(self._cluster(name).topics[name]) for name in names}
+        return {
+            name: Topic("", count) for name, count in counts.items() if count
+        }  # Plain metadata has no ids.
 
     def config(self, name: str) -> dict[str, str]:
         """A topic's settings, or none if the cluster does not tell them to this client."""
@@ -128,7 +133,7 @@ class Topics:
         """Create those that are missing, where the cluster allows it. Returns those still missing."""
         found = self.describe([topic.name for topic in wanted])
         missing = [topic for topic in wanted if topic.name not in found]
-        return [topic for topic in missing if not (self._has_controller and self._create(topic))]
+        return [topic for topic in missing if not (self._has_controller() and self._create(topic))]
 
     def _create(self, topic: WantedTopic) -> bool:
         """Managed clusters often dictate the replicas and the segments, so the last try leaves them open."""
@@ -165,43 +170,25 @@ class Topics:
         return request(self.admin, REQUEST_SECONDS)
 
     def _ask_if_allowed(self, request: Callable[[AdminClient, float], Answer]) -> Answer | None:
-        cluster = self._cluster()
         try:
-            return self._ask(request) if cluster.controller_id in cluster.brokers else None
+            return self._ask(request) if self._has_controller() else None
         except KafkaException as error:
             if error.args[0].code() in _UNANSWERED:
                 raise
             return None
 
-    def _cluster(self) -> Any:
-        # Naming a topic spares the metadata of all the others.
-        return self._ask(lambda admin, seconds: admin.list_topics(self._settings.kafka.rules_topic, seconds))
+    def _has_controller(self) -> bool:
+        """Admin calls wait in vain on a cluster that names none."""
+        if not self._saw_controller:
+            cluster = self._cluster()
+            self._saw_controller = cluster.controller_id in cluster.brokers
+        return self._saw_controller
 
-    def _describe(self, names: Collection[str], admin: AdminClient, seconds: float) -> dict[str, Topic]:
-        admin.poll(0)  # Hands the client's log lines to Python.
-        if not self._has_controller:
-            # Admin calls wait in vain on a cluster that names no controller; plain metadata has no ids.
-            listed = {name: self._count_partitions(name, admin, seconds) for name in names}
-            if not self._has_controller:
-                return {name: Topic("", partitions) for name, partitions in listed.items() if partitions}
-        topics = {}
-        for name, answer in admin.describe_topics(
-            TopicCollection(list(names)), request_timeout=seconds
-        ).items():
-            try:
-                topics[name] = _topic_of(answer.result())
-            except KafkaException as error:
-                if error.args[0].code() not in _ABSENT:
-                    raise
-        return topics
-
-    def _count_partitions(self, name: str, admin: AdminClient, seconds: float) -> int:
-        cluster = admin.list_topics(name, timeout=seconds)
-        self._has_controller = cluster.controller_id in cluster.brokers
-        topic = cluster.topics[name]
-        if topic.error and topic.error.code() not in _ABSENT:
-            raise KafkaException(topic.error)
-        return len(topic.partitions)
+    def _cluster(self, topic: str | None = None) -> Any:
+        """Naming a topic spares the metadata of all the others."""
+        return self._ask(
+            lambda admin, wait: admin.list_topics(topic or self._settings.kafka.rules_topic, wait)
+        )
 
     def _offsets(self, partitions: list[Partition], which: OffsetSpec) -> dict[Partition, int]:
         """Of those of the partitions whose leader answers."""
@@ -228,6 +215,24 @@ def unavailable(topics: dict[str, Topic], extents: Collection[Partition]) -> lis
     """The partitions of these topics that have no extent."""
     partitions = ((name, number) for name, topic in topics.items() for number in range(topic.partitions))
     return [partition for partition in partitions if partition not in extents]
+
+
+def _describe(names: Collection[str], admin: AdminClient, seconds: float) -> dict[str, Topic]:
+    admin.poll(0)  # Hands the client's log lines to Python.
+    topics = {}
+    for name, answer in admin.describe_topics(TopicCollection(list(names)), request_timeout=seconds).items():
+        try:
+            topics[name] = _topic_of(answer.result())
+        except KafkaException as error:
+            if error.args[0].code() not in _ABSENT:
+                raise
+    return topics
+
+
+def _count_partitions(metadata: Any) -> int:
+    if metadata.error and metadata.error.code() not in _ABSENT:
+        raise KafkaException(metadata.error)
+    return len(metadata.partitions)
 
 
 def _topic_of(description: Any) -> Topic:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from stream_miner.errors import RefusedError
 from stream_miner.kafka.topics import Extent, Partition
 from stream_miner.operations.servers import Servers
-from stream_miner.service.admission import configured_identity, mismatches, narrowings, stored_identity
+from stream_miner.service.admission import mismatches, narrowings, stored_identity
 from stream_miner.service.applier import read_journal
 from stream_miner.store.records import Cursor, Identity, State
 
@@ -21,7 +21,7 @@ class Adoption:
 
 def plan_adoption(servers: Servers) -> Adoption | None:
     """What would change, and what that loses. None if the stored deployment is as configured."""
-    state, own = servers.state(), configured_identity(servers.settings, servers.topics)
+    state, own = servers.state(), servers.admission.identity
     stored = stored_identity(state, own, servers.topics)
     if stored == own:
         return None

@@ -13,13 +13,6 @@ from stream_miner.kafka.wanted import MAX_REPLICAS, WantedTopic
 from stream_miner.kafka.writing import Transactions
 from stream_miner.operations.findings import Finding
 from stream_miner.operations.servers import Servers
-from stream_miner.service.admission import (
-    configured_identity,
-    mismatches,
-    narrowings,
-    refuse,
-    stored_identity,
-)
 from stream_miner.service.batching import compaction_fault, is_compacted
 from stream_miner.service.gaps import find_gaps
 from stream_miner.settings import Settings
@@ -64,9 +57,7 @@ def check_topics(servers: Servers) -> Iterator[Finding]:
 def check_identity(servers: Servers) -> Iterator[Finding]:
     """Whether an instance with these settings may start, and agrees with those that run."""
     if state := servers.store.state():
-        own = configured_identity(servers.settings, servers.topics)
-        stored = stored_identity(state, own, servers.topics)
-        refuse(servers.settings, mismatches(stored, own) + narrowings(stored, own))
+        servers.admission.require_fit(state, allow_narrower=False)
         yield Finding("ok", "The stored deployment has this cluster, these topics and no wider window.")
         for disagreement in Roster(servers.store.keys).disagreements():
             yield Finding("warning", disagreement, "Restart them all with the same settings.")

@@ -11,11 +11,11 @@ from typing import Any
 from confluent_kafka import Message
 
 from stream_miner.errors import RefusedError
-from stream_miner.files.exports import revisions_of
+from stream_miner.files.exports import basket_records
 from stream_miner.kafka.reading import Reader
 from stream_miner.messages.decoding import Decoder, DecoderUnavailableError
 from stream_miner.messages.times import EPOCH
-from stream_miner.mining.batch import APPEND, DELETE, Batch
+from stream_miner.mining.batch import Batch
 from stream_miner.operations.servers import Servers
 
 
@@ -82,15 +82,9 @@ class Peek:
 
 
 def _native_messages(batch: Batch) -> Iterator[dict[str, Any]]:
-    columns = batch.ids.tolist(), batch.times.tolist(), batch.actions.tolist(), batch.item_lists()
-    for basket_id, time_ms, action, items, revision in zip(*columns, revisions_of(batch), strict=True):
-        message: dict[str, Any] = {
-            "id": basket_id or None,
-            "ts": (EPOCH + timedelta(milliseconds=time_ms)).isoformat(),
-        }
-        if revision is not None:
-            message["revision"] = revision
-        if action == DELETE:
-            yield message | {"deleted": True}
-        else:
-            yield message | {"items": items} | ({"append": True} if action == APPEND else {})
+    """As `send` would write them, with a readable time."""
+    for (key, value), time_ms in zip(basket_records(batch), batch.times.tolist(), strict=True):
+        message = {"id": key, "ts": None} | json.loads(value)
+        if message.get("deleted"):
+            del message["items"]
+        yield message | {"ts": (EPOCH + timedelta(milliseconds=time_ms)).isoformat()}

@@ -4,7 +4,6 @@ import time
 
 from stream_miner.kafka.wanted import input_names
 from stream_miner.operations.servers import Servers
-from stream_miner.service.admission import Admission
 from stream_miner.service.context import Context
 from stream_miner.service.journal_follower import JournalFollower
 from stream_miner.service.lag import lag_by_topic
@@ -16,7 +15,7 @@ _POLL_SECONDS = 0.1
 
 def purge(servers: Servers) -> int:
     """Have the miner purge, or do it here if there is none. Returns the input records still unread."""
-    Admission(servers.settings, servers.store, servers.topics).check(servers.state())
+    servers.admission.check(servers.state())
     unread = _wait_for_ingest(servers)
     servers.store.request_purge()
     while (state := servers.state()).purge.request != state.purge_request:

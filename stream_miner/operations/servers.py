@@ -16,7 +16,7 @@ from stream_miner.kafka.reading import Reader, read_ranges
 from stream_miner.kafka.sending import broker_errors
 from stream_miner.kafka.topics import Partition, Topics
 from stream_miner.kafka.writing import headers_of
-from stream_miner.service.admission import configured_identity, mismatches, refuse, stored_identity
+from stream_miner.service.admission import Admission
 from stream_miner.service.tasks import RETRIABLE_ERRORS
 from stream_miner.settings import Settings
 from stream_miner.store.connection import connect, describe
@@ -41,6 +41,10 @@ class Servers:
         self._reach_kafka()
         return topics
 
+    @cached_property
+    def admission(self) -> Admission:
+        return Admission(self.settings, self.store, self.topics)
+
     @contextmanager
     def errors(self) -> Iterator[None]:
         """Turn the clients' errors into an OSError that names the server."""
@@ -58,8 +62,7 @@ class Servers:
     def require_same_deployment(self) -> None:
         """Raises SettingsError if Redis holds, under this name, a deployment of another cluster or topics."""
         if state := self.store.state():
-            own = configured_identity(self.settings, self.topics)
-            refuse(self.settings, mismatches(stored_identity(state, own, self.topics), own))
+            self.admission.require_fit(state, allow_narrower=True)
 
     @contextmanager
     def lease(self) -> Iterator[str | None]:

@@ -14,10 +14,11 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
-from stream_miner.publishing.records import RuleRecord, chunks, read_rule, rule_keys, rule_values
+from stream_miner.publishing.records import RuleRecord, read_rule, rule_keys, rule_values
 from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
 from stream_miner.publishing.state import DEPARTURES_KEPT, PublishedState
 

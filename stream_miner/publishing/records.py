@@ -19,8 +19,6 @@ Indexes = NDArray[np.integer[Any]]
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 Side = Annotated[list[str], msgspec.Meta(min_length=1)]
 
-_RULES_PER_CHUNK = 20_000
-
 
 class RuleRecord(msgspec.Struct, gc=False):
     """A value on the rules topic. msgspec writes NaN and infinity as null."""
@@ -59,11 +57,6 @@ _decoder = msgspec.json.Decoder(RuleRecord)
 _numbers_decoder = msgspec.json.Decoder(_Numbers)
 _key_decoder = msgspec.json.Decoder(tuple[Side, Side])
 _NO_NUMBERS = _Numbers(0, 0, 0, 0, False, 0, 0)
-
-
-def chunks(indexes: Indexes) -> Iterator[Indexes]:
-    """Rules are encoded so many at a time, which bounds the Python objects that exist at once."""
-    return (indexes[start : start + _RULES_PER_CHUNK] for start in range(0, len(indexes), _RULES_PER_CHUNK))
 
 
 def rule_keys(rules: Rules) -> Iterator[bytes]:

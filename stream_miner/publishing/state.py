@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
@@ -56,8 +57,8 @@ class PublishedState(KeyedRows):
         self._recode(catalogue)
         positions = np.flatnonzero(self.rows["xy"])
         unknown = positions[~self.rows["has_sides"][positions]]
-        for start in range(0, len(unknown), _KEYS_AT_A_TIME):
-            self._read_sides(unknown[start : start + _KEYS_AT_A_TIME])
+        for chunk in chunks(unknown, _KEYS_AT_A_TIME):
+            self._read_sides(chunk)
         if catalogue.size < len(catalogue.vocabulary.table):
             self._catalogue = replace(catalogue, texts=catalogue.vocabulary.table.texts())
         positions = positions[self._sides[positions, 0, 0] >= 0]  # A key that is junk has no sides.

@@ -28,7 +28,10 @@ class Admission:
     @property
     def identity(self) -> Identity:
         """What this instance is configured for. Kafka is asked once."""
-        self._own = self._own or configured_identity(self._settings, self._topics)
+        if self._own is None:
+            settings, inputs = self._settings, tuple(sorted(input_names(self._settings)))
+            window = StoredWindow(settings.mining.window_baskets, settings.mining.window_seconds)
+            self._own = Identity(self._topics.cluster_id(), inputs, settings.kafka.rules_topic, window)
         return self._own
 
     @property
@@ -36,16 +39,25 @@ class Admission:
         return self._window_at_start is not None
 
     def check(self, state: State | None) -> None:
-        """Raises SettingsError naming each difference. A state of format 1 is given this identity."""
+        """As `require_fit`. A state of format 1 is given this identity."""
         if state is None:
             return
-        own = self.identity
-        stored = stored_identity(state, own, self._topics)
-        refuse(self._settings, mismatches(stored, own) + ([] if self.admitted else narrowings(stored, own)))
-        if state.identity is None and not self._store.amend(state, identity=own):
+        stored = self.require_fit(state, allow_narrower=self.admitted)
+        if state.identity is None and not self._store.amend(state, identity=self.identity):
             self.check(self._store.state())
         elif not self.admitted:
             self._window_at_start = stored.window
+
+    def require_fit(self, state: State, allow_narrower: bool) -> Identity:
+        """Returns the stored identity, or raises SettingsError naming each difference. It writes nothing."""
+        own, stored = self.identity, stored_identity(state, self.identity, self._topics)
+        if differences := mismatches(stored, own) + ([] if allow_narrower else narrowings(stored, own)):
+            raise SettingsError(
+                f"These settings do not fit the deployment named {self._settings.name} that Redis holds: "
+                f"{'; '.join(differences)}. Nothing was changed. Correct them, give a second deployment a "
+                "`name` of its own, or make the change on purpose with `stream-miner adopt`."
+            )
+        return stored
 
     def check_before_joining(self) -> None:
         """As `check`. Instances that share a consumer group but not a Redis would each miss baskets."""
@@ -67,13 +79,6 @@ class Admission:
         is_wider = stored and self._window_at_start == stored.window != self.identity.window
         if state and is_wider and not self._store.amend(state, identity=self.identity):
             raise StaleError("the state changed while a wider window was being recorded")
-
-
-def configured_identity(settings: Settings, topics: Topics) -> Identity:
-    window = StoredWindow(settings.mining.window_baskets, settings.mining.window_seconds)
-    return Identity(
-        topics.cluster_id(), tuple(sorted(input_names(settings))), settings.kafka.rules_topic, window
-    )
 
 
 def stored_identity(state: State, own: Identity, topics: Topics) -> Identity:
@@ -113,12 +118,3 @@ def narrowings(stored: Identity, own: Identity) -> list[str]:
         for setting, (was, now) in pairs.items()
         if now and now < (was or math.inf)
     ]
-
-
-def refuse(settings: Settings, differences: list[str]) -> None:
-    if differences:
-        raise SettingsError(
-            f"These settings do not fit the deployment named {settings.name} that Redis holds: "
-            f"{'; '.join(differences)}. Nothing was changed. Correct them, give a second deployment a `name` "
-            "of its own, or make the change on purpose with `stream-miner adopt`."
-        )

@@ -27,11 +27,11 @@ class Clock(Protocol):
 
 
 class Timer:
-    """Due at first, and then a given time after each restart."""
+    """Due after `seconds`, and then a given time after each restart."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, seconds: float = 0) -> None:
         self._clock = clock
-        self._due_at = clock.monotonic()
+        self.restart(seconds)
 
     @property
     def due(self) -> bool:

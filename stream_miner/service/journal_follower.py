@@ -38,8 +38,10 @@ class JournalFollower:
         self._purge: Purge | None = None  # One that is done in memory, and awaits its checkpoint.
         self._dead_letters = context.new_dead_letters()
         self._refused: list[DeadLetter] = []
-        self._next_look, self._next_checkpoint = Timer(context.clock), Timer(context.clock)
-        self._next_checkpoint.restart(CHECKPOINT_SECONDS)
+        self._next_look, self._next_checkpoint = (
+            Timer(context.clock),
+            Timer(context.clock, CHECKPOINT_SECONDS),
+        )
         self._has_unsaved_update, self._paused = False, Timer(context.clock)
 
     def note_exact_update(self) -> None:

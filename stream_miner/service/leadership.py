@@ -32,8 +32,10 @@ class LeaderTerm:
         self._store, self._copy = context.store, ModelCopy(context.store.keys)
         self._announced: object = None
         self._sweeper, self._sweep_pause = Sweeper(context.store, token), FIRST_SWEEP_SECONDS
-        self._next_announcement, self._next_sweep = Timer(context.clock), Timer(context.clock)
-        self._next_sweep.restart(self._sweep_pause)
+        self._next_announcement, self._next_sweep = (
+            Timer(context.clock),
+            Timer(context.clock, self._sweep_pause),
+        )
         self.settled = False  # Whether it has caught up, and published and announced what it could.
 
     def mine(self) -> None:

@@ -77,6 +77,7 @@ def test_it_catches_a_window_that_does_not_wait_for_partitions_that_are_behind(s
 
 
 def test_it_catches_a_missing_check_of_the_identity(simulate, monkeypatch):
-    monkeypatch.setattr(admission, "refuse", lambda *_: None)
+    for comparison in ("mismatches", "narrowings"):
+        monkeypatch.setattr(admission, comparison, lambda *_: [])
     with pytest.raises(AssertionError, match="a stranger was let in"):
         run_seeds(simulate)

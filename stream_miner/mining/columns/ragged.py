@@ -1,6 +1,6 @@
 """Rows of different lengths in two flat arrays: baskets, ancestors, columns of an index."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -109,3 +109,8 @@ def _transpose(rows: tuple[Array, Array], columns: int) -> tuple[Array, Array]:
             holders[ends[column]] = row
             ends[column] += 1
     return ends[:-1], holders
+
+
+def chunks(rows: Array, size: int = 20_000) -> Iterator[Array]:
+    """Rows become Python objects so many at a time, which bounds those that exist at once."""
+    return (rows[first : first + size] for first in range(0, len(rows), size))
