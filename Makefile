@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses auto --dist worksteal
+# More processes than two cores, as the tests of the service mostly wait for their servers.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal
 # Small inputs that reach the mining kernels. One process and no optimizer keep compiling them again short.
 BOUNDS_TESTS := $(patsubst %,tests/mining/test_%.py,cases message_order projected_count python_strings \
 	random_histories zigzag)

@@ -3,7 +3,7 @@
 import pytest
 
 from stream_miner.errors import SettingsError
-from stream_miner.service import counted_offsets
+from stream_miner.service import counted_offsets, journal_follower
 from stream_miner.service.journal_batch import BatchSource, Resent
 from tests.operations.scene import operate
 from tests.service.stepping import BASKETS, rules_of
@@ -13,7 +13,8 @@ MAPPING = {"baskets": {"orders": {"items": "products"}}}
 
 
 @pytest.fixture
-def deployment(apache_deployment):
+def deployment(apache_deployment, monkeypatch):
+    monkeypatch.setattr(journal_follower, "CHECKPOINT_SECONDS", 1)  # A copy that is dropped brings no update.
     return apache_deployment
 
 

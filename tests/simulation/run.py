@@ -30,7 +30,7 @@ def simulator():
             # Mining reads spilled history from Redis, and the world takes one call at a time.
             patch.multiple(kernels, THREADS=1),
         ):
-            yield lambda seed: _simulate(World(seed, server.client))
+            yield lambda seed, **choices: _simulate(World(seed, server.client, **choices))
     finally:
         logging.disable(logging.NOTSET)
 

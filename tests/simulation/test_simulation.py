@@ -39,9 +39,9 @@ def remove(monkeypatch, check, replacement, but=()):
         monkeypatch.setattr(scripts, name, getattr(scripts, name).replace(check, replacement))
 
 
-def run_seeds(simulate):
+def run_seeds(simulate, **choices):
     for seed in range(2_000):
-        simulate(seed)
+        simulate(seed, **choices)
 
 
 def test_it_catches_a_missing_offset_check(simulate, monkeypatch):
@@ -73,7 +73,7 @@ def test_it_catches_a_window_that_does_not_wait_for_partitions_that_are_behind(s
     release = TimeOrder.release
     monkeypatch.setattr(TimeOrder, "release", lambda order, *_: release(order))
     with pytest.raises(AssertionError, match=r"was published|differs from the oracle"):
-        run_seeds(simulate)
+        run_seeds(simulate, orders=["time"], windows=["baskets", "seconds"])
 
 
 def test_it_catches_a_missing_check_of_the_identity(simulate, monkeypatch):

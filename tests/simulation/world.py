@@ -28,6 +28,8 @@ NAME = "simulated"
 LEASE_SECONDS = 3
 STORMY_ROUNDS = 24
 FAULTS_PER_CALL = (0.005, 0.02, 0.05)
+# Ids and windows need an order: one partition, or several in time order and keyed by id.
+ORDERS = (None, None, "stored", "time")
 
 shared_metrics = cache(Metrics)
 
@@ -123,15 +125,14 @@ class Process:
 
 
 class World:
-    def __init__(self, seed, redis_client):
+    def __init__(self, seed, redis_client, windows=(None, "baskets", "seconds"), orders=ORDERS):
         chance = self.random = random.Random(seed)
         self.clock, self.depth, self.fault_rate = Clock(), 0, chance.choice(FAULTS_PER_CALL)
         self.rounds_left = STORMY_ROUNDS
         # Kafka and Redis never both lose data in one run, as nothing could be recovered then.
         self.kafka_loses = chance.random() < 0.15
-        # Ids and windows need an order: one partition, or several in time order and keyed by id.
-        self.order = None if self.kafka_loses else chance.choice([None, None, None, "stored", "time"])
-        window = chance.choice([None, "baskets", "seconds"]) if self.order else None
+        self.order = None if self.kafka_loses else chance.choice(orders)
+        window = chance.choice(windows) if self.order else None
         shape = Shape(
             items=6, categories=3, rounds=5, first_baskets=12, increment=10, basket_size=3, change_chance=0.4,
             reused_ids=bool(self.order), retirement=True, window=window,
