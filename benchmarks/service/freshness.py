@@ -67,7 +67,7 @@ def run(quick: bool):
         with RuleReader(broker.address, deployment.rules_topic) as reader, ThreadPoolExecutor() as pool:
             print(f"FoodMart with its taxonomy and {len(reader.snapshot().rules):,} rules, sent repeatedly.")
             table = Table("Baskets a second", "Median", "99th percentile", "Exact versions", "Cores")
-            for rate, length in [(200, 3), *((rate, seconds) for rate in MOST_SECONDS_BY_RATE)]:
+            for rate, length in [(1_000, 4), *((rate, seconds) for rate in MOST_SECONDS_BY_RATE)]:
                 service.cpu_percent()
                 watching = pool.submit(exact_versions, reader, baskets + rate * length)
                 due = produce_steadily(deployment, values, rate, length)

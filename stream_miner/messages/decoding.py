@@ -80,7 +80,7 @@ class Decoder:
         for first in range(0, len(records), _RECORDS_AT_ONCE):
             reader = self._readers[records[0].topic()]
             some = records[first : first + _RECORDS_AT_ONCE]
-            values = [record.value() for record in some]
+            values = list(map(type(some[0]).value, some))
             indexes = np.arange(first, first + len(some))
             if None in values:
                 kept = [

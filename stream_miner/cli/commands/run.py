@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 import threading
 from typing import Annotated, Literal
 
@@ -24,6 +25,8 @@ def command(
         signal.signal(number, lambda *_: stop.set())
     # Each poll makes lists by the ten thousand, which the collector would walk again and again.
     gc.set_threshold(100_000)
+    # A request lets go of the GIL dozens of times, and each time would wait 5 ms for ingest or the miner.
+    sys.setswitchinterval(0.001)
 
     from stream_miner.cli.terminal import user_errors
     from stream_miner.settings import load_settings
