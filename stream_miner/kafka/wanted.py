@@ -11,11 +11,11 @@ MAX_REPLICAS = 3
 COMPACTED = {"cleanup.policy": "compact"}
 
 # The cleaner never touches the active segment, which by default grows to 1 GiB or for 7 days. With these, a
-# reader replays at most twice the model and one small segment. 1 MiB is the least that Kafka 4 accepts.
+# reader replays a third more than is kept, and one small segment. 1 MiB is the least that Kafka 4 accepts.
 SHORT_REPLAY = {
     "segment.bytes": str(2**20),
     "segment.ms": "60000",
-    "min.cleanable.dirty.ratio": "0.5",
+    "min.cleanable.dirty.ratio": "0.25",
     "min.compaction.lag.ms": "0",
     "delete.retention.ms": "3600000",  # Tombstones and transaction markers are replayed for this long.
 }

@@ -15,8 +15,9 @@ from stream_miner.store.lease import Lease
 from tests.deployment import PATIENCE_SECONDS
 from tests.oracle import Oracle
 
-VERSIONS = 2000
-MINING = {"min_support": 0, "min_count": 1, "min_confidence": 0.01, "max_length": 2, "window_baskets": 300}
+VERSIONS = 2400
+WINDOW = 400
+MINING = {"min_support": 0, "min_count": 1, "min_confidence": 0.01, "max_length": 2, "window_baskets": WINDOW}
 
 
 def baskets(count, seed=0):
@@ -36,8 +37,9 @@ def test_a_takeover_and_a_new_reader_replay_a_small_multiple_of_the_model(deploy
     context = Context.real(settings, connect(settings.redis))
     lease = Lease(context.store.keys, settings.lease.seconds)
     lease.step()
-    publisher, miner, stream = Publisher(context, lease.token, None), Miner(**MINING), baskets(300 + VERSIONS)
-    miner.add(stream[:300])
+    publisher, miner = Publisher(context, lease.token, None), Miner(**MINING)
+    stream = baskets(WINDOW + VERSIONS)
+    miner.add(stream[:WINDOW])
     publisher.step(miner.update())
     for topic in (deployment.rules_topic, deployment.model_topic):
         assert context.topics.config(topic).items() >= SHORT_REPLAY.items()
@@ -46,7 +48,7 @@ def test_a_takeover_and_a_new_reader_replay_a_small_multiple_of_the_model(deploy
 
     with RuleReader(deployment.broker.address, deployment.rules_topic) as follower:
         follower.snapshot()
-        for basket in stream[300:]:
+        for basket in stream[WINDOW:]:
             miner.add([basket])
             publisher.step(model := miner.update())
         oracle = Oracle(**MINING)
@@ -55,7 +57,7 @@ def test_a_takeover_and_a_new_reader_replay_a_small_multiple_of_the_model(deploy
         assert counts(follower.snapshot().rules) == oracle.rules()
     assert metric(context, "repairs") == 0
 
-    # The cleaner waits until half the log is new, and leaves one segment: some 30,000 of these records.
+    # The cleaner leaves the active segment, up to 62,000 records, and the 31,000 tombstones of its last pass.
     sent, most = metric(context, "rules_sent") + metric(context, "rules_removed"), 6 * len(model.rules)
     assert sent > 2 * most
     wait_for(lambda: len(deployment.records(deployment.rules_topic)) < most, "compaction", PATIENCE_SECONDS)
