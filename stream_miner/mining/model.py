@@ -1,18 +1,17 @@
 """A model: itemsets and rules at one moment, as views over arrays."""
 
-from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, ItemsView, Iterator, Mapping, Set, ValuesView
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.report import Report
 from stream_miner.mining.rules.pruning import select_splits
-from stream_miner.mining.rules.recommend import Recommendation, Recommender
-from stream_miner.mining.rules.settings import NodeKind
+from stream_miner.mining.rules.recommend import RecommendsFromRules
 from stream_miner.mining.rules.splits import Splits
 from stream_miner.mining.rules.view import Rules, frozensets
 from stream_miner.mining.settings import MiningSettings
@@ -91,7 +90,7 @@ class MiningResult:
     splits: Callable[[], Splits] | None = None
 
 
-class Model:
+class Model(RecommendsFromRules):
     """Never changes once returned, and may be read from any thread."""
 
     def __init__(self, baskets: int, result: MiningResult, settings: MiningSettings, report: Report) -> None:
@@ -120,16 +119,6 @@ class Model:
     @cached_property
     def rules(self) -> Rules:
         return Rules.of(self.splits, self.table, self.catalogue)
-
-    @cached_property
-    def _recommender(self) -> Recommender:
-        return Recommender(self.rules)
-
-    def recommend(
-        self, basket: Iterable[Any], limit: int = 5, only: NodeKind | None = None
-    ) -> list[Recommendation]:
-        """Nodes to offer beside a basket, by confidence and then lift, each with the rule behind it."""
-        return self._recommender.recommend(basket, limit, only)
 
     @cached_property
     def cut_short(self) -> bool:

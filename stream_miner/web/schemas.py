@@ -1,29 +1,20 @@
 """What the API takes and gives. FastAPI checks requests by these, and describes both in OpenAPI."""
 
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Literal
 
-import msgspec
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, WithJsonSchema
+from pydantic import BaseModel, Field
 
-from stream_miner.mining.limits import MAX_ITEMS_PER_BASKET
 from stream_miner.mining.rules.measures import MEASURES
-from stream_miner.mining.rules.settings import NodeKind
-from stream_miner.publishing.records import RuleRecord
+from stream_miner.web.answers import MAX_PAGE, Answer, Parameters, Rule
 
-MAX_PAGE = 1000
 _MAX_FILTERS = 20
 
 Measure = StrEnum("Measure", list(MEASURES))  # type: ignore[misc]
 Sort = StrEnum("Sort", [*MEASURES, "count", "version", "since"])  # type: ignore[misc]
-Rule = Annotated[object, WithJsonSchema(msgspec.json.schema(RuleRecord)["$defs"]["RuleRecord"])]
 
 
-class _Query(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_enum_values=True)
-
-
-class _PagedQuery(_Query):
+class _PagedQuery(Parameters):
     search: str = Field("", max_length=100, description="Words that must each occur in a name or an id.")
     offset: int = Field(0, ge=0, lt=2**31)
     limit: int = Field(100, ge=0, le=MAX_PAGE)
@@ -46,39 +37,13 @@ class NodeQuery(_PagedQuery):
     parent: str | None = Field(None, description="List its children. Without it or `search`, the roots.")
 
 
-class ChangeQuery(_Query):
+class ChangeQuery(Parameters):
     limit: int = Field(20, ge=0, le=100, description="Of each kind of change.")
-
-
-class Basket(_Query):
-    items: list[StrictStr | StrictInt | None] = Field(max_length=MAX_ITEMS_PER_BASKET)
-    limit: int = Field(5, ge=0, le=MAX_PAGE)
-    only: NodeKind | None = None
-
-
-class BasketQuery(Basket):
-    items: list[str] = Field(max_length=MAX_ITEMS_PER_BASKET, description="Repeat it for each item's id.")  # type: ignore[assignment]
-
-
-class Answer(BaseModel):
-    version: int | None = Field(description="Of the model that answers; null before the first.")
-    baskets: int
-    exact: bool
 
 
 class RulePage(Answer):
     total: int = Field(description="Matching rules on all pages.")
     rules: list[Rule]
-
-
-class Recommendation(BaseModel):
-    item: str
-    name: str
-    rule: Rule
-
-
-class Recommendations(Answer):
-    recommendations: list[Recommendation]
 
 
 class Node(BaseModel):

@@ -13,13 +13,16 @@ from fastapi.responses import JSONResponse
 
 from stream_miner.settings import HttpSettings
 from stream_miner.web.access import AccessGuard
-from stream_miner.web.api import SnapshotSource, rule_routes
+from stream_miner.web.answers import SnapshotSource
+from stream_miner.web.api import rule_routes
 from stream_miner.web.page import page_routes
+from stream_miner.web.recommend import recommend_routes
 
 log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 2**20
 _SHUTDOWN_SECONDS = 2
+_UNREAD = "The rules could not be read in time"
 
 
 class HttpServer:
@@ -34,7 +37,8 @@ class HttpServer:
             exception_handlers={RequestValidationError: _explain_refusal},
         )
         self._app.include_router(operations)
-        self._app.include_router(rule_routes(rules))
+        for routes in (rule_routes, recommend_routes):
+            self._app.include_router(routes(rules), tags=["rules"], responses={503: {"description": _UNREAD}})
         self._app.include_router(page_routes())
         self._running: tuple[uvicorn.Server, threading.Thread] | None = None
         self.port = settings.port

@@ -2,7 +2,7 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
-from stream_miner.web import api
+from stream_miner.web import answers
 from stream_miner.web.access import AccessGuard
 from stream_miner.web.server import MAX_BODY_BYTES
 from tests.web.servers import serving
@@ -77,7 +77,7 @@ def test_a_body_past_the_limit_is_refused():
 
 
 def test_rules_that_cannot_be_read_are_a_503_with_the_reason(monkeypatch):
-    monkeypatch.setattr(api, "FIRST_READ_SECONDS", 0.05)
+    monkeypatch.setattr(answers, "FIRST_READ_SECONDS", 0.05)
     with serving(TimeoutError("topic rules cannot be read")) as service:
         response = service.client.get("/rules")
 

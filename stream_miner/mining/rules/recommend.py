@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, get_args
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +85,30 @@ class Recommender:
             Recommendation(catalogue.ids[item], catalogue.name(item), rule, index)
             for item, rule, index in zip(items, self._rules.at(indexes), indexes.tolist(), strict=True)
         ]
+
+
+class RecommendsFromRules:
+    """Gives `recommend` to a model and to a snapshot of the published rules."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def rules(self) -> Rules: ...
+
+    @cached_property
+    def _recommender(self) -> Recommender:
+        return Recommender(self.rules)
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether `recommend` answers at once. Its first call sorts and indexes the rules."""
+        return "_recommender" in vars(self)
+
+    def recommend(
+        self, basket: Iterable[str | int | None], limit: int = 5, only: NodeKind | None = None
+    ) -> list[Recommendation]:
+        """Nodes to offer beside a basket, by confidence and then lift, each with the rule behind it."""
+        return self._recommender.recommend(basket, limit, only)
 
 
 @kernel
