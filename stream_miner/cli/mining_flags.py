@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from stream_miner.cli.options import flag
+from stream_miner.mining.recipes import Recipe
 
 _mining = partial(flag, "Mining")
 _rules = partial(flag, "Choosing rules")
@@ -17,6 +18,9 @@ _resources = partial(flag, "Resources")
 class MiningFlags:
     """Each but `only` is the setting of its name. None leaves it to the config file or the default."""
 
+    recipe: Annotated[
+        Recipe | None, _mining("NAME", "Defaults for a job: bought-together or cross-sell.")
+    ] = None
     min_confidence: Annotated[float | None, _mining("X", "The least confidence. Default 0.5.")] = None
     min_count: Annotated[int | None, _mining("N", "The fewest baskets, at any support.")] = None
     max_length: Annotated[int | None, _mining("K", "Nodes in an itemset. Default 4; 0 is no limit.")] = None

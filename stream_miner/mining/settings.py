@@ -1,6 +1,7 @@
 """The `mining` and `wave` settings."""
 
 import re
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError, model_validator
@@ -8,7 +9,10 @@ from pydantic.functional_validators import AfterValidator
 
 from stream_miner.errors import SettingsError
 from stream_miner.mining.limits import MAX_ID_BYTES
+from stream_miner.mining.recipes import RECIPES, Recipe
 from stream_miner.mining.rules.settings import RuleSettings
+
+MAX_LABELS = 8
 
 
 def _fraction(support: float) -> float:
@@ -25,6 +29,16 @@ def _id(text: str) -> str:
     return text
 
 
+def _field_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    if len(names) > MAX_LABELS:
+        raise SettingsError(f"at most {MAX_LABELS} fields can be kept as labels")
+    if not all(name.strip() and len(name.encode()) <= MAX_ID_BYTES for name in names):
+        raise SettingsError(f"a field's name is not blank, and has at most {MAX_ID_BYTES:,} bytes")
+    if len(set(names)) < len(names):
+        raise SettingsError("a field is named twice")
+    return names
+
+
 def _listed(ids: object) -> object:
     return sorted(ids, key=str) if isinstance(ids, set | frozenset) else ids
 
@@ -36,6 +50,9 @@ Support = Annotated[float, AfterValidator(_fraction)]
 class MiningSettings(RuleSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
+    recipe: Recipe | None = Field(
+        default=None, description="Defaults for a job; other settings override them."
+    )
     min_support: Support = Field(
         default=0.01, description="The least share of the baskets that hold an itemset."
     )
@@ -50,6 +67,9 @@ class MiningSettings(RuleSettings):
     )
     ignore: Annotated[tuple[Id, ...], BeforeValidator(_listed)] = Field(
         default=(), description="Items to drop."
+    )
+    labels: Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_field_names)] = Field(
+        default=(), description="Fields of a message to keep with its basket."
     )
     max_length: int = Field(default=4, ge=0, description="The most nodes in an itemset; 0 is no limit.")
     max_itemsets: int = Field(
@@ -76,7 +96,8 @@ class MiningSettings(RuleSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if 0 in (self.min_support, *self.node_support.values()) and "min_count" not in self.model_fields_set:
+        has_floor = self.min_count > 1 or "min_count" in self.model_fields_set
+        if 0 in (self.min_support, *self.node_support.values()) and not has_floor:
             name = "node_support" if self.min_support else "min_support"
             raise SettingsError(f"a {name} of 0 makes every itemset frequent: raise it, or set min_count")
         if self.memory_limit and self.itemsets == "maximal":
@@ -84,6 +105,23 @@ class MiningSettings(RuleSettings):
         if self.node_support and self.itemsets != "frequent":
             raise SettingsError(f'node_support cannot be combined with itemsets = "{self.itemsets}"')
         return self
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _follow_recipe(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        if not isinstance(given, Mapping):
+            return validate(given)
+        settings = validate(merge_tables(RECIPES.get(str(given.get("recipe")), {}), given))
+        _mark_set(settings, given)
+        return settings
+
+
+def _mark_set(settings: BaseModel, given: Mapping[str, Any]) -> None:
+    """A recipe's values count as unset, as defaults do: a saved miner can then take another recipe."""
+    settings.model_fields_set.intersection_update(given)
+    for name, value in given.items():
+        if isinstance(table := getattr(settings, name), BaseModel) and isinstance(value, Mapping):
+            _mark_set(table, value)
 
 
 class WaveSettings(BaseModel):
@@ -112,6 +150,14 @@ def split_settings(**settings: Any) -> tuple[MiningSettings, WaveSettings]:
         return MiningSettings(**settings), WaveSettings(**wave)
     except ValidationError as error:
         raise SettingsError(describe(error)) from None
+
+
+def merge_tables(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(low)
+    for name, value in high.items():
+        both_tables = isinstance(value, Mapping) and isinstance(low.get(name), Mapping)
+        merged[name] = merge_tables(low[name], value) if both_tables else value
+    return merged
 
 
 def describe(error: ValidationError) -> str:
