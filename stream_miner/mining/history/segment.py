@@ -100,6 +100,9 @@ class Block:
     def baskets(self) -> Baskets:
         return Baskets(self.rows(), self.ids(), self.times())
 
+    def take(self, rows: Array) -> Baskets:
+        return Baskets(self.take_rows(rows), self.ids().take(rows), self.times()[rows])
+
     def sizes(self) -> Array:
         """The number of distinct items in each basket."""
         rows = self.rows()
