@@ -26,7 +26,7 @@ from pydantic_settings import SettingsError as VariableError
 
 from stream_miner.errors import SettingsError
 from stream_miner.messages.events.settings import EventSettings
-from stream_miner.mining.settings import MiningSettings, WaveSettings, describe
+from stream_miner.mining.settings import MiningSettings, WaveSettings, describe, merge_tables
 
 ENV_PREFIX = "STREAM_MINER_"
 
@@ -244,14 +244,6 @@ def _read_variables(variables: Mapping[str, str]) -> dict[str, Any]:
         return source()
     except VariableError as error:
         raise SettingsError(f"{error}: a list or table must be written as JSON") from None
-
-
-def merge_tables(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(low)
-    for name, value in high.items():
-        both_tables = isinstance(value, Mapping) and isinstance(low.get(name), Mapping)
-        merged[name] = merge_tables(low[name], value) if both_tables else value
-    return merged
 
 
 def _client_properties(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

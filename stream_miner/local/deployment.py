@@ -17,8 +17,9 @@ from stream_miner.local.broker import LocalBroker
 from stream_miner.local.processes import free_port, tethered, wait_for
 from stream_miner.local.redis_server import LocalRedis
 from stream_miner.local.server import Running
+from stream_miner.mining.settings import merge_tables
 from stream_miner.operations.servers import Servers
-from stream_miner.settings import ENV_PREFIX, load_settings, merge_tables, read_toml
+from stream_miner.settings import ENV_PREFIX, load_settings, read_toml
 
 # The local broker keeps 5 MiB of each partition, so this is what bounds the number of rules.
 RULES_PARTITIONS = 16

@@ -69,7 +69,10 @@ def _holds_all(table: ItemsetTable, other: ItemsetTable) -> bool:
 
 def _compare_topic(servers: Servers, model: Model) -> Finding:
     topic, tolerance = servers.settings.kafka.rules_topic, servers.settings.publish.tolerance
-    writer, partitions = RuleWriter(tolerance), defaultdict[int, KeyedRows](KeyedRows)
+    writer, partitions = (
+        RuleWriter(tolerance, servers.settings.publish.measures),
+        defaultdict[int, KeyedRows](KeyedRows),
+    )
     for number, records in groupby(servers.records(topic), lambda record: record.partition() or 0):
         while batch := list(islice(records, _RECORDS_AT_A_TIME)):
             writer.read(0, batch)

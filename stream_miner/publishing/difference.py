@@ -9,7 +9,6 @@ a tombstone.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,8 @@ from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
-from stream_miner.publishing.records import RuleRecord, read_rule, rule_keys, rule_values
+from stream_miner.publishing.marker import digests
+from stream_miner.publishing.records import rule_keys, rule_values
 from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
 from stream_miner.publishing.state import DEPARTURES_KEPT, PublishedState
 
@@ -45,15 +45,14 @@ class RuleWriter(PublishedState):
         """The records that make the topic hold `rules`. Take them all: the state changes as they go."""
         self.release()
         rows, signatures = self.rows, _signatures(rules)
-        held = np.flatnonzero((rows["xy"] > 0) & ~rows["lost"])
-        known, found = _match(signatures, rows["signature"][held])
-        found = held[found]
-        same = ~self._moved(rules.counts.take(known), self._counts(found))
-        if exact:
-            same &= rows["exact"][found]
-        self.written = np.full(len(rules), -1)
-        self.written[known[same]] = found[same]
-        changed = np.flatnonzero(self.written < 0)
+        self.written = found = _match(signatures, rows["signature"])
+        for chunk in chunks(np.flatnonzero(found < 0)):
+            part = rules.take(chunk)
+            found[chunk] = self.positions(list(rule_keys(part)))
+            self._recognize(part, found[chunk], signatures[chunk])
+        same = (rows["signature"][found] == signatures) & (rows["xy"][found] > 0) & ~rows["lost"][found]
+        same &= ~self._moved(rules.counts, self._counts(found)) & (rows["exact"][found] | (not exact))
+        changed = np.flatnonzero(~same)
         self.sent, self.disturbed = len(changed), False
         self.last_version = max(self.last_version, version)
         return self._records(rules, changed, signatures, version)
@@ -66,8 +65,7 @@ class RuleWriter(PublishedState):
         self, rules: Rules, changed: Positions, signatures: NDArray[np.uint64], version: int
     ) -> Iterator[Outgoing]:
         for chunk in chunks(changed):
-            part = rules.take(chunk)
-            positions = self.written[chunk] = self.positions(list(rule_keys(part)))
+            part, positions = rules.take(chunk), self.written[chunk]
             since, versions = self.rows["since"][positions], np.full(len(chunk), version)
             part = replace(part, version=versions, since=np.where(since > 0, since, version))
             columns = {"exact": part.exact, "version": version, "since": part.since}
@@ -88,29 +86,25 @@ class RuleWriter(PublishedState):
             moved |= np.abs(now.measure(name) - before) > (self._tolerance + _ROUNDING) * before
         return moved
 
+    def _recognize(self, rules: Rules, positions: Positions, signatures: NDArray[np.uint64]) -> None:
+        """Sign the rows that were read from the topic, if their value is just what their numbers give."""
+        unsigned = (self.rows["signature"][positions] == 0) & (self.rows["xy"][positions] > 0)
+        positions = positions[unsigned]
+        values = rule_values(replace(rules.take(unsigned), **self._columns(positions)), self._measures)
+        self.rows["signature"][positions] = signatures[unsigned] * (
+            digests(values) == self.rows["digest"][positions]
+        )
+
     def _decode(self, positions: Positions, values: Sequence[bytes | None]) -> None:
-        """A reader can trust the checksum. The publisher must overwrite any value that contradicts itself."""
         super()._decode(positions, values)
-        rows, signatures = self.rows, np.zeros(len(values), np.uint64)
-        measures, measures_of = np.zeros((len(values), len(_MEASURES))), attrgetter(*_MEASURES)
-        for at, (row, value) in enumerate(zip(positions.tolist(), values, strict=True)):
-            if value and (rule := read_rule(self.keys[row], value)):
-                signatures[at], measures[at] = _signature(rule), measures_of(rule)
-        expected = np.transpose(list(map(self._counts(positions).measure, _MEASURES)))
-        junk = positions[(signatures == 0) | (measures != expected).any(axis=1)]
-        rows["signature"][positions] = signatures
-        rows["xy"][junk] = rows["version"][junk] = rows["since"][junk] = 0
-        self.last_version = max(self.last_version, int(rows["version"][positions].max()))
+        self.rows["signature"][positions] = 0
+        self.last_version = max(self.last_version, int(self.rows["version"][positions].max()))
 
 
 @lru_cache(maxsize=2**16)
 def _named_hash(id_and_name: tuple[str, str]) -> int:
     # The hash of a text, not of a tuple, whose parts are mixed too little for sums to differ.
     return hash(repr(id_and_name))
-
-
-def _signature(rule: RuleRecord) -> int:
-    return (sum(map(_named_hash, rule.names.items())) + sum(map(hash, rule.consequent))) % 2**64
 
 
 def _signatures(rules: Rules) -> NDArray[np.uint64]:
@@ -126,8 +120,8 @@ def _signatures(rules: Rules) -> NDArray[np.uint64]:
     return signatures.view(np.uint64)
 
 
-def _match(wanted: NDArray[np.uint64], held: NDArray[np.uint64]) -> tuple[Positions, Positions]:
-    """The positions in `wanted`, ascending, of the values that are in `held`, and their positions there."""
+def _match(wanted: NDArray[np.uint64], held: NDArray[np.uint64]) -> Positions:
+    """The position in `held` of each wanted value, or -1."""
     matches = np.full(len(wanted), -1)
     if len(held):
         # Searching for sorted values keeps the search in the processor's cache.
@@ -135,5 +129,4 @@ def _match(wanted: NDArray[np.uint64], held: NDArray[np.uint64]) -> tuple[Positi
         nearest = np.searchsorted(held[held_order], wanted[wanted_order]).clip(max=len(held) - 1)
         matches[wanted_order] = held_order[nearest]
         matches[held[matches] != wanted] = -1
-    known = np.flatnonzero(matches >= 0)
-    return known, matches[known]
+    return matches

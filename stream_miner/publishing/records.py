@@ -53,7 +53,6 @@ class _Numbers(msgspec.Struct, gc=False):
 
 
 _encode = msgspec.json.Encoder().encode
-_decoder = msgspec.json.Decoder(RuleRecord)
 _numbers_decoder = msgspec.json.Decoder(_Numbers)
 _key_decoder = msgspec.json.Decoder(tuple[Side, Side])
 _NO_NUMBERS = _Numbers(0, 0, 0, 0, False, 0, 0)
@@ -84,14 +83,6 @@ def read_numbers(values: Sequence[bytes | None]) -> NDArray[np.float64]:
     numbers = ((value and decode_or_none(_numbers_decoder, value)) or _NO_NUMBERS for value in values)
     flat = chain.from_iterable(map(msgspec.structs.astuple, numbers))
     return np.fromiter(flat, np.float64).reshape(len(values), -1)
-
-
-def read_rule(key: bytes, value: bytes) -> RuleRecord | None:
-    """The rule in a record, or None if the value is no rule or not the one that the key names."""
-    rule = decode_or_none(_decoder, value)
-    if rule is None or rule.names.keys() != {*rule.antecedent, *rule.consequent}:
-        return None
-    return rule if key == _encode((sorted(rule.antecedent), sorted(rule.consequent))) else None
 
 
 def read_key(key: bytes) -> tuple[list[str], list[str]] | None:

@@ -79,17 +79,16 @@ class KeyedRows:
         self.rows["releasable"][positions] = True
         return positions
 
-    def read(self, partition: int, records: Sequence[Record]) -> None:
-        """Take in the next records of a partition. All must come here in order, echoes included."""
+    def read(self, partition: int, records: Sequence[Record]) -> list[Any]:
+        """Take in a partition's next records, echoes included. Returns those that changed a row."""
         ours: list[Any] = [record for record in records if is_ours(record.key())]
         positions, values = self.positions([each.key() for each in ours]), [each.value() for each in ours]
         rows, read = self.rows, digests(values)
         self._place(positions, partition)
         awaited = rows["awaited"][positions]
         echoes = (awaited > 0) & (read == rows["digest"][positions])
-        for at in np.flatnonzero(
-            echoes & (read == 0)
-        ).tolist():  # Only its header tells a tombstone from another.
+        # Only its header tells a tombstone from another.
+        for at in np.flatnonzero(echoes & (read == 0)).tolist():
             echoes[at] = not 0 < version_of(ours[at]) < awaited[at]
         rows["awaited"][positions[echoes]] = 0
         last = len(ours) - 1 - np.unique(positions[::-1], return_index=True)[1]
@@ -99,6 +98,7 @@ class KeyedRows:
         if len(new):
             rows["digest"][positions[new]], self.disturbed = read[new], True
             self._decode(positions[new], [values[at] for at in new.tolist()])
+        return [ours[at] for at in new.tolist()]
 
     def lose(self, partition: int, start: int, unread: bool) -> None:
         """Retention dropped a partition's records below `start`. If some were `unread`, so were echoes."""
@@ -153,9 +153,8 @@ class KeyedRows:
         if self._has_released:  # A key that looks new may have a tombstone where the partitioner puts it.
             self._place_new(positions)
         rows = self.rows
-        for row in positions[
-            rows["placed"][positions] & (rows["partition"][positions] != partition)
-        ].tolist():
+        is_elsewhere = rows["placed"][positions] & (rows["partition"][positions] != partition)
+        for row in positions[is_elsewhere].tolist():
             partitions = self._scattered.setdefault(self.keys[row], {int(rows["partition"][row])})
             if partition not in partitions:
                 partitions.add(partition)

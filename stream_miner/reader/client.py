@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from confluent_kafka import KafkaException
 from redis import RedisError
@@ -28,11 +28,9 @@ _CLOSE_SECONDS = 2.0
 # Making snapshots takes about a fifth of a core at most, however often the miner publishes.
 _PAUSE_PER_SECOND_OF_WORK = 5
 _LONGEST_PAUSE_SECONDS = 5.0
-# The service's reader indexes no snapshot after so long without a request. The request that ends such a rest
-# waits a moment for the newest version.
+# The service's reader indexes no snapshot after so long without a request.
 _REST_AFTER_SECONDS = 300.0
-_WAKE_SECONDS = 2.0
-_RESTING_POLL_SECONDS = 0.2
+
 # For how long a reader must be behind to count as stalled: with a known obstacle, and without.
 _STALLED_SECONDS = 5.0
 _STALLED_SILENTLY_SECONDS = 60.0
@@ -42,6 +40,10 @@ _OUTAGES = (KafkaException, RedisError, *UNAVAILABLE)
 
 class StillReadingError(TimeoutError):
     """Nothing is known to be wrong: the first version is on its way."""
+
+
+class Publishes(Protocol):
+    snapshot: Snapshot | None
 
 
 class RuleReader:
@@ -67,33 +69,28 @@ class RuleReader:
         kafka |= {name: value for name, value in given.items() if value}
         self._settings = Settings.model_construct(kafka=KafkaSettings.model_validate(kafka))
         self._model_copy: ModelCopy | None = None
-        self._own: Callable[[], Snapshot | None] = lambda: None
-        self._leads: Callable[[], bool] = lambda: False
+        self._publisher: Callable[[], Publishes | None] = lambda: None
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="rule-reader", daemon=True)
         self._snapshot: Snapshot | None = None
         self.can_answer = False  # Whether it holds a whole version, or knows that none has been published.
         self._rest_after = math.inf
-        self._requested_at = self._woken_at = -math.inf
+        self._requested_at = -math.inf
         self._current_at = time.monotonic()  # When it last held the newest version.
         self._obstacle = ""
 
     @classmethod
     def for_service(
-        cls,
-        settings: Settings,
-        copy: ModelCopy,
-        own: Callable[[], Snapshot | None] = lambda: None,
-        leads: Callable[[], bool] = lambda: False,
+        cls, settings: Settings, copy: ModelCopy, publisher: Callable[[], Publishes | None] = lambda: None
     ) -> Self:
         """A reader that starts at once, and takes the marker and the taxonomy from Redis.
 
-        While `own` gives what this process last published, it shows that, and reads no topic. Nor does
-        it from the moment that the process `leads`, if it holds a version: the publisher needs the memory.
+        While this process has a `publisher`, it shows what that last published, and reads no topic. Until
+        the first such version it keeps the one that it holds: the publisher needs the memory.
         """
         reader = cls(settings.kafka.bootstrap_servers or "")
-        reader._settings, reader._model_copy, reader._own, reader._leads = settings, copy, own, leads
+        reader._settings, reader._model_copy, reader._publisher = settings, copy, publisher
         reader._rest_after = _REST_AFTER_SECONDS
         reader._thread.start()
         return reader
@@ -124,14 +121,11 @@ class RuleReader:
         with self._lock:
             if self._closed.is_set():
                 raise RefusedError("The reader is closed.")
-            now = time.monotonic()
-            if self._is_resting:
-                self._woken_at = now
-            self._requested_at = now
+            now = self._requested_at = time.monotonic()
             if self._thread.ident is None:
                 self._current_at = now
                 self._thread.start()
-        while not self.can_answer or self._is_waking:
+        while not self.can_answer:
             if time.monotonic() - now >= timeout:
                 error = TimeoutError if self._obstacle else StillReadingError
                 raise error(f"No whole version of the rules yet: {self._reason}.")
@@ -152,24 +146,17 @@ class RuleReader:
             self._thread.join(_CLOSE_SECONDS)  # A call to a broker that is down can take longer.
 
     @property
-    def _is_resting(self) -> bool:
-        return time.monotonic() - self._requested_at > self._rest_after
-
-    @property
-    def _is_waking(self) -> bool:
-        is_behind = self._current_at < self._woken_at and not self._obstacle
-        return is_behind and time.monotonic() < self._woken_at + _WAKE_SECONDS
-
-    @property
     def _reason(self) -> str:
         return self._obstacle or f"topic {self._settings.kafka.rules_topic} is still being read"
+
+    def _own(self) -> Snapshot | None:
+        return (publisher.snapshot or self._snapshot) if (publisher := self._publisher()) else None
 
     def _run(self) -> None:
         while not self._closed.is_set():
             try:
-                now = time.monotonic()
-                if snapshot := self._own() or (self._snapshot if self._leads() else None):
-                    self._show(snapshot, now, time.thread_time())
+                if snapshot := self._own():
+                    self._show(snapshot, time.monotonic(), time.thread_time())
                     self._closed.wait(_POLL_SECONDS)
                 else:
                     with ExitStack() as resources:
@@ -181,7 +168,7 @@ class RuleReader:
         while not self._closed.is_set() and not self._own():
             now, started = time.monotonic(), time.thread_time()
             try:
-                snapshot = versions.poll(_RESTING_POLL_SECONDS if self._is_resting else _POLL_SECONDS)
+                snapshot = versions.poll(_POLL_SECONDS)
             except _OUTAGES as error:
                 self._wait_out(error)
                 continue
@@ -189,12 +176,10 @@ class RuleReader:
                 self._show(snapshot, now, started)
             elif not versions.awaited:
                 self._show(self._snapshot, now, time.thread_time())
-                if self._snapshot and self._leads():
-                    return
 
     def _show(self, snapshot: Snapshot | None, as_of: float, started: float) -> None:
         """Show what was newest at `as_of`. Then pause, in proportion to the thread's work since `started`."""
-        if snapshot and snapshot is not self._snapshot and not self._is_resting:
+        if snapshot and snapshot is not self._snapshot and as_of - self._requested_at < self._rest_after:
             snapshot.recommend([])
         self._snapshot, self._obstacle = snapshot, ""
         self.can_answer, self._current_at = True, as_of

@@ -14,7 +14,7 @@ from stream_miner.service.context import Context
 
 
 class OutputFollower(TopicFollower):
-    """Reads each topic into its state, and keeps other deployments' records apart."""
+    """Reads each topic into its state, and notes which records are another deployment's."""
 
     def __init__(self, context: Context, states: Mapping[str, KeyedRows]) -> None:
         self.states, self._name = states, context.settings.name.encode()
@@ -22,16 +22,14 @@ class OutputFollower(TopicFollower):
         super().__init__(context.topics, context.new_reader, states, self._read)
 
     def _read(self, partition: Partition, records: list[Message]) -> None:
-        (topic, number), own = partition, []
-        for record, headers in zip(records, headers_of(records), strict=True):
+        # Headers are slow to read, so the publisher's own records, as they come back, are passed over.
+        topic, news = partition[0], self.states[partition[0]].read(partition[1], records)
+        for record, headers in zip(news, headers_of(news), strict=True):
             writer = dict(headers or ()).get(NAME_HEADER)
             if writer not in (None, self._name) and record.value() is not None:
                 self.foreign[topic, record.key()] = writer
-                continue
-            own.append(record)
-            if self.foreign:
+            elif self.foreign:
                 self.foreign.pop((topic, record.key()), None)
-        self.states[topic].read(number, own)
 
     def _note_loss(self, partition: Partition, start: int, unread: bool) -> None:
         self.states[partition[0]].lose(partition[1], start, unread)
@@ -39,7 +37,8 @@ class OutputFollower(TopicFollower):
 
 def holds_own_rules(context: Context) -> bool:
     topic, rows = context.settings.kafka.rules_topic, KeyedRows()
-    if context.topics.describe([topic]):
-        with closing(OutputFollower(context, {topic: rows})) as follower:
-            follower.read_to_end(context.clock.monotonic)
-    return rows.checksum().size > 0
+    if not context.topics.describe([topic]):
+        return False
+    with closing(OutputFollower(context, {topic: rows})) as follower:
+        follower.read_to_end(context.clock.monotonic)
+        return rows.checksum().size > len(follower.foreign)

@@ -7,15 +7,18 @@ from typing import Any, Literal
 
 import msgspec
 
+from stream_miner.reader.client import RuleReader
 from stream_miner.service.admission import Admission
 from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context
 from stream_miner.service.ingest import Ingest, reason_to_pause
 from stream_miner.service.lag import LagWatch
 from stream_miner.service.leadership import LeaderTerm, MinerRole
+from stream_miner.service.publisher import Publisher
 from stream_miner.service.tasks import RETRIABLE_ERRORS, Task
 from stream_miner.store.lease import instance_name
 from stream_miner.store.memory import read_memory
+from stream_miner.store.model_copy import ModelCopy
 from stream_miner.store.records import MinerReport, State
 from stream_miner.store.roster import Roster
 
@@ -35,6 +38,7 @@ class Instance:
     def __init__(self, context: Context, role: Role) -> None:
         self._context, self._role, self._name = context, role, instance_name()
         self._state: State | None = None  # As last seen.
+        self._reader: RuleReader | None = None
         self._is_paused = self._has_started = False
         self._disagreements: list[str] = []
         self._admission = Admission(context.settings, context.store, context.topics)
@@ -63,6 +67,13 @@ class Instance:
     def kafka_is_down(self) -> bool:
         return self._kafka_watch.problem is not None
 
+    def follow_rules(self) -> RuleReader:
+        """Start the reader from which this instance answers requests. Readiness then waits for it too."""
+        settings, copy = self._context.settings, ModelCopy(self._context.store.keys)
+        self._reader = reader = RuleReader.for_service(settings, copy, self._publisher)
+        self._context.metrics.reader_stalled.set_function(lambda: reader.stalled_seconds)
+        return reader
+
     def ready(self) -> bool:
         """Whether it has caught up once. No outage takes that back, since it can still answer."""
         state = self._state
@@ -73,7 +84,7 @@ class Instance:
             and (self.miner is None or self.miner.has_settled)
             and not self._task_problems()
         )
-        return self._has_started
+        return self._has_started and not self._is_reading
 
     def problems(self) -> list[str]:
         """What keeps this instance from its work."""
@@ -86,6 +97,7 @@ class Instance:
             with suppress(*RETRIABLE_ERRORS):
                 state = self._context.store.state()
         report = state.report if state else MinerReport()
+        warnings = *self._input_warnings(), *self._disagreements, self._reader and self._reader.stalled
         return {
             "name": self._context.settings.name,
             "role": self._role,
@@ -97,8 +109,8 @@ class Instance:
             "lag": self._lag.lag,
             "journal_bytes": state.backlog_bytes if state else 0,
             "model": msgspec.to_builtins(state and state.published),
-            "awaiting": (self.ingest and self.ingest.paused) or awaited_by(state),
-            "problems": [*self.problems(), *report.problems, *self._input_warnings(), *self._disagreements],
+            "awaiting": (self.ingest and self.ingest.paused) or awaited_by(state, self._is_reading),
+            "problems": list(filter(None, [*self.problems(), *report.problems, *warnings])),
         }
 
     def export_gauges(self) -> None:
@@ -123,6 +135,14 @@ class Instance:
     def leave_roster(self) -> None:
         if self._admission.admitted:
             self._roster.leave(self._name)
+
+    @property
+    def _is_reading(self) -> bool:
+        return bool(self._reader and not self._reader.can_answer)
+
+    def _publisher(self) -> Publisher | None:
+        term = self.miner and self.miner.term
+        return term.publisher if self.miner and term and term.token == self.miner.lease.token else None
 
     def _stored(self, *path: str) -> Any:
         """A field of the state as last seen, or None."""
@@ -162,7 +182,7 @@ class Instance:
         self._lag.look(self._state, self._is_paused)
 
 
-def awaited_by(state: State | None) -> str | None:
+def awaited_by(state: State | None, is_reading: bool = False) -> str | None:
     """What the deployment as a whole is waiting for."""
     if state is None:
         return "Waiting for ingest to start."
@@ -170,4 +190,4 @@ def awaited_by(state: State | None) -> str | None:
         return "Waiting for a miner to take the lease."
     if not (state.published or state.report.awaiting or state.report.failure):
         return "Waiting for the miner to mine and publish its first model."
-    return state.report.awaiting
+    return state.report.awaiting or ("Reading the published rules." if is_reading else None)

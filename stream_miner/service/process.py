@@ -6,19 +6,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import partial
-from typing import Any
 
 from stream_miner.errors import RefusedError
-from stream_miner.publishing.snapshot import Snapshot
-from stream_miner.reader.client import RuleReader
 from stream_miner.service.context import Context
 from stream_miner.service.instance import Instance, Role
-from stream_miner.service.publisher import Publisher
 from stream_miner.service.tasks import LAST_RETRY_SECONDS, RETRIABLE_ERRORS, Task, explain
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client, connect
-from stream_miner.store.model_copy import ModelCopy
 from stream_miner.web.operations import operations_routes
 from stream_miner.web.server import HttpServer
 
@@ -42,14 +36,11 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         return True
     context = Context.real(settings, redis)
     instance = Instance(context, role)
-    instance.export_gauges()
     threads = _Threads(settings, stop)
-    with closing(_follow_rules(context, instance)) as reader:
-        ready = partial(_is_ready, instance, reader)
-        context.metrics.ready.set_function(ready)
-        context.metrics.reader_stalled.set_function(lambda: reader.stalled_seconds)
-        status, registry = partial(_status, instance, reader), context.metrics.registry
-        operations = operations_routes(status, ready, threads.healthy, registry)
+    with closing(instance.follow_rules()) as reader:
+        instance.export_gauges()
+        registry = context.metrics.registry
+        operations = operations_routes(instance.status, instance.ready, threads.healthy, registry)
         server = HttpServer(settings.http, operations, reader.snapshot)
         server.start()
         log.info("%s runs as %s, with HTTP on %s:%d.", settings.name, role, settings.http.host, server.port)
@@ -57,33 +48,6 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         server.stop()
     log.info("Stopped.")
     return threads.healthy()
-
-
-def _is_ready(instance: Instance, reader: RuleReader) -> bool:
-    return instance.ready() and reader.can_answer
-
-
-def _status(instance: Instance, reader: RuleReader) -> dict[str, Any]:
-    status = instance.status()
-    if stalled := reader.stalled:
-        status["problems"].append(stalled)
-    if not reader.can_answer:
-        status["ready"], status["awaiting"] = False, status["awaiting"] or "Reading the published rules."
-    return status
-
-
-def _follow_rules(context: Context, instance: Instance) -> RuleReader:
-    def publisher() -> Publisher | None:
-        miner = instance.miner
-        term = miner.term if miner else None
-        return term.publisher if miner and term and term.token == miner.lease.token else None
-
-    def own() -> Snapshot | None:
-        return leading.snapshot if (leading := publisher()) else None
-
-    return RuleReader.for_service(
-        context.settings, ModelCopy(context.store.keys), own, lambda: bool(publisher())
-    )
 
 
 def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None:

@@ -50,7 +50,7 @@ def read_all(writer, some_records):
 
 
 def edited(value, **fields):
-    return json.dumps(json.loads(value) | fields).encode()
+    return json.dumps(json.loads(value) | fields, separators=",:").encode()
 
 
 @pytest.fixture
@@ -102,10 +102,18 @@ def test_a_move_of_just_the_tolerance_is_not_sent_but_moves_add_up():
 
 def test_a_rule_last_sent_as_an_estimate_is_sent_at_an_exact_update(settled):
     publisher, model = settled
-    writer = RuleWriter(0.5)
-    read_all(writer, (publisher.topic | {BOOTS: edited(publisher.topic[BOOTS], exact=False)}).items())
+    writer, estimated = RuleWriter(0.5), publisher.topic[BOOTS].replace(b"true", b"false")
+    read_all(writer, (publisher.topic | {BOOTS: estimated}).items())
+    assert list(writer.update(model.rules, 98, exact=False)) == []
 
     assert records(writer, model).keys() == {BOOTS}
+
+
+def test_a_successor_with_further_measures_sends_every_rule_again(settled):
+    publisher, model = settled
+    successor = RuleWriter(0.5, ["jaccard"])
+    read_all(successor, publisher.topic.items())
+    assert records(successor, model).keys() == publisher.topic.keys()
 
 
 def test_a_rule_keeps_the_version_in_which_it_entered_across_a_takeover():

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stream_miner import Miner
-from stream_miner.publishing.records import read_rule, rule_keys, rule_values
+from stream_miner.publishing.records import rule_keys, rule_values
 from tests.publishing.shops import clothes_shop, key_of
 
 
@@ -57,10 +57,3 @@ def test_an_infinite_or_undefined_measure_is_null():
     rule = json.loads(records_of(miner, measures=["odds_ratio", "jaccard", "lift"])[b'[["p"],["q"]]'])
 
     assert (rule["conviction"], rule["odds_ratio"], rule["jaccard"]) == (None, None, 1)
-
-
-def test_a_value_is_read_only_under_its_own_key():
-    (key, value), (other_key, _), *_ = records_of(clothes_shop()).items()
-
-    assert read_rule(key, value).count == 2
-    assert read_rule(other_key, value) is None

@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from types import SimpleNamespace
 
 import pytest
 from confluent_kafka import Producer
@@ -143,9 +144,10 @@ def test_the_services_reader_can_answer_only_with_a_whole_version_and_says_when_
         wait_for(lambda: not reader.stalled, "the stall to end")
 
 
-def test_the_first_request_after_a_rest_gets_the_newest_version(apache_kafka, redis_server, monkeypatch):
-    monkeypatch.setattr("stream_miner.reader.client._REST_AFTER_SECONDS", 0)
-    monkeypatch.setattr("stream_miner.reader.client._WAKE_SECONDS", 60)
+def test_the_services_reader_follows_without_indexing_while_nobody_asks(
+    apache_kafka, redis_server, monkeypatch
+):
+    monkeypatch.setattr("stream_miner.reader.client._REST_AFTER_SECONDS", -60)
     topics, copy = Topics(apache_kafka), ModelCopy(Keyspace(redis_server.client, "shop"))
     miner, publisher = clothes_shop(), Publisher()
 
@@ -155,8 +157,8 @@ def test_the_first_request_after_a_rest_gets_the_newest_version(apache_kafka, re
             version = publisher.publish(miner.update())
             topics.send_rules(version)
             copy.write(version.marker, version.nodes)
-            snapshot = reader.snapshot()
-            assert (snapshot.version, snapshot.is_indexed) == (number, False)
+            wait_for(lambda n=number: (shown := reader.snapshot()) and shown.version == n, "the version")
+            assert not reader.snapshot().is_indexed
 
 
 def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(apache_kafka, redis_server, caplog):
@@ -224,9 +226,9 @@ def test_a_takeover_keeps_the_rules_held_and_lets_go_of_the_topic(apache_kafka, 
     topics.send_rules(version)
     copy.write(version.marker, version.nodes)
 
-    with topics.service_reader(copy, leads=lambda: bool(leads)) as reader:
+    with topics.service_reader(copy, publisher=lambda: leads and leads[0]) as reader:
         wait_for(lambda: reader.can_answer, "the version")
-        leads.append(True)
+        leads.append(SimpleNamespace(snapshot=None))
         wait_for(lambda: closed, "the follower to close")
         assert offered(reader, "jacket") == ["boots", "footwear"]
 
@@ -236,11 +238,11 @@ def test_the_miners_instance_needs_no_topic_and_turns_to_it_when_another_takes_o
 ):
     topics, copy = Topics(apache_kafka), ModelCopy(Keyspace(redis_server.client, "shop"))
     miner, publisher = clothes_shop(), Publisher()
-    own = publisher.publish(miner.update()).snapshot
+    own = publisher.publish(miner.update())
 
-    with topics.service_reader(copy, own=lambda: own) as reader:
+    with topics.service_reader(copy, publisher=lambda: own) as reader:
         assert offered(reader, "jacket") == ["boots", "footwear"]
-        own = publisher.publish(miner.update()).snapshot
+        own = publisher.publish(miner.update())
         wait_for_version(reader, 2)
 
         miner.change({"op": "retire", "id": "boots"})
