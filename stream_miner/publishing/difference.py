@@ -1,7 +1,7 @@
 """Decides which rules to send: the difference between a model and what the rules topic holds.
 
-A rule is found among those sent by its signature: the sum of a 64-bit hash of each node's id and display
-name, and of each id in the consequent. So the search runs over arrays, holds whatever codes the nodes have,
+A rule is found among those sent by its signature: the sum of a 64-bit hash of each node's id, display
+name and side. So the search runs over arrays, holds whatever codes the nodes have,
 and a rule in which a name changed is not found. Keys, not signatures, say what is overwritten and what gets
 a tombstone.
 """
@@ -18,11 +18,11 @@ from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
 from stream_miner.publishing.marker import digests
-from stream_miner.publishing.records import rule_keys, rule_values
+from stream_miner.publishing.encoding import rule_keys, rule_values
 from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
 from stream_miner.publishing.state import DEPARTURES_KEPT, PublishedState
+from stream_miner.mining.compiler.kernels import Array, kernel, owned
 
-_MEASURES = ("support", "confidence", "lift")
 
 # A move of just the tolerance, such as 100 to 101 at 0.01, must not pass for more through rounding.
 _ROUNDING = 1e-12
@@ -48,11 +48,12 @@ class RuleWriter(PublishedState):
         self.written = found = _match(signatures, rows["signature"])
         for chunk in chunks(np.flatnonzero(found < 0)):
             part = rules.take(chunk)
-            found[chunk] = self.positions(list(rule_keys(part)))
+            found[chunk] = self.positions(rule_keys(part))
             self._recognize(part, found[chunk], signatures[chunk])
-        same = (rows["signature"][found] == signatures) & (rows["xy"][found] > 0) & ~rows["lost"][found]
-        same &= ~self._moved(rules.counts, self._counts(found)) & (rows["exact"][found] | (not exact))
-        changed = np.flatnonzero(~same)
+        usable = (rows["xy"] > 0) & ~rows["lost"] & (rows["exact"] | (not exact))
+        sent = rows["signature"], usable, *(rows[name] for name in Counts._fields)
+        now = signatures, *owned(rules.counts._asdict()).values()
+        changed = _changed(now, found, sent, float(self._tolerance))
         self.sent, self.disturbed = len(changed), False
         self.last_version = max(self.last_version, version)
         return self._records(rules, changed, signatures, version)
@@ -70,21 +71,12 @@ class RuleWriter(PublishedState):
             part = replace(part, version=versions, since=np.where(since > 0, since, version))
             columns = {"exact": part.exact, "version": version, "since": part.since}
             self._store(positions, part.counts, signature=signatures[chunk], **columns)
-            yield from self.write(positions, list(rule_values(part, self._measures)), version)
+            yield from self.write(positions, rule_values(part, self._measures), version)
         leaving = self.leaving(self.written)
         self.removed = len(leaving)
         self.note_departures({self.keys[row]: version for row in leaving[:DEPARTURES_KEPT]})
         self.rows["xy"][leaving] = self.rows["since"][leaving] = 0
         yield from self.write(leaving, [None] * len(leaving), version)
-
-    def _moved(self, now: Counts, sent: Counts) -> NDArray[np.bool_]:
-        moved = np.zeros(len(now.xy), np.bool_)
-        if not self._tolerance:
-            return np.logical_or.reduce(list(map(np.not_equal, now, sent)), out=moved)
-        for name in _MEASURES:
-            before = sent.measure(name)
-            moved |= np.abs(now.measure(name) - before) > (self._tolerance + _ROUNDING) * before
-        return moved
 
     def _recognize(self, rules: Rules, positions: Positions, signatures: NDArray[np.uint64]) -> None:
         """Sign the rows that were read from the topic, if their value is just what their numbers give."""
@@ -102,31 +94,68 @@ class RuleWriter(PublishedState):
 
 
 @lru_cache(maxsize=2**16)
-def _named_hash(id_and_name: tuple[str, str]) -> int:
+def _hashes(node_id: str, name: str) -> tuple[int, int]:
+    """Of a node in an antecedent, and in a consequent."""
     # The hash of a text, not of a tuple, whose parts are mixed too little for sums to differ.
-    return hash(repr(id_and_name))
+    return hash(repr((node_id, name))), hash(repr((node_id, name, "consequent")))
 
 
 def _signatures(rules: Rules) -> NDArray[np.uint64]:
     catalogue, ids = rules.catalogue, rules.catalogue.ids
-    # The last element is for the padding, -1, and stays zero.
-    named, plain = np.zeros((2, catalogue.size + 1), np.int64)
-    codes = codes_in(rules.sides, catalogue).tolist()
-    named[codes] = [_named_hash((ids[code], catalogue.name(code))) for code in codes]
-    plain[codes] = [hash(ids[code]) for code in codes]
-    as_antecedent = sum(named[column] for column in rules.sides.T) + np.zeros(len(rules.sides), np.int64)
-    as_consequent = sum((plain[column] for column in rules.sides.T), as_antecedent)
-    signatures: NDArray[np.int64] = as_antecedent[rules.antecedent] + as_consequent[rules.consequent]
-    return signatures.view(np.uint64)
+    hashes = np.zeros((catalogue.size + 1, 2), np.int64)  # The last row is for the padding, -1.
+    for code in codes_in(rules.sides, catalogue).tolist():
+        hashes[code] = _hashes(ids[code], catalogue.name(code))
+    return _sums(rules.sides, rules.antecedent, rules.consequent, hashes).view(np.uint64)
 
 
-def _match(wanted: NDArray[np.uint64], held: NDArray[np.uint64]) -> Positions:
-    """The position in `held` of each wanted value, or -1."""
-    matches = np.full(len(wanted), -1)
-    if len(held):
-        # Searching for sorted values keeps the search in the processor's cache.
-        wanted_order, held_order = np.argsort(wanted), np.argsort(held)
-        nearest = np.searchsorted(held[held_order], wanted[wanted_order]).clip(max=len(held) - 1)
-        matches[wanted_order] = held_order[nearest]
-        matches[held[matches] != wanted] = -1
+@kernel
+def _sums(sides: Array, antecedent: Array, consequent: Array, hashes: Array) -> Array:
+    of_side, sums = np.zeros((2, len(sides)), np.int64), np.empty(len(antecedent), np.int64)
+    for side in range(len(sides)):
+        for position in range(sides.shape[1]):
+            of_side[0, side] += hashes[sides[side, position], 0]
+            of_side[1, side] += hashes[sides[side, position], 1]
+    for rule in range(len(sums)):
+        sums[rule] = of_side[0, antecedent[rule]] + of_side[1, consequent[rule]]
+    return sums
+
+
+@kernel
+def _match(wanted: Array, held: Array) -> Positions:
+    """The position in `held` of each wanted value, or -1. Zeros are not held."""
+    size = 2
+    while size < 2 * len(held):
+        size *= 2
+    slots, mask = np.full(size, -1, np.int32), np.uint64(size - 1)  # A hash table with linear probing.
+    for position in range(len(held)):
+        if held[position]:
+            at = held[position] & mask
+            while slots[at] >= 0:
+                at = (at + np.uint64(1)) & mask
+            slots[at] = position
+    matches, last = np.empty(len(wanted), np.intp), -1
+    for index in range(len(wanted)):
+        # Rules mostly come in the order in which they got their rows, and that spares the table's cache misses.
+        match = last + 1
+        if match == len(held) or held[match] != wanted[index]:
+            at = wanted[index] & mask
+            while (match := slots[at]) >= 0 and held[match] != wanted[index]:
+                at = (at + np.uint64(1)) & mask
+        matches[index], last = match, (last if match < 0 else match)
     return matches
+
+
+@kernel
+def _changed(now: tuple[Array, ...], rows: Positions, sent: tuple[Array, ...], tolerance: float) -> Positions:
+    """The rules that their rows do not stand for: by a name, or by support, confidence or lift."""
+    (signature, xy, x, y, n), (sent_signature, usable, sent_xy, sent_x, sent_y, sent_n) = now, sent
+    changed, count = np.empty(len(rows), np.intp), 0
+    for rule, row in enumerate(rows):
+        # Each count as a multiple of the one that was sent.
+        both, left, right = xy[rule] / sent_xy[row], x[rule] / sent_x[row], y[rule] / sent_y[row]
+        baskets = n[rule] / sent_n[row]
+        moves = max(abs(both / baskets - 1), abs(both / left - 1), abs(both * baskets / (left * right) - 1))
+        stays = moves <= tolerance + _ROUNDING if tolerance else both == left == right == baskets == 1
+        changed[count] = rule
+        count += not (stays and usable[row] and signature[rule] == sent_signature[row])
+    return changed[:count]

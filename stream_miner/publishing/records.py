@@ -1,4 +1,4 @@
-"""The records of the rules topic: the one place that writes a rule's JSON, and the one that reads it."""
+"""The records of the rules topic: their fields, and reading them."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -20,12 +20,9 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 Side = Annotated[list[str], msgspec.Meta(min_length=1)]
 
 
-class RuleRecord(msgspec.Struct, gc=False):
-    """A value on the rules topic. msgspec writes NaN and infinity as null."""
+class RuleNumbers(msgspec.Struct, gc=False):
+    """The fields of a value from which, with its key, all the others follow."""
 
-    antecedent: Side
-    consequent: Side
-    names: dict[str, str]
     count: Count
     antecedent_count: Count
     consequent_count: Count
@@ -33,6 +30,14 @@ class RuleRecord(msgspec.Struct, gc=False):
     exact: bool
     version: Count
     since: Count  # The version in which the rule entered.
+
+
+class RuleRecord(RuleNumbers):
+    """A value on the rules topic."""
+
+    antecedent: Side
+    consequent: Side
+    names: dict[str, str]
     support: float
     confidence: float
     lift: float
@@ -40,42 +45,9 @@ class RuleRecord(msgspec.Struct, gc=False):
     conviction: float | None
 
 
-class _Numbers(msgspec.Struct, gc=False):
-    """The fields of a `RuleRecord` from which, with its key, all the others follow."""
-
-    count: Count
-    antecedent_count: Count
-    consequent_count: Count
-    baskets: Count
-    exact: bool
-    version: Count
-    since: Count
-
-
-_encode = msgspec.json.Encoder().encode
-_numbers_decoder = msgspec.json.Decoder(_Numbers)
+_numbers_decoder = msgspec.json.Decoder(RuleNumbers)
 _key_decoder = msgspec.json.Decoder(tuple[Side, Side])
-_NO_NUMBERS = _Numbers(0, 0, 0, 0, False, 0, 0)
-
-
-def rule_keys(rules: Rules) -> Iterator[bytes]:
-    antecedents, consequents = _sides(rules, rules.antecedent)[0], _sides(rules, rules.consequent)[0]
-    return map(_encode, zip(antecedents, consequents, strict=True))
-
-
-def rule_values(rules: Rules, measures: Sequence[str] = ()) -> Iterator[bytes]:
-    """The value of each rule's record, with any further `measures` added."""
-    further = tuple(name for name in dict.fromkeys(measures) if name not in RULE_MEASURES)
-    antecedents, antecedent_names = _sides(rules, rules.antecedent)
-    consequents, consequent_names = _sides(rules, rules.consequent)
-    numbers = [
-        *(column.astype(np.int64) for column in rules.counts),
-        *(rules.exact, rules.version, rules.since),
-        *map(rules.measure, RULE_MEASURES + further),
-    ]
-    names = map(or_, antecedent_names, consequent_names)
-    columns = (column.tolist() for column in numbers)
-    return map(_encode, map(_record_with(further), antecedents, consequents, names, *columns))
+_NO_NUMBERS = RuleNumbers(0, 0, 0, 0, False, 0, 0)
 
 
 def read_numbers(values: Sequence[bytes | None]) -> NDArray[np.float64]:
@@ -96,20 +68,3 @@ def decode_or_none(decoder: "msgspec.json.Decoder[Decoded]", value: bytes) -> De
         return decoder.decode(value)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
-
-
-@cache
-def _record_with(measures: tuple[str, ...]) -> type[msgspec.Struct]:
-    return msgspec.defstruct("RuleRecord", [(name, float) for name in measures], bases=(RuleRecord,))
-
-
-def _sides(rules: Rules, rows: Indexes) -> tuple[list[list[str]], list[dict[str, str]]]:
-    """The sorted ids and the display names of these sides. Rules share sides, so each is made once."""
-    distinct, inverse = np.unique(rows, return_inverse=True)
-    nodes = rules.sides[distinct]
-    ids = rules.catalogue.ids
-    name_of = {ids[code]: rules.catalogue.name(code) for code in np.unique(nodes[nodes >= 0]).tolist()}
-    sides = [sorted([ids[code] for code in row if code >= 0]) for row in nodes.tolist()]
-    names = [{node: name_of[node] for node in side} for side in sides]
-    picks = inverse.tolist()
-    return [sides[pick] for pick in picks], [names[pick] for pick in picks]

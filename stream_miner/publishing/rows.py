@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.publishing.marker import VERSION_HEADER, Checksum, digests, is_ours
+from itertools import count, filterfalse
 
 Positions = NDArray[np.intp]
 Outgoing = tuple[bytes, bytes | None, int]  # A key, a value and a partition.
@@ -71,10 +72,8 @@ class KeyedRows:
     def positions(self, keys: Sequence[bytes]) -> Positions:
         """The row of each key. New keys are given one, so the columns may be new arrays afterwards."""
         row_of = self.row_of
-        for key in keys:
-            if key not in row_of:
-                row = row_of[key] = self._free.pop() if self._free else self._new_row()
-                self.keys[row] = key
+        if new := list(dict.fromkeys(filterfalse(row_of.__contains__, keys))):
+            self._add(new)
         positions = np.fromiter(map(row_of.__getitem__, keys), np.intp, len(keys))
         self.rows["releasable"][positions] = True
         return positions
@@ -168,10 +167,12 @@ class KeyedRows:
             partitioner and (key in self._scattered or partitioner(key) != self.rows["partition"][row])
         )
 
-    def _new_row(self) -> int:
-        row = len(self.keys)
-        if row == len(self.rows["digest"]):
+    def _add(self, keys: list[bytes]) -> None:
+        while keys and self._free:
+            key, row = keys.pop(), self._free.pop()
+            self.row_of[key], self.keys[row] = row, key
+        self.row_of.update(zip(keys, count(len(self.keys))))
+        self.keys += keys
+        if (missing := len(self.keys) - len(self.rows["digest"])) > 0:
             for name, column in self.rows.items():
-                self.rows[name] = np.pad(column, (0, max(row // 4, 1024)))
-        self.keys.append(b"")
-        return row
+                self.rows[name] = np.pad(column, (0, missing + len(column) // 4))
