@@ -5,8 +5,10 @@ import hmac
 import ipaddress
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from stream_miner.web.assets import read_asset
 
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/metrics"})
 
@@ -29,7 +31,10 @@ class AccessGuard:
                 return None
             detail = "Send http.token as a bearer token, or as the password with any user name."
             # A challenge for Basic makes a browser ask for the password, and send it with the page's calls.
-            return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": 'Basic realm="Stream Miner"'})
+            challenge = {"WWW-Authenticate": 'Basic realm="Stream Miner"'}
+            if "text/html" in headers.get("accept", ""):
+                return HTMLResponse(read_asset("sign-in.html"), 401, challenge)
+            return JSONResponse({"detail": detail}, 401, challenge)
         if not self._on_loopback:
             return JSONResponse({"detail": "Set http.token to serve this path beyond loopback."}, 403)
         if not _names_loopback(headers.get("host", "localhost")):
