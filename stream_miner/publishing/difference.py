@@ -20,8 +20,8 @@ from stream_miner.mining.rules.view import Rules
 from stream_miner.publishing.marker import digests
 from stream_miner.publishing.encoding import rule_keys, rule_values
 from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
-from stream_miner.publishing.state import DEPARTURES_KEPT, PublishedState
 from stream_miner.mining.compiler.kernels import Array, kernel, owned
+from stream_miner.publishing.state import PublishedState
 
 
 # A move of just the tolerance, such as 100 to 101 at 0.01, must not pass for more through rounding.
@@ -74,7 +74,7 @@ class RuleWriter(PublishedState):
             yield from self.write(positions, rule_values(part, self._measures), version)
         leaving = self.leaving(self.written)
         self.removed = len(leaving)
-        self.note_departures({self.keys[row]: version for row in leaving[:DEPARTURES_KEPT]})
+        self.departures.add(version, [self.keys[row] for row in leaving.tolist()])
         self.rows["xy"][leaving] = self.rows["since"][leaving] = 0
         yield from self.write(leaving, [None] * len(leaving), version)
 

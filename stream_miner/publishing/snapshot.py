@@ -1,21 +1,13 @@
 """One whole version of the published rules."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.rules.recommend import RecommendsFromRules
 from stream_miner.mining.rules.view import Rules
-
-
-class Departure(NamedTuple):
-    """A rule that stopped holding, and the version in which it did."""
-
-    antecedent: list[str]
-    consequent: list[str]
-    version: int
+from stream_miner.publishing.departures import Departures
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,4 +21,4 @@ class Snapshot(RecommendsFromRules):
     shortened: bool
     rules: Rules
     previous_confidence: NDArray[np.float64]  # Of each row of `rules`; NaN if no earlier record was seen.
-    departures: list[Departure]  # The last rules that left, newest first.
+    departures: tuple[Departures, ...]  # Newest first. A rule in them may hold again.

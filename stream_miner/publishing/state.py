@@ -4,11 +4,9 @@ A value is decoded when it is read, and only its numbers are kept. A rule's side
 time that a snapshot needs them. So a snapshot costs Python's time for new rules, and NumPy's for the rest.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from heapq import nlargest
 from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,12 +16,11 @@ from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.publishing.departures import DepartureLog
 from stream_miner.publishing.marker import Marker
 from stream_miner.publishing.records import read_key, read_numbers
 from stream_miner.publishing.rows import KeyedRows, Partitioner, Positions
-from stream_miner.publishing.snapshot import Departure, Snapshot
-
-DEPARTURES_KEPT = 100
+from stream_miner.publishing.snapshot import Snapshot
 
 # So few that the decoded lists die before the garbage collector has to look at them.
 _KEYS_AT_A_TIME = 512
@@ -42,15 +39,10 @@ _FIELDS = [
 class PublishedState(KeyedRows):
     def __init__(self, partitioner: Partitioner | None = None) -> None:
         super().__init__(partitioner, _FIELDS)
-        self._departed: dict[bytes, int] = {}
+        self.departures = DepartureLog()
         # For each row, the node codes of its antecedent and its consequent in `_catalogue`, padded with -1.
         self._sides = np.empty((0, 2, 1), np.int32)
         self._catalogue = Catalogue.of([])
-
-    def note_departures(self, versions: Mapping[bytes, int]) -> None:
-        """These keys got their tombstones in these versions."""
-        departed = {**self._departed, **versions}
-        self._departed = dict(nlargest(DEPARTURES_KEPT, departed.items(), key=itemgetter(1)))
 
     def rules(self, catalogue: Catalogue) -> tuple[Rules, Positions]:
         """The rules held, and the row of each. Items that only rules name join `catalogue`'s vocabulary."""
@@ -70,14 +62,9 @@ class PublishedState(KeyedRows):
 
     def snapshot(self, marker: Marker, rules: Rules, positions: Positions) -> Snapshot:
         """Of `rules`, which are in these rows."""
-        departures = [
-            Departure(*sides, version)
-            for key, version in self._departed.items()
-            if not (key in self.row_of and self.rows["digest"][self.row_of[key]]) and (sides := read_key(key))
-        ]
         previous = self.rows["previous_confidence"][positions]
         model = marker.version, marker.baskets, marker.exact, marker.max_length, marker.shortened
-        return Snapshot(*model, rules, previous, departures)
+        return Snapshot(*model, rules, previous, self.departures.kept)
 
     def _counts(self, positions: Positions) -> Counts:
         return Counts(*(self.rows[name][positions] for name in Counts._fields))

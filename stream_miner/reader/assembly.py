@@ -9,12 +9,13 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker, is_ours
 from stream_miner.publishing.rows import Record, version_of
 from stream_miner.publishing.snapshot import Snapshot
-from stream_miner.publishing.state import DEPARTURES_KEPT, PublishedState
+from stream_miner.publishing.state import PublishedState
 
 # A marker can arrive before the last records of its version.
 PATIENCE_SECONDS = 1.0
@@ -70,8 +71,7 @@ class Assembly:
             if end := bisect_right(waiting, last_version, key=version_of):
                 records, waiting[:end], applied = waiting[:end], [], True
                 self.state.read(number, records)
-                left = [record for record in records if record.value() is None][-DEPARTURES_KEPT:]
-                self.state.note_departures(
-                    {key: version_of(record) for record in left if is_ours(key := record.key())}
-                )
+                left = [record for record in records if record.value() is None]
+                for version, gone in groupby(left, version_of):
+                    self.state.departures.add(version, [key for each in gone if is_ours(key := each.key())])
         return applied

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 
 from stream_miner.mining.rules.measures import MEASURES
+from stream_miner.publishing.records import read_key
 from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.web import schemas
 from stream_miner.web.answers import SnapshotSource, answer, records, wait_for_snapshot
@@ -62,12 +63,10 @@ def rule_routes(source: SnapshotSource) -> APIRouter:
                 for rule, confidence in zip(records(snapshot, moved), before, strict=True)
             ],
             left=[
-                {
-                    **departure._asdict(),
-                    "names": _names(snapshot, departure.antecedent + departure.consequent),
-                }
-                for departure in snapshot.departures[: query.limit]
-            ],
+                {"antecedent": x, "consequent": y, "names": _names(snapshot, x + y), "version": gone.version}
+                for gone in snapshot.departures[: query.limit]
+                for x, y in filter(None, map(read_key, gone.keys[: query.limit]))
+            ][: query.limit],
         )
 
     return router
