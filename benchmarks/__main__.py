@@ -31,6 +31,7 @@ SECTIONS = ON_WORKLOADS | {
     "backlog": ("service.backlog.run", "The service on a backlog, its restart and its stored history"),
     "latency": ("service.latency.run", "From a change to its rules"),
     "freshness": ("service.freshness.run", "From a basket to a reader, by default"),
+    "publishing": ("service.publishing.run", "Sending and reading a million rules"),
     "memory": ("engine.memory.run", "History in the miner's memory"),
     "commands": ("service.commands.run", "Commands as whole processes"),
     "plots": ("engine.plots.run", "The papers' experiments"),

@@ -21,7 +21,7 @@ from stream_miner.mining.batch import NO_TIME, Batch
 from stream_miner.mining.columns.ragged import Ragged, chunks
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.history.segment import MAX_ROWS, Block
-from stream_miner.publishing.records import rule_keys, rule_values
+from stream_miner.publishing.encoding import rule_keys, rule_values
 from stream_miner.serialization.arrays import pack
 from tests.cluster.servers import DaskCluster, Relay
 

@@ -14,7 +14,7 @@ from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.view import RULE_MEASURES, Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue
-from stream_miner.publishing.records import rule_values
+from stream_miner.publishing.encoding import rule_values
 
 TABLE_ROWS = 50
 

@@ -14,15 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.columns.ragged import chunks
+from stream_miner.mining.compiler.kernels import Array, kernel, owned
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
-from stream_miner.publishing.marker import digests
 from stream_miner.publishing.encoding import rule_keys, rule_values
+from stream_miner.publishing.marker import digests
 from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
-from stream_miner.mining.compiler.kernels import Array, kernel, owned
 from stream_miner.publishing.state import PublishedState
-
 
 # A move of just the tolerance, such as 100 to 101 at 0.01, must not pass for more through rounding.
 _ROUNDING = 1e-12
@@ -135,12 +134,13 @@ def _match(wanted: Array, held: Array) -> Positions:
             slots[at] = position
     matches, last = np.empty(len(wanted), np.intp), -1
     for index in range(len(wanted)):
-        # Rules mostly come in the order in which they got their rows, and that spares the table's cache misses.
+        # Rules mostly come in the order in which they got their rows, which spares the table's cache misses.
         match = last + 1
         if match == len(held) or held[match] != wanted[index]:
             at = wanted[index] & mask
-            while (match := slots[at]) >= 0 and held[match] != wanted[index]:
+            while slots[at] >= 0 and held[slots[at]] != wanted[index]:
                 at = (at + np.uint64(1)) & mask
+            match = slots[at]
         matches[index], last = match, (last if match < 0 else match)
     return matches
 

@@ -54,7 +54,9 @@ def _records(rules: Rules, frame: Texts, columns: list[Array]) -> Ragged:
     places[codes] = range(len(codes))
     ids = [orjson.dumps(catalogue.ids[code]) for code in codes]
     names = [b"%b:%b" % (id, orjson.dumps(catalogue.name(code))) for id, code in zip(ids, codes, strict=True)]
-    numbers = [orjson.dumps(np.ascontiguousarray(each), option=orjson.OPT_SERIALIZE_NUMPY) for each in columns]
+    numbers = [
+        orjson.dumps(np.ascontiguousarray(each), option=orjson.OPT_SERIALIZE_NUMPY) for each in columns
+    ]
     return Ragged(*_assemble(*sides, places, frame.arrays, _column(ids + names), _column(numbers)))
 
 
@@ -105,10 +107,7 @@ def _assemble(
                 out[at] = _COMMA
                 at = _append_nodes(out, at + 1, nodes, ordered[rule, 1], distinct)
             else:
-                cursor = cursors[field - _SIDES - 1] + 1
-                while (byte := numbers[1][np.uint64(cursor)]) != _COMMA and byte != _END_OF_ARRAY:
-                    out[np.uint64(at)], at, cursor = byte, at + 1, cursor + 1
-                cursors[field - _SIDES - 1] = cursor
+                at = _append_number(out, at, numbers[1], cursors, field - _SIDES - 1)
         starts[rule + 1] = at = _append(out, at, frame, fields)
     return starts, out[:at]
 
@@ -129,6 +128,17 @@ def _append_nodes(out: Array, at: int, nodes: Pair, places: Array, first: int) -
         if position:
             out[at], at = _COMMA, at + 1
         at = _append(out, at, nodes, first + places[position])
+    return at
+
+
+@inner
+def _append_number(out: Array, at: int, arrays: Array, cursors: Array, column: int) -> int:
+    """The next element of one of the JSON arrays. Its cursor stands on the bracket or comma before that."""
+    cursor = cursors[column] + 1
+    while arrays[np.uint64(cursor)] != _COMMA and arrays[np.uint64(cursor)] != _END_OF_ARRAY:
+        out[np.uint64(at)] = arrays[np.uint64(cursor)]
+        at, cursor = at + 1, cursor + 1
+    cursors[column] = cursor
     return at
 
 

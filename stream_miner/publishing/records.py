@@ -1,16 +1,12 @@
 """The records of the rules topic: their fields, and reading them."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import chain
-from operator import or_
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-
-from stream_miner.mining.rules.view import RULE_MEASURES, Rules
 
 Decoded = TypeVar("Decoded")
 Indexes = NDArray[np.integer[Any]]

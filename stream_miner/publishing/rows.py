@@ -10,13 +10,13 @@ would delete the live record. For the same reason, a key that is in several part
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count, filterfalse
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.publishing.marker import VERSION_HEADER, Checksum, digests, is_ours
-from itertools import count, filterfalse
 
 Positions = NDArray[np.intp]
 Outgoing = tuple[bytes, bytes | None, int]  # A key, a value and a partition.

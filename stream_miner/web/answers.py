@@ -9,7 +9,8 @@ import msgspec
 from fastapi import HTTPException, Response
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from stream_miner.publishing.records import Indexes, RuleRecord, rule_values
+from stream_miner.publishing.encoding import rule_values
+from stream_miner.publishing.records import Indexes, RuleRecord
 from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.reader.client import StillReadingError
 

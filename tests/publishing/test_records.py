@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stream_miner import Miner
-from stream_miner.publishing.records import rule_keys, rule_values
+from stream_miner.publishing.encoding import rule_keys, rule_values
 from tests.publishing.shops import clothes_shop, key_of
 
 
