@@ -4,6 +4,7 @@ import asyncio
 import copy
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from hashlib import blake2b
 from typing import Any
 
 from distributed import Client, Future
@@ -87,8 +88,7 @@ def _read(segments: Sequence[Segment]) -> dict[str, BareBlock]:
 
 
 def _mask_name(segment: Segment) -> Hashable:
-    """A block only ever loses baskets, so its key and their number identify a mask."""
-    return segment.stored.key, segment.live_count
+    return segment.stored.key, blake2b(segment.live_bits.tobytes(), digest_size=16).digest()
 
 
 def _name(position: int, value: object) -> Hashable:

@@ -100,6 +100,14 @@ class Engine:
         return self._taxonomy.catalogue()
 
     @property
+    def history(self) -> History:
+        return self._history
+
+    @property
+    def workers(self) -> Workers | None:
+        return self._workers
+
+    @property
     def baskets_stored(self) -> int:
         """The live baskets, including empty and oversized ones."""
         return len(self._history)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from stream_miner.errors import RefusedError
 from stream_miner.mining.compiler.kernels import Array, in_threads, inner, kernel
+from stream_miner.mining.compiler.lazy import cached_property
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_PER_JOB = 1 << 15

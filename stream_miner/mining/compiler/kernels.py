@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -23,10 +24,17 @@ Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
+# Set by work that must leave the pool to mining. Its jobs then run on its own thread, and this is called
+# before each: it may raise, to stop the work.
+before_each_job: ContextVar[Callable[[], None] | None] = ContextVar("before_each_job", default=None)
+
 
 def _compile(function: Function, **options: bool) -> Function:
     dispatcher = numba.njit(error_model="numpy", **options)(function)
     dispatcher._cache = KernelCache(dispatcher)
+    # Called from another kernel, it would otherwise be compiled again for each constant argument.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, named: template(tuple(map(types.unliteral, args)), named)
     return cast(Function, dispatcher)
 
 
@@ -44,18 +52,6 @@ def inner(function: Function) -> Function:
     """A function that is inlined into kernels. It may not allocate, and so skips reference counting."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
-
-
-def once(compute: Callable[[], Result]) -> Callable[[], Result]:
-    """Like `functools.cache`, but quick to set up, and it lets go of `compute` once that has run."""
-    pending: list[Callable[[], Result]] = [compute]
-
-    def result() -> Result:
-        value = pending[0]()
-        pending[0] = lambda: value
-        return value
-
-    return result
 
 
 def owned(arrays: Mapping[str, Array]) -> dict[str, Array]:
@@ -76,9 +72,15 @@ def in_threads(
     function: Callable[[Job], Result], jobs: Sequence[Job], worthwhile: bool = True
 ) -> list[Result]:
     """Map over the jobs in order. Waking threads costs more than a small job, hence `worthwhile`."""
-    if worthwhile and len(jobs) > 1 and THREADS > 1:
+    if worthwhile and len(jobs) > 1 and THREADS > 1 and not before_each_job.get():
         return list(_pool("kernel").map(function, jobs))
-    return [function(job) for job in jobs]
+    return [run_job(function, job) for job in jobs]
+
+
+def run_job(function: Callable[..., Result], *arguments: Any) -> Result:
+    if check := before_each_job.get():
+        check()
+    return function(*arguments)
 
 
 def in_background(compute: Callable[[], Result]) -> Callable[[], Result]:

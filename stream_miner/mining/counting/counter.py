@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads
+from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads, run_job
 from stream_miner.mining.counting.extension import add_counts, extend
 from stream_miner.mining.counting.projected_count import beats_index, count_projected
 from stream_miner.mining.history.history import HistorySnapshot
@@ -43,9 +43,8 @@ class Counter:
         self._size = size
         self.workers = workers
         self.baskets_read = 0
-        self._nodes = (
-            sum(segment.stored.items for segment in history.segments) * hierarchy.ancestry.mean_length
-        )
+        items = sum(each.stored.items * each.live_count // each.live_when_built for each in history.segments)
+        self._nodes = items * hierarchy.ancestry.mean_length
         spilled = any(isinstance(segment.stored, SpilledBlock) for segment in history.segments)
         self.room_bytes = max(memory_limit, _LEAST_ROOM_BYTES) if memory_limit else inf  # to work in
         fits = self._nodes * WORKING_BYTES_PER_NODE <= self.room_bytes
@@ -110,7 +109,7 @@ def total_in_threads(
     def running_sum(first: Segment) -> Array:
         total = function(first, *arguments)
         for segment in waiting:
-            total += function(segment, *arguments)
+            total += run_job(function, segment, *arguments)
         return total
 
     total, *others = in_threads(running_sum, list(islice(waiting, threads)))

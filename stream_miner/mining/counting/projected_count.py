@@ -23,7 +23,8 @@ def beats_index(segment: Segment, ancestry: Ragged, prefixes: Ragged, extensions
     """Whether `count_projected` is likely to be quicker than the segment's index."""
     nodes_per_basket = segment.stored.items / len(segment) * ancestry.mean_length
     asked = len(prefixes.values) + len(extensions.values)
-    return asked * _PER_ASKED_BASKET > nodes_per_basket * (_PER_NODE + nodes_per_basket)
+    projecting = nodes_per_basket * (_PER_NODE + nodes_per_basket) * segment.live_count
+    return asked * _PER_ASKED_BASKET * len(segment) > projecting
 
 
 def count_projected(

@@ -44,6 +44,21 @@ def difference_since(history: History, mark: Mark, old: Hierarchy, new: Hierarch
     return Difference(extend(gained, new.ancestry), extend(lost, old.ancestry))
 
 
+def mine_once(counter: Counter, catalogue: Catalogue, settings: MiningSettings) -> Model:
+    """The exact model of the counter's baskets, keeping no state for an update."""
+    now, result = _from_scratch(Backend(settings), Supports(settings), catalogue, counter)
+    return Model(now.baskets, result, settings, Report("first", counter.baskets_read))
+
+
+def _from_scratch(
+    backend: Backend, supports: Supports, catalogue: Catalogue, counter: Counter
+) -> tuple[UpdateContext, MiningResult]:
+    extended = counter.extended() if counter.in_memory else None
+    counts, baskets = counter.node_counts() if extended is None else count_nodes(extended, catalogue.size)
+    now = UpdateContext(catalogue, counter, supports.search(catalogue, baskets), counts)
+    return now, backend.mine(now, extended)
+
+
 class ExactMiner:
     def __init__(self, history: History, settings: MiningSettings, workers: Workers | None) -> None:
         self._history, self._settings, self._workers = history, settings, workers
@@ -73,10 +88,7 @@ class ExactMiner:
         return Model(now.baskets, result, self._settings, report)
 
     def _mine(self, kind: Kind, catalogue: Catalogue, counter: Counter) -> Outcome:
-        extended = counter.extended() if counter.in_memory else None
-        counts, baskets = counter.node_counts() if extended is None else count_nodes(extended, catalogue.size)
-        now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), counts)
-        return kind, now, self._backend.mine(now, extended), dict
+        return kind, *_from_scratch(self._backend, self.supports, catalogue, counter), dict
 
     def _maintain(self, last: Baseline, catalogue: Catalogue, counter: Counter) -> Outcome | None:
         """None if mining again is cheaper."""

@@ -31,8 +31,7 @@ def live_at(segments: Sequence[Segment], sequences: Array) -> tuple[Baskets, Arr
     """The baskets that are live among these ascending sequence numbers, and their numbers."""
     parts, found = [Baskets.blank(0)], [sequences[:0]]
     for position, rows in locate(segments, sequences):
-        block = segments[position].block
-        parts.append(Baskets(block.take_rows(rows), block.ids().take(rows), block.times()[rows]))
+        parts.append(segments[position].block.take(rows))
         found.append(rows + segments[position].first)
     return Baskets.join(parts), np.concatenate(found)
 
