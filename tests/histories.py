@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from tests.oracle import Oracle
 
 START_SECONDS = 1_700_000_000
+# What a message may give for each label. 12 and "12" are one value; null and blank text are none.
+LABELS = {"store": ["north", "north", "süd", 12, "12", None], "channel": ["web", "web", "shop", " "]}
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Shape:
     retirement: bool = False
     window: str | None = None  # "baskets" or "seconds"
     timed: bool = False  # messages have times, some late, as they always do under a time window
+    seconds_apart: int = 1
+    labels: bool = False  # those of LABELS, and now and then a store that only one message names
     revisions: bool = False
     max_basket_size: bool = False
     rare_items: bool = False  # which one basket names, so that its removal frees a code
@@ -142,8 +146,11 @@ class _Generator:
             "max_consequent": choice([0, 1, 1, 2]),
         }
         if shape.window:
-            # Baskets are about a second apart, so both kinds of window hold about as many.
-            settings[f"window_{shape.window}"] = int(shape.first_baskets * choice([0.4, 1, 1.1]))
+            # Both kinds of window hold about as many baskets.
+            unit = shape.seconds_apart if shape.window == "seconds" else 1
+            settings[f"window_{shape.window}"] = int(shape.first_baskets * choice([0.4, 1, 1.1])) * unit
+        if shape.labels:
+            settings["labels"] = list(LABELS)
         if shape.max_basket_size:
             settings["max_basket_size"] = choice([2, 3, 4])
         if shape.node_support:
@@ -194,7 +201,12 @@ class _Generator:
         message = {"items": self._basket()}
         if self.shape.timed or self.shape.window == "seconds":
             lateness = self.random.randint(0, self.shape.first_baskets) if self._chance(0.15) else 0
-            message["ts"] = START_SECONDS + self.sent - lateness
+            message["ts"] = START_SECONDS + (self.sent - lateness) * self.shape.seconds_apart
+        if self.shape.labels:
+            message |= {
+                name: self.random.choice(values) for name, values in LABELS.items() if self._chance(0.9)
+            }
+            message |= {"store": f"pop-up{self.sent}"} if self._chance(0.05) else {}
         if not self.shape.reused_ids or self._chance(0.15):
             return message
         if self._chance(0.65):

@@ -25,6 +25,17 @@ SETTINGS_THAT_CHANGE_NO_RESULT = {
     "min_r2",
     "strategy",
 }
+SETTINGS_OF_A_SLICE = {
+    "ignore",
+    "itemsets",
+    "max_basket_size",
+    "max_consequent",
+    "max_length",
+    "min_confidence",
+    "min_count",
+    "min_support",
+    "node_support",
+}
 
 
 @dataclass
@@ -83,6 +94,7 @@ class Basket(NamedTuple):
     order: int
     key: str | int
     items: set
+    labels: dict
 
 
 @dataclass
@@ -108,15 +120,17 @@ class Oracle:
         itemsets="frequent",
         node_support=None,
         ignore=(),
+        labels=(),
         **others,
     ):
+        self._settings = {name: value for name, value in locals().items() if name in SETTINGS_OF_A_SLICE}
         assert others.keys() <= SETTINGS_THAT_CHANGE_NO_RESULT, f"the oracle does not know {sorted(others)}"
         self.min_support, self.min_confidence = _exact(min_support), _exact(min_confidence)
         self.min_count, self.max_length, self.max_consequent = min_count, max_length, max_consequent
         self.window_baskets, self.window_seconds = window_baskets, window_seconds
         self.listed, self.max_basket_size = itemsets, max_basket_size or inf
         self.node_support = {node: _exact(support) for node, support in (node_support or {}).items()}
-        self.ignore = set(ignore)
+        self.ignore, self.labels = set(ignore), labels
         self.taxonomy = Taxonomy()
         for child, parent in taxonomy or ():
             self.taxonomy.parents.setdefault(str(child), set()).update(_ids(parent))
@@ -144,7 +158,30 @@ class Oracle:
 
     def live_baskets(self):
         """The items of each basket in the window, by its id, or by a number if it has none."""
-        return {key: basket.items for key, basket in self._live.items() if basket.time_ms >= self._edge_ms}
+        return {basket.key: basket.items for basket in self.stored()}
+
+    def stored(self):
+        """The baskets in the window, in the order stored. One without a time has minus infinity."""
+        return [basket for basket in self._live.values() if basket.time_ms >= self._edge_ms]
+
+    def sliced(self, where=None, since=None, until=None, **settings):
+        """An oracle of the baskets with these labels in this period, under the current taxonomy."""
+        wanted = {name: _ids(values) for name, values in (where or {}).items()}
+        first = -inf if since is None else _epoch_ms(since)
+        end = inf if until is None else _epoch_ms(until)
+
+        def is_in(basket):
+            in_period = (since is None and until is None) or (
+                -inf < basket.time_ms and first <= basket.time_ms < end
+            )
+            return in_period and all(basket.labels.get(name) in values for name, values in wanted.items())
+
+        part = Oracle(**self._settings | settings)
+        part.taxonomy, part._live = (
+            self.taxonomy,
+            {basket.key: basket for basket in self.stored() if is_in(basket)},
+        )
+        return part
 
     def extended_baskets(self):
         """The baskets that count towards N, each with the ancestors of its items."""
@@ -195,8 +232,7 @@ class Oracle:
     def _store(self, message):
         self._messages += 1
         key = self._messages if message.get("id") is None else str(message["id"])
-        timed = message.get("ts") is not None and (self.window_baskets or self.window_seconds)
-        time_ms = _epoch_ms(message["ts"]) if timed else self._newest_ms
+        time_ms = self._newest_ms if message.get("ts") is None else _epoch_ms(message["ts"])
         if isinstance(key, str) and message.get("revision") is not None:
             if message["revision"] < self._highest_revision(key):
                 return
@@ -209,13 +245,14 @@ class Oracle:
         self._newest_ms = max(self._newest_ms, time_ms)
         if self.window_seconds:
             self._edge_ms = max(self._edge_ms, self._newest_ms - 1000 * self.window_seconds)
-        items = {str(item) for item in message["items"] if item is not None and str(item).strip()}
+        items = {str(item) for item in message["items"] if _is_given(item)}
+        labels = {name: str(message[name]) for name in self.labels if _is_given(message.get(name))}
         if old is None or old.time_ms < self._edge_ms:
             self.baskets_seen += 1
         elif message.get("append"):
-            items, time_ms = items | old.items, max(time_ms, old.time_ms)
+            items, time_ms, labels = items | old.items, max(time_ms, old.time_ms), old.labels
         if time_ms >= self._edge_ms:
-            self._live[key] = Basket(time_ms, self._messages, key, items)
+            self._live[key] = Basket(time_ms, self._messages, key, items, labels)
         if self.window_baskets and len(self._live) > self.window_baskets:
             oldest = self._live.pop(min(self._live.values()).key)
             self._edge_ms = max(self._edge_ms, oldest.time_ms)
@@ -287,6 +324,10 @@ class Mining:
 
 def _exact(number):
     return Fraction(str(number))
+
+
+def _is_given(value):
+    return value is not None and bool(str(value).strip())
 
 
 def _ids(value):

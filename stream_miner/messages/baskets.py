@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from functools import cache, partial
+from operator import attrgetter
+from typing import Annotated, Any, cast
 
 import msgspec
 import numpy as np
@@ -36,14 +38,30 @@ class _JsonMessage(Message, gc=False):
     revision: str | int | None = None
 
 
-_STAND_IN = _JsonMessage([])
-_READER = JsonReader(_JsonMessage, "a basket")
+@cache
+def _labelled(shape: type[Message], labels: tuple[str, ...]) -> type[Message]:
+    """The shape with a field for each label, whose own name need not be an identifier."""
+    kind = Any if shape is Message else str | int | None
+    fields = [
+        (_field_of(number), kind, msgspec.field(default=None, name=name))
+        for number, name in enumerate(labels)
+    ]
+    return cast(type[Message], msgspec.defstruct(shape.__name__, fields, bases=(shape,), gc=False))
 
 
-def batch_of_messages(messages: Iterable[Any]) -> Batch:
+def _field_of(label_number: int) -> str:
+    return f"label_{label_number}"
+
+
+@cache
+def _reader(labels: tuple[str, ...]) -> JsonReader[Message]:
+    return JsonReader(_labelled(_JsonMessage, labels), "a basket")
+
+
+def batch_of_messages(messages: Iterable[Any], labels: Sequence[str] = ()) -> Batch:
     """The batch of lists of items and of message dicts. InputError names the first one found at fault."""
     baskets = messages if isinstance(messages, list) else list(messages)
-    refusals = FirstRefusalRaises(_basket_at)
+    refusals, shape = FirstRefusalRaises(_basket_at), _labelled(Message, tuple(labels))
     # A shortcut that fails does not say which basket is at fault; going one by one does.
     kinds = set(map(type, baskets))
     if kinds == {list}:
@@ -51,16 +69,16 @@ def batch_of_messages(messages: Iterable[Any]) -> Batch:
             return Batch.of(baskets)
     if kinds == {dict}:
         with suppress(msgspec.ValidationError):
-            return build_batch(msgspec.convert(baskets, list[Message]), refusals)
-    return build_batch(refusals.map(_message_of, baskets, _STAND_IN), refusals)
+            return build_batch(msgspec.convert(baskets, list[shape]), refusals, labels)  # type: ignore[valid-type]
+    return build_batch(refusals.map(partial(_message_of, shape), baskets, shape([])), refusals, labels)
 
 
-def batch_of_lines(lines: Sequence[bytes], first_line: int = 1) -> Batch:
+def batch_of_lines(lines: Sequence[bytes], first_line: int = 1, labels: Sequence[str] = ()) -> Batch:
     """The batch of JSON Lines; blank ones are skipped. InputError names the first line found at fault."""
     filled = [index for index, line in enumerate(lines) if line and not line.isspace()]
     refusals = FirstRefusalRaises(lambda position: f"line {first_line + filled[position]}")
     texts = lines if len(filled) == len(lines) else [lines[index] for index in filled]
-    return batch_of_json(texts, refusals)
+    return batch_of_json(texts, refusals, labels)
 
 
 def settle_times(batch: Batch, now_ms: int, required: bool) -> None:
@@ -72,9 +90,10 @@ def settle_times(batch: Batch, now_ms: int, required: bool) -> None:
             refusals.add(position, "the basket has no `ts`, which `window_seconds` needs")
 
 
-def batch_of_json(texts: Sequence[bytes], refusals: Refusals) -> Batch:
+def batch_of_json(texts: Sequence[bytes], refusals: Refusals, labels: Sequence[str] = ()) -> Batch:
     """The batch of the JSON texts that are valid. The others are added to `refusals`."""
-    return build_batch(_READER.read_each(texts, refusals, _STAND_IN), refusals)
+    stand_in = _labelled(_JsonMessage, tuple(labels))([])
+    return build_batch(_reader(tuple(labels)).read_each(texts, refusals, stand_in), refusals, labels)
 
 
 def message_of_json(fields: dict[str, Any]) -> Message:
@@ -82,7 +101,7 @@ def message_of_json(fields: dict[str, Any]) -> Message:
     return _converted(fields, _JsonMessage)
 
 
-def build_batch(messages: Sequence[Message], refusals: Refusals) -> Batch:
+def build_batch(messages: Sequence[Message], refusals: Refusals, labels: Sequence[str] = ()) -> Batch:
     """Adds the invalid messages to `refusals`, and gives the batch of those that it does not hold."""
     item_lists: list[Any] = [message.items for message in messages]
     ids = [message.id for message in messages]
@@ -101,11 +120,15 @@ def build_batch(messages: Sequence[Message], refusals: Refusals) -> Batch:
     times = parse_times([message.ts for message in messages], refusals)
     revisions = parse_revisions([message.revision for message in messages], refusals)
 
+    columns = [item_lists, ids, *(list(map(attrgetter(_field_of(n)), messages)) for n in range(len(labels)))]
+
     def batch_at(rows: Array) -> Batch:
-        if len(rows) == len(messages):
-            return Batch.of(item_lists, ids, times, actions, revisions)
-        some_lists, some_ids = ([column[row] for row in rows.tolist()] for column in (item_lists, ids))
-        return Batch.of(some_lists, some_ids, times[rows], actions[rows], revisions[rows])
+        whole = len(rows) == len(messages)
+        some_lists, some_ids, *values = (
+            columns if whole else ([each[row] for row in rows.tolist()] for each in columns)
+        )
+        batch = Batch.of(some_lists, some_ids, times[rows], actions[rows], revisions[rows])
+        return batch.with_labels(dict(zip(labels, values, strict=True)))
 
     rows = refusals.accepted(len(messages))
     try:
@@ -124,8 +147,8 @@ def _converted(fields: object, shape: type[Message]) -> Message:
         raise InputError(f"the message is not a basket: {error}") from None
 
 
-def _message_of(basket: object) -> Message:
-    return _converted(basket, Message) if isinstance(basket, Mapping) else Message(basket)
+def _message_of(shape: type[Message], basket: object) -> Message:
+    return _converted(basket, shape) if isinstance(basket, Mapping) else shape(basket)
 
 
 def _action(message: Message) -> int:

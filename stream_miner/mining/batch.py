@@ -1,7 +1,7 @@
 """A batch of basket messages as columns, with dictionary-encoded items. All baskets enter in this form."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self
@@ -13,10 +13,12 @@ from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.mining.label_column import LabelColumn
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
 
 PUT, APPEND, DELETE = 0, 1, 2
 NO_TIME = int(np.iinfo(np.int64).min)
+LABEL_PREFIX = "label/"
 
 Numbers = Sequence[int] | Array | None
 
@@ -32,6 +34,7 @@ class Batch:
     times: Array  # epoch milliseconds, or NO_TIME
     actions: Array
     revisions: Array  # NO_TIME where a message has none
+    labels: Mapping[str, LabelColumn] = field(default_factory=dict)  # by name
 
     @classmethod
     def of(
@@ -87,10 +90,9 @@ class Batch:
     ) -> Self:
         if len(rows.values) > MAX_ITEMS_PER_BASKET and (most := rows.lengths.max()) > MAX_ITEMS_PER_BASKET:
             raise InputError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
-        ids = _id_column(ids, len(rows))
-        for kind, texts in (("an item", names), ("a basket's id", ids)):
-            if len(texts.values) > MAX_ID_BYTES and (most := texts.lengths.max()) > MAX_ID_BYTES:
-                raise InputError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
+        ids = Texts.blank(len(rows)) if ids is None else _text_column(ids)
+        _check_lengths(names, "an item")
+        _check_lengths(ids, "a basket's id")
         return cls(
             names,
             rows,
@@ -114,7 +116,30 @@ class Batch:
             np.concatenate([batch.times for batch in batches]),
             np.concatenate([batch.actions for batch in batches]),
             np.concatenate([batch.revisions for batch in batches]),
+            {
+                name: LabelColumn.join(
+                    [each.labels.get(name) or LabelColumn.blank(len(each)) for each in batches]
+                )
+                for name in dict.fromkeys(name for batch in batches for name in batch.labels)
+            },
         )
+
+    def with_labels(self, columns: Mapping[str, LabelColumn | Texts | Sequence[Any]]) -> Self:
+        """With a value for each message and label. They are checked as items are; a blank one is none."""
+        if not columns:
+            return self
+        return replace(self, labels={name: self._label(name, column) for name, column in columns.items()})
+
+    def _label(self, name: str, values: LabelColumn | Texts | Sequence[Any]) -> LabelColumn:
+        try:
+            column = values if isinstance(values, LabelColumn) else LabelColumn.of(_text_column(values))
+        except InputError as error:
+            raise InputError(f"the label `{name}` is invalid: {error}") from None
+        assert len(column.codes) == len(self), "a label has one value for each message"
+        kept = ~_blank(column.values)[column.codes] & (self.actions != DELETE)
+        column = LabelColumn.coded(column.values, np.where(kept, column.codes, -1)).take(slice(None))
+        _check_lengths(column.values, f"the label `{name}`")
+        return column
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -132,14 +157,15 @@ class Batch:
         return self._part(*_keep_names(self.names, taken, used), self.ids.take(rows), rows)
 
     def _part(self, names: Texts, rows: Ragged, ids: Texts, which: Any) -> "Batch":
-        return Batch(names, rows, ids, self.times[which], self.actions[which], self.revisions[which])
+        labels = {name: column.take(which) for name, column in self.labels.items()}
+        return Batch(names, rows, ids, self.times[which], self.actions[which], self.revisions[which], labels)
 
     def item_lists(self) -> list[list[str]]:
         items = np.array(self.names.tolist(), object)[self.rows.values].tolist()
         return [items[first:end] for first, end in pairwise(self.rows.starts.tolist())]
 
     def to_arrays(self) -> dict[str, Array]:
-        return {
+        arrays = {
             "name_data": self.names.values,
             "name_offsets": self.names.starts,
             "items": self.rows.values,
@@ -149,13 +175,27 @@ class Batch:
             "times": self.times,
             "actions": self.actions,
         } | ({"revisions": self.revisions} if (self.revisions != NO_TIME).any() else {})
+        for name, column in self.labels.items():
+            arrays[f"label_offsets/{name}"], arrays[f"label_data/{name}"] = column.values.arrays
+            arrays[LABEL_PREFIX + name] = column.codes
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         own = owned(arrays)
         names, ids = Texts(own["name_offsets"], own["name_data"]), Texts(own["id_offsets"], own["id_data"])
         revisions = own.get("revisions", np.full(len(ids), NO_TIME))
-        return cls(names, Ragged(own["starts"], own["items"]), ids, own["times"], own["actions"], revisions)
+        labels = {
+            name: LabelColumn(Texts(own[f"label_offsets/{name}"], own[f"label_data/{name}"]), codes)
+            for name, codes in label_arrays(own).items()
+        }
+        rows = Ragged(own["starts"], own["items"])
+        return cls(names, rows, ids, own["times"], own["actions"], revisions, labels)
+
+
+def label_arrays(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The codes of each label among the stored arrays of a batch or a block."""
+    return {key.removeprefix(LABEL_PREFIX): arrays[key] for key in arrays if key.startswith(LABEL_PREFIX)}
 
 
 def _without_blanks(names: Texts, rows: Ragged) -> tuple[Texts, Ragged]:
@@ -189,9 +229,12 @@ def _as_texts(items: object) -> list[str | None]:
     return list(map(as_text, items))
 
 
-def _id_column(ids: Any, length: int) -> Texts:
-    if ids is None:
-        return Texts.blank(length)
+def _check_lengths(texts: Texts, kind: str) -> None:
+    if len(texts.values) > MAX_ID_BYTES and (most := texts.lengths.max()) > MAX_ID_BYTES:
+        raise InputError(f"{kind} is {most:,} bytes long; the limit is {MAX_ID_BYTES:,}")
+
+
+def _text_column(ids: Any) -> Texts:
     if isinstance(ids, Texts):
         return Texts(np.array(ids.starts, np.int64), np.array(ids.values))
     try:

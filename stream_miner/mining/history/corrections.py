@@ -76,9 +76,22 @@ def apply_messages(
     removed.sort(kind="stable")
     progress, live = Progress(*after), live[: len(both)] & (times >= after[1])
     live[:named] = False
-    rows = Ragged(*_unite(both.rows.arrays, live, extends)) if APPEND in actions else both.rows
-    added = Baskets(rows, both.ids, times)
+    rows, labels = both.rows, both.labels
+    if APPEND in actions:
+        rows = Ragged(*_unite(rows.arrays, live, extends))
+        if labels:
+            beginnings = _beginnings(extends)
+            labels = {name: codes[beginnings] for name, codes in labels.items()}
+    added = Baskets(rows, both.ids, times, labels)
     return Outcome(removed, added if live.all() else added.take(np.flatnonzero(live)), progress)
+
+
+def _beginnings(extends: Array) -> Array:
+    """For each row, the one that began its basket. Each round doubles the appends that it looks past."""
+    rows = np.where(extends < 0, np.arange(len(extends)), extends)
+    while not np.array_equal(earlier := rows[rows], rows):
+        rows = earlier
+    return rows
 
 
 def _id_codes(baskets: Baskets) -> Array:

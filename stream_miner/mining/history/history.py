@@ -4,8 +4,8 @@ Segments hold only the items that baskets named, without ancestors, so a taxonom
 A removed basket is first only masked. Its bytes go when its segment is rebuilt, or at `purge`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.history.corrections import Progress, Stored, Window, apply_messages
 from stream_miner.mining.history.id_index import IdIndex
+from stream_miner.mining.history.labels import Labels, LabelValues
 from stream_miner.mining.history.revisions import Revisions
 from stream_miner.mining.history.segment import MAX_ROWS, Baskets, Segment
 from stream_miner.mining.history.segment_lists import live_at, locate, oldest, tidied
@@ -42,6 +43,10 @@ class HistorySnapshot:
     """The baskets that count, as they stood at one moment."""
 
     segments: Sequence[Segment]
+    labels: Mapping[str, LabelValues] = field(default_factory=dict)  # those that some live basket has
+
+    def label(self, name: str) -> LabelValues:
+        return self.labels.get(name, LabelValues())
 
     def __len__(self) -> int:
         return sum(segment.live_count for segment in self.segments)
@@ -68,6 +73,7 @@ class History:
         self.next_sequence = 0
         self.progress = Progress()
         self.revisions = Revisions(window)
+        self.labels = Labels()
         self.needs_purge = False
         self._ids: IdIndex | None = None
         # The baskets removed since `restart_marks`, as sequence numbers and items, if a mark counts them.
@@ -80,6 +86,7 @@ class History:
     def load(self, segments: Iterable[Segment], progress: Progress) -> None:
         """Take stored segments, and expire what the window, which may have been narrowed, leaves out."""
         for segment in segments:
+            self.labels.count(segment.block.labels, segment.live, 1)
             self.segments.append(segment.limited_to(self._max_basket_size))
             self._spill(self.segments)
         edge = progress.edge if self.window else NO_TIME
@@ -93,11 +100,11 @@ class History:
         self.progress = progress._replace(edge=edge)
         self._expire_by_time()
         self._tidy(self._segment_rows())
+        self.labels.forget_unused()
 
     def snapshot(self) -> HistorySnapshot:
-        return HistorySnapshot(
-            [counted for segment in self.segments if (counted := segment.counted()).live_count]
-        )
+        segments = [counted for segment in self.segments if (counted := segment.counted()).live_count]
+        return HistorySnapshot(segments, self.labels.values())
 
     def mark(self) -> Mark:
         self._marked_end = self.next_sequence
@@ -117,13 +124,18 @@ class History:
         )
 
     def add(self, batch: Batch, coded: bool) -> None:
-        """`coded` says that the batch's names are the vocabulary itself."""
+        """`coded` says that the batch's names are the vocabulary itself.
+
+        Raises InputError, and changes nothing, if a label would have too many values.
+        """
+        self.labels.check_room(batch.labels)
         batch = self.revisions.without_stale(batch, self.progress.newest)
         codes = None if coded else self._vocabulary.table.codes(batch.names)
         for first in range(0, len(batch), MAX_ROWS):
             part = batch.slice(first, first + MAX_ROWS)
             rows = part.rows if codes is None else part.rows.mapped(codes)
-            self._apply(Baskets(rows, part.ids, part.times), part.actions)
+            self._apply(Baskets(rows, part.ids, part.times, self.labels.encode(part.labels)), part.actions)
+        self.labels.forget_unused()
 
     def items_in_use(self) -> Array:
         """For each code of the vocabulary, whether a live basket names it."""
@@ -177,6 +189,7 @@ class History:
             segment = Segment.of(self.next_sequence + first, some, np.ones(len(some), np.bool_))
             self.segments.append(segment.limited_to(self._max_basket_size))
         self.next_sequence += len(baskets)
+        self.labels.count(baskets.labels, slice(None), 1)
         self._tidy(step)
 
     def _segment_rows(self, arriving: int = 0) -> int:
@@ -196,6 +209,8 @@ class History:
             marked = marked[~segment.oversized[marked]]
         if len(marked):
             self._removals.append((marked + segment.first, segment.block.take_rows(marked)))
+        if self.labels:  # otherwise a spilled block need not be read
+            self.labels.count(segment.block.labels, rows, -1)
         self.segments[position], self.needs_purge = segment.without(rows), True
 
     def _expire_by_time(self) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain, count, takewhile
+from functools import partial
+from itertools import chain, count, islice, takewhile
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.history.corrections import Progress
 from stream_miner.mining.history.history import History
+from stream_miner.mining.history.labels import Labels, LabelValues
 from stream_miner.mining.history.revisions import FIELDS, Revisions
 from stream_miner.mining.history.segment import Block, Segment, SpilledBlock, unpack_live
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary
@@ -46,6 +48,26 @@ def history_parts(history: History) -> Iterator[tuple[str, Part]]:
     for number, run in enumerate(history.revisions.runs):
         columns = {name: run[name] for name in FIELDS}
         yield f"revisions/{number}", Part((len(run), int(run["number"].max())), columns.copy)
+    if labels := history.labels.values():
+        yield (
+            "labels",
+            Part(
+                tuple(sorted((name, each.digest) for name, each in labels.items())),
+                partial(_label_arrays, labels),
+            ),
+        )
+
+
+def _label_arrays(labels: Mapping[str, LabelValues]) -> dict[str, Array]:
+    """For each label, its name and then its values by code. Their number is in `sizes`."""
+    texts = Texts.of([text for name, values in labels.items() for text in (name, *values.texts)])
+    sizes = np.array([1 + len(values.texts) for values in labels.values()], np.int64)
+    return {"data": texts.values, "offsets": texts.starts, "sizes": sizes}
+
+
+def _load_labels(arrays: Arrays) -> Labels:
+    texts = iter(Texts(arrays["offsets"], arrays["data"]).tolist())
+    return Labels({next(texts): list(islice(texts, size - 1)) for size in arrays["sizes"].tolist()})
 
 
 def vocabulary_parts(vocabulary: Vocabulary) -> Iterator[tuple[str, Part]]:
@@ -77,6 +99,8 @@ def load_history(history: History, parts: Mapping[str, Arrays], now_ms: int | No
     history.next_sequence, needs_purge, *progress = head["progress"].tolist()
     history.needs_purge = bool(needs_purge)
     history.revisions = Revisions(history.window, _numbered(parts, "revisions/{}"))
+    if "labels" in parts:
+        history.labels = _load_labels(parts["labels"])
     segments = map(segment, head["segments"].reshape(-1, 2).tolist(), head["recodings"].tolist())
     history.load(segments, Progress(*progress))
 

@@ -1,14 +1,14 @@
 """A segment is a run of stored baskets: an immutable block of their items, and a mask of the live ones."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from secrets import token_hex
 from typing import Any, Self
 
 import numpy as np
 
-from stream_miner.mining.batch import NO_TIME
+from stream_miner.mining.batch import LABEL_PREFIX, NO_TIME, label_arrays
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array, owned
@@ -27,6 +27,9 @@ class Baskets:
     rows: Ragged
     ids: Texts
     times: Array
+    labels: Mapping[str, Array] = field(
+        default_factory=dict
+    )  # codes by name; one that none has may be missing
 
     @classmethod
     def blank(cls, rows: int) -> Self:
@@ -35,26 +38,44 @@ class Baskets:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         rows, ids = Ragged.join([part.rows for part in parts]), Texts.join([part.ids for part in parts])
-        return cls(rows, ids, np.concatenate([part.times for part in parts]))
+        labels = {
+            name: np.concatenate([_label(part.labels, name, len(part)) for part in parts])
+            for name in dict.fromkeys(name for part in parts for name in part.labels)
+        }
+        return cls(rows, ids, np.concatenate([part.times for part in parts]), labels)
 
     def __len__(self) -> int:
         return len(self.times)
 
     def slice(self, first: int, end: int) -> Self:
-        return type(self)(self.rows.slice(first, end), self.ids.slice(first, end), self.times[first:end])
+        labels = _labels_at(self.labels, slice(first, end))
+        return type(self)(
+            self.rows.slice(first, end), self.ids.slice(first, end), self.times[first:end], labels
+        )
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.rows.take(rows), self.ids.take(rows), self.times[rows])
+        return type(self)(
+            self.rows.take(rows), self.ids.take(rows), self.times[rows], _labels_at(self.labels, rows)
+        )
 
     def emptied(self, live: Array) -> Self:
         """The same rows, with nothing left of the baskets that are not live."""
         rows = self.rows.where(np.repeat(live, self.rows.lengths))
         ids = self.ids.where(np.repeat(live, self.ids.lengths))
-        return type(self)(rows, ids, np.where(live, self.times, self.times[live].max(initial=NO_TIME)))
+        times = np.where(live, self.times, self.times[live].max(initial=NO_TIME))
+        return type(self)(rows, ids, times, {name: codes * live for name, codes in self.labels.items()})
+
+
+def _label(labels: Mapping[str, Array], name: str, rows: int) -> Array:
+    return labels[name] if name in labels else np.zeros(rows, np.uint16)
+
+
+def _labels_at(labels: Mapping[str, Array], rows: Array | slice) -> dict[str, Array]:
+    return {name: codes[rows] for name, codes in labels.items()}
 
 
 class Block:
-    """Baskets in their smallest form. Ids and times that none of them has take no room."""
+    """Baskets in their smallest form. Ids, times and labels that none of them has take no room."""
 
     def __init__(self, arrays: Mapping[str, Array], key: str = "") -> None:
         self.arrays = arrays
@@ -62,6 +83,7 @@ class Block:
         self.size = len(arrays["starts"]) - 1
         self.items = len(arrays["items"])
         self.nbytes = sum(array.nbytes for array in arrays.values()) + self.items * _INDEX_BYTES_PER_ITEM
+        self.labels = label_arrays(arrays)
         self._index: SegmentIndex | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -78,6 +100,7 @@ class Block:
             arrays |= {"id_data": ids.values.copy(), "id_offsets": ids.starts.astype(np.int32)}
         if baskets.times.max() != NO_TIME:
             arrays["times"] = baskets.times.copy()
+        arrays |= {LABEL_PREFIX + name: codes.copy() for name, codes in baskets.labels.items() if codes.any()}
         return cls(arrays)
 
     def rows(self, first: int = 0, end: int = MAX_ROWS) -> Ragged:
@@ -97,11 +120,16 @@ class Block:
     def times(self) -> Array:
         return self.arrays["times"] if "times" in self.arrays else np.full(self.size, NO_TIME)
 
+    def label(self, name: str) -> Array:
+        """Each row's code for a label. That of a removed basket may since have passed to another value."""
+        return _label(self.labels, name, self.size)
+
     def baskets(self) -> Baskets:
-        return Baskets(self.rows(), self.ids(), self.times())
+        return Baskets(self.rows(), self.ids(), self.times(), self.labels)
 
     def take(self, rows: Array) -> Baskets:
-        return Baskets(self.take_rows(rows), self.ids().take(rows), self.times()[rows])
+        labels = _labels_at(self.labels, rows)
+        return Baskets(self.take_rows(rows), self.ids().take(rows), self.times()[rows], labels)
 
     def sizes(self) -> Array:
         """The number of distinct items in each basket."""
@@ -191,6 +219,10 @@ class Segment:
     def oldest(self) -> int:
         times = self.block.arrays.get("times")
         return NO_TIME if times is None else int(times[self.live].min())
+
+    @cached_property
+    def newest(self) -> int:
+        return int(self.block.times()[self.live].max())
 
     def counted(self) -> Self:
         """The segment as mining reads it, in which an oversized basket is not live."""
