@@ -54,6 +54,18 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
+def once(compute: Callable[[], Result]) -> Callable[[], Result]:
+    """Like `functools.cache`, but quick to set up, and it lets go of `compute` once that has run."""
+    pending: list[Callable[[], Result]] = [compute]
+
+    def result() -> Result:
+        value = pending[0]()
+        pending[0] = lambda: value
+        return value
+
+    return result
+
+
 def owned(arrays: Mapping[str, Array]) -> dict[str, Array]:
     """Writable, contiguous arrays. A store may return read-only ones, for which kernels recompile."""
     return {name: np.require(array, requirements=("C", "W")) for name, array in arrays.items()}

@@ -1,11 +1,8 @@
 """Values that are worked out on first use, without a lock: two threads may both work one out."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-Result = TypeVar("Result")
-
-__all__ = ["cached_property", "once"]
+__all__ = ["cached_property"]
 
 if TYPE_CHECKING:
     from functools import cached_property
@@ -21,15 +18,3 @@ else:
             if instance is None:
                 return self
             return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
-
-
-def once(compute: Callable[[], Result]) -> Callable[[], Result]:
-    """Like `functools.cache`, but quick to set up, and it lets go of `compute` once that has run."""
-    pending: list[Callable[[], Result]] = [compute]
-
-    def result() -> Result:
-        value = pending[0]()
-        pending[0] = lambda: value
-        return value
-
-    return result

@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.compiler.lazy import once
+from stream_miner.mining.compiler.kernels import Array, once
 from stream_miner.mining.exact.cases import count_cases
 from stream_miner.mining.exact.idte import Evolution, follow_taxonomy, read_history
 from stream_miner.mining.exact.increment import count_difference
