@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from stream_miner.cli.file_flags import BasketFlags
+from stream_miner.cli.file_flags import BasketFlags, TaxonomyFlags
 from stream_miner.cli.terminal import progress, say
 from stream_miner.errors import InputError, SettingsError
 from stream_miner.files.basket_files import read_baskets
@@ -17,6 +17,21 @@ from stream_miner.mining.batch import Batch
 from stream_miner.mining.rules.diagnosis import node_references, unmatched_settings
 
 Changes = Sequence[dict[str, Any]]
+
+
+def loaded_miner(
+    path: Path,
+    flags: BasketFlags,
+    taxonomy: TaxonomyFlags,
+    settings: dict[str, Any],
+    needs_times: bool = False,
+) -> Miner:
+    """A miner that holds a file's baskets, under another's taxonomy."""
+    changes = taxonomy.read()
+    miner = new_miner(settings, changes)
+    needs_times = needs_times or miner.engine.mining.window_seconds is not None
+    add_checked(miner, checked_batches(path, flags, changes, needs_times))
+    return miner
 
 
 def new_miner(settings: dict[str, Any], changes: Changes) -> Miner:

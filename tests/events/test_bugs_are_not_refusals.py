@@ -49,7 +49,10 @@ def json_schema(registry):
 
 
 STEPS = [
-    *[(read, "mining.batch._check_lengths") for read in (native, in_python, lists_in_python, in_a_file, mapped)],
+    *[
+        (read, "mining.batch._check_lengths")
+        for read in (native, in_python, lists_in_python, in_a_file, mapped)
+    ],
     (native, "messages.json_values._check_limits"),
     (native, "messages.baskets._action"),
     (native, "messages.times.parse_time"),
