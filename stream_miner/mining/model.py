@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.report import Report
+from stream_miner.mining.rules.highlights import HighlightsFromRules
 from stream_miner.mining.rules.pruning import select_splits
 from stream_miner.mining.rules.recommend import RecommendsFromRules
 from stream_miner.mining.rules.splits import Splits
@@ -90,7 +91,7 @@ class MiningResult:
     splits: Callable[[], Splits] | None = None
 
 
-class Model(RecommendsFromRules):
+class Model(RecommendsFromRules, HighlightsFromRules):
     """Never changes once returned, and may be read from any thread."""
 
     def __init__(self, baskets: int, result: MiningResult, settings: MiningSettings, report: Report) -> None:

@@ -160,11 +160,11 @@ def merge_tables(low: Mapping[str, Any], high: Mapping[str, Any]) -> dict[str, A
     return merged
 
 
-def describe(error: ValidationError) -> str:
+def describe(error: ValidationError, noun: str = "setting") -> str:
     """One clause for each refused setting. Values are left out, as they may be secret."""
     clauses = []
     for fault in error.errors():
-        reason = "unknown setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        reason = f"unknown {noun}" if fault["type"] == "extra_forbidden" else fault["msg"]
         name = ".".join(map(str, fault["loc"]))
         clauses.append((f"{name}: " if name else "") + re.sub("^Value error, ", "", reason))
     return "; ".join(clauses)

@@ -18,11 +18,15 @@ def allowed_nodes(side: SideConstraints, catalogue: Catalogue) -> NDArray[np.boo
     if side.exclude_nodes or side.exclude_subtrees:
         allowed &= ~_chosen(side.exclude_nodes, side.exclude_subtrees, catalogue)
     if side.levels:
-        roots = catalogue.parents.lengths == 0
-        allowed &= np.isin(_distances_below(roots, catalogue), side.levels)
+        allowed &= np.isin(node_levels(catalogue), side.levels)
     if side.only:
         allowed &= nodes_of_kind(side.only, catalogue)
     return allowed
+
+
+def node_levels(catalogue: Catalogue) -> NDArray[np.int64]:
+    """Each node's shortest distance from a root."""
+    return _distances_below(catalogue.parents.lengths == 0, catalogue)
 
 
 def nodes_of_kind(kind: NodeKind, catalogue: Catalogue) -> NDArray[np.bool_]:

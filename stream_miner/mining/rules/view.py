@@ -45,6 +45,22 @@ class Rule:
     leverage: float
     conviction: float  # infinite at confidence 1
 
+    @property
+    def sentence(self) -> str:
+        """The rule in words."""
+        left, right = (
+            _listed([self.names[node] for node in sorted(side)])
+            for side in (self.antecedent, self.consequent)
+        )
+        times = f"{self.lift:,.0f}" if self.lift >= 10 else f"{self.lift:.2g}"
+        percent = 100 * self.confidence
+        share = f"{percent:.1g}" if percent < 1 else 100 if percent == 100 else min(round(percent), 99)
+        baskets = f"{'' if self.exact else 'about '}{self.count:,} basket{'' if self.count == 1 else 's'}"
+        return (
+            f"Baskets with {left} hold {right} {times} times as often as the average basket "
+            f"({share}% of them, {baskets})"
+        )
+
     def __repr__(self) -> str:
         left, right = (
             ", ".join(self.names[node] for node in sorted(side))
@@ -99,6 +115,12 @@ class Rules(Sequence[Rule]):
         lines = [f"{len(self):,} rule{'' if len(self) == 1 else 's'}", *map(repr, self[:_RULES_PRINTED])]
         return "\n  ".join([*lines, "..."] if len(self) > _RULES_PRINTED else lines)
 
+    def where(self, **filters: Any) -> Self:
+        """The rules that pass these filters, which are the fields of `RuleFilter`."""
+        from stream_miner.mining.rules.filters import RuleFilter
+
+        return self.take(RuleFilter.of(**filters).mask(self))
+
     def column(self, name: str) -> NDArray[np.float64]:
         """A measure of every rule, in the order of the sequence."""
         return self.measure(name)[self.order]
@@ -121,6 +143,14 @@ class Rules(Sequence[Rule]):
     @cached_property
     def order(self) -> NDArray[np.intp]:
         return best_first(self.antecedent, self.consequent, self.sides, self.counts, self.catalogue)
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int32]:
+        """The number of nodes in each rule."""
+        sizes = np.zeros(len(self.sides), np.int32)
+        for column in self.sides.T:
+            sizes += column >= 0
+        return sizes[self.antecedent] + sizes[self.consequent]
 
     def measure(self, name: str) -> NDArray[np.float64]:
         return self.counts.measure(name)
@@ -161,6 +191,10 @@ class Rules(Sequence[Rule]):
     def _shared_frozensets(self, rows: NDArray[np.int32]) -> NDArray[np.object_]:
         distinct, inverse = np.unique(rows, return_inverse=True)
         return np.array(frozensets(self.sides[distinct], self.catalogue), object)[inverse]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
 
 
 def frozensets(nodes: NDArray[np.int32], catalogue: Catalogue) -> list[frozenset[str]]:
