@@ -1,6 +1,7 @@
 """Turns the records of the input topics into baskets, taxonomy changes and refusals."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,11 +52,14 @@ class _TopicReader(NamedTuple):
 class Decoder:
     """Reads each input topic as the settings say. It belongs to one thread."""
 
-    def __init__(self, events: EventSettings, transactions_topic: str, taxonomy_topic: str) -> None:
+    def __init__(
+        self, events: EventSettings, transactions_topic: str, taxonomy_topic: str, labels: Sequence[str] = ()
+    ) -> None:
         """Raises SettingsError where the sources cannot be read as they are set."""
         self.basket_topics = events.basket_topics(transactions_topic)
         self.taxonomy_topics = events.taxonomy_topics(taxonomy_topic)
         self.append_topics = events.append_topics(transactions_topic)
+        self._labels = labels
         self._formats = Formats(events.registry)
         self._monitors: list[MatchMonitor] = []
         sources: dict[str, tuple[str, Source]] = {
@@ -105,16 +109,21 @@ class Decoder:
         has_baskets = isinstance(source, BasketSource)
         if source.is_native():
             return _TopicReader(
-                name, source.format, False, _native_baskets if has_baskets else _native_changes
+                name,
+                source.format,
+                False,
+                partial(_native_baskets, self._labels) if has_baskets else _native_changes,
             )
         mapping = (BasketMapping if has_baskets else ChangeMapping)(name, source, self._formats)
         self._monitors.append(mapping.monitor)
         return _TopicReader(name, source.format, "tombstone" in source.expressions(), mapping.read)
 
 
-def _native_baskets(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
+def _native_baskets(
+    labels: Sequence[str], records: Sequence[Record], values: list[bytes], now_ms: int
+) -> Decoded:
     refusals = Refusals()
-    batch = batch_of_json(values, refusals)
+    batch = batch_of_json(values, refusals, labels)
     return Decoded(batch, refusals.accepted(len(values)), [], refusals.sentences())
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import compress, count, groupby
-from operator import itemgetter, methodcaller
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +13,12 @@ from stream_miner.kafka.topics import Extent, Partition
 from stream_miner.kafka.writing import RESENT_HEADER, DeadLetter, Original, headers_of
 from stream_miner.messages.decoding import Decoded, Decoder
 from stream_miner.mining.batch import APPEND
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.service.context import Context, Timer
 from stream_miner.service.journal_batch import BatchSource, JournalBatch, Resent
 
 _CONFIG_SECONDS = 10.0
+_ORIGIN = "partition", "offset"
 
 
 class Batched(NamedTuple):
@@ -41,8 +43,10 @@ class Batcher:
     """For one thread, but any may read `warnings`."""
 
     def __init__(self, context: Context) -> None:
-        kafka = context.settings.kafka
-        self.decoder = Decoder(context.settings.events, kafka.transactions_topic, kafka.taxonomy_topic)
+        kafka, labels = context.settings.kafka, context.settings.mining.labels
+        self.decoder = Decoder(
+            context.settings.events, kafka.transactions_topic, kafka.taxonomy_topic, labels
+        )
         self._context = context
         self._loads = LoadDecoder(self.decoder, context.topics, context.new_reader)
         self._compacted = dict.fromkeys(self.decoder.basket_topics, False)
@@ -87,9 +91,10 @@ class Batcher:
         if topic in self.decoder.basket_topics:
             refused = [(original.partition, original.offset) for original, _ in letters]
             listed = None if extents is None else sorted(extents.items())
-            source = BatchSource(topic, topic_id, spans, refused, _resent(records, decoded), listed)
+            origins = [_of_rows(name, records, decoded).tolist() for name in _ORIGIN if decoded.batch.labels]
+            source = BatchSource(topic, topic_id, spans, refused, _resent(records, decoded), listed, *origins)
             if extents is not None:
-                partitions = np.fromiter(map(methodcaller("partition"), records), np.int32)[decoded.positions]
+                partitions = _of_rows("partition", records, decoded).astype(np.int32)
         batch = JournalBatch(decoded.batch, changes, source, partitions)
         return Batched(batch, letters, decoded.nulls, decoded.filtered)
 
@@ -98,6 +103,12 @@ class Batcher:
             self._compacted[topic] = is_compacted(self._context.topics.config(topic))
             self._next_config[topic].restart(0 if self._compacted[topic] else _CONFIG_SECONDS)
         return self._compacted[topic]
+
+
+def _of_rows(method: str, records: Sequence[Any], decoded: Decoded) -> Array:
+    """For each row of the batch, the number that this method of its record gives."""
+    numbers = map(getattr(type(records[0]), method), records) if records else ()
+    return np.fromiter(numbers, np.int64, len(records))[decoded.positions]
 
 
 def _refusing(decoded: Decoded, indexes: Any, reason: str) -> Decoded:

@@ -35,6 +35,9 @@ class BatchSource(msgspec.Struct, frozen=True):
     resent: list[Resent] = []
     # Every basket partition as it stood after the poll. Only where a window needs them merged by time.
     extents: list[tuple[Partition, Extent]] | None = None
+    # Of each row's record. Only where the rows have labels, for which the miner may have to refuse one.
+    row_partitions: list[int] = []
+    row_offsets: list[int] = []
 
 
 class JournalBatch(NamedTuple):

@@ -6,13 +6,13 @@ basket stays here, no segment is ever recoded, and the limit on values depends o
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from hashlib import sha256
 
 import numpy as np
 
 from stream_miner.errors import InputError
 from stream_miner.mining.compiler.kernels import Array
+from stream_miner.mining.compiler.lazy import cached_property
 from stream_miner.mining.label_column import LabelColumn
 from stream_miner.mining.limits import MAX_LABEL_VALUES
 

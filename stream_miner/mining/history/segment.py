@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from secrets import token_hex
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ from stream_miner.mining.batch import LABEL_PREFIX, NO_TIME, label_arrays
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array, owned
+from stream_miner.mining.compiler.lazy import cached_property
 from stream_miner.mining.counting.extension import extend
 from stream_miner.mining.history.segment_index import SegmentIndex
 
