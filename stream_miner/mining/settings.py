@@ -8,11 +8,11 @@ from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, Va
 from pydantic.functional_validators import AfterValidator
 
 from stream_miner.errors import SettingsError
-from stream_miner.mining.limits import MAX_ID_BYTES
+from stream_miner.mining.limits import MAX_ID_BYTES, MAX_LABELS
 from stream_miner.mining.recipes import RECIPES, Recipe
 from stream_miner.mining.rules.settings import RuleSettings
 
-MAX_LABELS = 8
+_MESSAGE_FIELDS = "items", "id", "ts", "revision", "append", "deleted"
 
 
 def _fraction(support: float) -> float:
@@ -29,13 +29,14 @@ def _id(text: str) -> str:
     return text
 
 
-def _field_names(names: tuple[str, ...]) -> tuple[str, ...]:
-    if len(names) > MAX_LABELS:
-        raise SettingsError(f"at most {MAX_LABELS} fields can be kept as labels")
-    if not all(name.strip() and len(name.encode()) <= MAX_ID_BYTES for name in names):
-        raise SettingsError(f"a field's name is not blank, and has at most {MAX_ID_BYTES:,} bytes")
-    if len(set(names)) < len(names):
-        raise SettingsError("a field is named twice")
+def _label_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if name in _MESSAGE_FIELDS:
+            raise SettingsError(f"`{name}` has a meaning of its own in a message, so it cannot be a label")
+        if not (name.strip() and name.isprintable() and len(name) <= 64) or set(name) & set('"\\='):
+            raise SettingsError("a label's name has 1 to 64 printable characters, and none of \" \\ =")
+        if names.count(name) > 1:
+            raise SettingsError(f"`{name}` is named twice")
     return names
 
 
@@ -68,9 +69,9 @@ class MiningSettings(RuleSettings):
     ignore: Annotated[tuple[Id, ...], BeforeValidator(_listed)] = Field(
         default=(), description="Items to drop."
     )
-    labels: Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_field_names)] = Field(
-        default=(), description="Fields of a message to keep with its basket."
-    )
+    labels: Annotated[
+        tuple[str, ...], BeforeValidator(_listed), Field(max_length=MAX_LABELS), AfterValidator(_label_names)
+    ] = Field(default=(), description="Fields of a message to keep with its basket.")
     max_length: int = Field(default=4, ge=0, description="The most nodes in an itemset; 0 is no limit.")
     max_itemsets: int = Field(
         default=5_000_000, ge=1, le=500_000_000, description="More than this is an error."

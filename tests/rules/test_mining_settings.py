@@ -2,8 +2,9 @@ import pytest
 
 from stream_miner import Miner
 from stream_miner.cli.mining_flags import MiningFlags
+from stream_miner.mining.limits import MAX_LABELS
 from stream_miner.mining.recipes import RECIPES
-from stream_miner.mining.settings import MAX_LABELS, MiningSettings
+from stream_miner.mining.settings import MiningSettings
 from stream_miner.settings import Settings, load_settings
 
 
@@ -55,7 +56,9 @@ def test_labels_keep_their_order():
     assert Miner(labels=["store", "channel"]).engine.mining.labels == ("store", "channel")
 
 
-@pytest.mark.parametrize("labels", ["store", [" "], ["a", "a"], [f"f{n}" for n in range(MAX_LABELS + 1)]])
+@pytest.mark.parametrize(
+    "labels", ["store", [" "], ["ts"], ["a=b"], ["a", "a"], [f"f{n}" for n in range(MAX_LABELS + 1)]]
+)
 def test_impossible_labels_are_refused(labels):
     with pytest.raises(ValueError, match="labels: "):
         Miner(labels=labels)
