@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -48,8 +49,16 @@ def basket_records(batch: Batch) -> list[tuple[bytes | None, bytes]]:
     ]
     actions = ((batch.actions == action).tolist() for action in (APPEND, DELETE))
     revisions = [None if revision == NO_TIME else revision for revision in batch.revisions.tolist()]
-    values = map(_encoder.encode, map(_Basket, batch.item_lists(), ids, times, *actions, revisions))
+    shape, labels = _basket_with(tuple(batch.labels)), (column.tolist() for column in batch.labels.values())
+    values = map(_encoder.encode, map(shape, batch.item_lists(), ids, times, *actions, revisions, *labels))
     return [(key.encode() or None, value) for key, value in zip(ids, values, strict=True)]
+
+
+@cache
+def _basket_with(labels: tuple[str, ...]) -> type[msgspec.Struct]:
+    names = {f"label_{number}": name for number, name in enumerate(labels)}
+    fields: list[Any] = [(attribute, str | None, None) for attribute in names]
+    return msgspec.defstruct("_Basket", fields, bases=(_Basket,), rename=names)
 
 
 def commonest_first(table: ItemsetTable, catalogue: Catalogue) -> Array:
