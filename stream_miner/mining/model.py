@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, ItemsView, Iterator, Mapping, Set, ValuesView
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stream_miner.mining.compiler.lazy import cached_property
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.report import Report
 from stream_miner.mining.rules.highlights import HighlightsFromRules

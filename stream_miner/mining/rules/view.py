@@ -5,12 +5,12 @@ Publishing, recommending, HTTP and exports all take it. It makes Python objects 
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.mining.compiler.lazy import cached_property
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.rules.measures import MEASURES, Counts
 from stream_miner.mining.rules.ranking import best_first
