@@ -65,13 +65,12 @@ def command(
 
 
 def _check_measures(names: list[str], show: str) -> None:
-    from stream_miner.mining.rules.measures import MEASURES
+    from stream_miner.mining.rules.measures import known_measure
 
     if names and show != "rules":
         raise InputError("--sort and --measure apply to rules, not to itemsets.")
     for name in names:
-        if name not in MEASURES:
-            raise InputError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
+        known_measure(name)
 
 
 def _summarise(model: "Model", rules: int | None) -> None:

@@ -37,9 +37,13 @@ class Counts(NamedTuple):
         return self.xy * self.n - self.x * self.y
 
     def measure(self, name: str) -> Floats:
-        if name not in MEASURES:
-            raise InputError(f"There is no measure {name!r}. Choose from: {', '.join(MEASURES)}.")
-        return MEASURES[name](self)
+        return MEASURES[known_measure(name)](self)
+
+
+def known_measure(name: str) -> str:
+    if name not in MEASURES:
+        raise InputError(f"There is no measure {name!r}. Choose from: {', '.join(MEASURES)}.")
+    return name
 
 
 def _ratio(above: Floats, below: Floats, undefined: float = 0.0) -> Floats:
