@@ -79,6 +79,13 @@ class Batch:
         return cls._checked(*_without_blanks(table.texts(), rows), ids, times, actions)
 
     @classmethod
+    def from_codes(
+        cls, names: Texts, rows: Ragged, ids: Texts | None, times: Numbers, actions: Numbers = None
+    ) -> Self:
+        """Like `of`, from rows of indexes into `names`, which are distinct."""
+        return cls._checked(*_without_blanks(names, rows), ids, times, actions)
+
+    @classmethod
     def _checked(
         cls,
         names: Texts,

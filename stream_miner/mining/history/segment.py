@@ -84,7 +84,6 @@ class Block:
         self.items = len(arrays["items"])
         self.nbytes = sum(array.nbytes for array in arrays.values()) + self.items * _INDEX_BYTES_PER_ITEM
         self.labels = label_arrays(arrays)
-        self._index: SegmentIndex | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self.arrays), self.key)  # the index stays behind
@@ -138,11 +137,9 @@ class Block:
         sizes[sizes > 0] = extend(rows, Ragged.blank()).lengths  # with no taxonomy, it only drops repeats
         return sizes
 
-    @property
+    @cached_property
     def index(self) -> SegmentIndex:
-        # Not a cached_property, whose one lock for all instances would build indexes one thread at a time.
-        self._index = self._index or SegmentIndex(self.arrays["starts"], self.arrays["items"])
-        return self._index
+        return SegmentIndex(self.arrays["starts"], self.arrays["items"])
 
 
 def unpack_live(bits: Array, size: int) -> Array:
