@@ -10,7 +10,7 @@ import pytest
 
 from stream_miner import Miner
 from stream_miner.reader.assembly import PATIENCE_SECONDS, Assembly
-from stream_miner.web.queries import Queries
+from stream_miner.web.nodes import find_nodes
 from stream_miner.web.schemas import NodeQuery
 from tests.histories import CORRECTED
 from tests.publishing.shops import Publisher, Record, clothes_shop, key_of, models_of_history
@@ -153,8 +153,7 @@ def test_the_miner_knows_without_reading_what_a_reader_holds(seed):
         rules, order = snapshot.rules, snapshot.rules.order
         columns = rules.version, rules.since, snapshot.previous_confidence
         past = (column[order].astype(str).tolist() for column in columns)
-        codes = Queries(snapshot).nodes(NodeQuery(limit=1000))[1]
-        roots = sorted(snapshot.rules.catalogue.ids[code] for code in codes)
+        roots = find_nodes(rules, NodeQuery(limit=1000)).nodes
         return list(snapshot.rules), *past, [each.version for each in snapshot.departures], roots
 
     miner, reader = Publisher(0.05), Publisher(0.05)

@@ -33,6 +33,7 @@ def serving(snapshot=None, **http):
     state.url = f"http://127.0.0.1:{state.server.port}"
     try:
         with httpx.Client(base_url=state.url, trust_env=False, timeout=60) as state.client:
+            state.get = lambda path, **query: state.client.get(path, params=query).raise_for_status().json()
             yield state
     finally:
         state.server.stop()

@@ -105,7 +105,8 @@ def test_nodes_are_listed_a_level_at_a_time_or_searched(shop):
     assert [node["id"] for node in shop.get("/nodes")["nodes"]] == ["clothes", "footwear", "7", "hat"]
     assert [node["id"] for node in shop.get("/nodes", parent="clothes")["nodes"]] == ["outerwear", "shirt"]
     rules = sum("boots" in named(rule) for rule in shop.rules)
-    boots = {"id": "boots", "name": "Große Stiefel", "children": 0, "rules": rules, "retired": False}
+    boots = {"id": "boots", "name": "Große Stiefel", "children": 0, "rules": rules, "matching": rules}
+    boots |= {"retired": False, "deleted": False, "path": [{"id": "footwear", "name": "footwear"}]}
     assert shop.get("/nodes", search="stief")["nodes"] == [boots]
 
 
@@ -167,7 +168,10 @@ def test_before_the_first_model_and_with_no_rules_the_answers_are_empty():
                 "/rules?search=a": "rules",
                 "/recommend?items=a": "recommendations",
                 "/nodes": "nodes",
+                "/highlights": "highlights",
                 "/changes": "moved",
+                "/changes/versions": "latest",
+                "/changes/rules?kind=left": "rules",
             }.items():
                 answer = service.client.get(path).json()
                 assert (answer["version"], answer[field]) == (version, [])
@@ -175,7 +179,9 @@ def test_before_the_first_model_and_with_no_rules_the_answers_are_empty():
 
 def test_answers_fit_the_openapi_description(shop):
     description = shop.get("/openapi.json")
-    for path, query in {"/rules": {}, "/recommend": {"items": "shoes"}, "/nodes": {}, "/changes": {}}.items():
+    queries = {"/recommend": {"items": "shoes"}, "/changes/rules": {"kind": "entered"}}
+    queries |= {path: {} for path in ("/rules", "/highlights", "/nodes", "/changes", "/changes/versions")}
+    for path, query in queries.items():
         schema = description["paths"][path]["get"]["responses"]["200"]["content"]["application/json"][
             "schema"
         ]
