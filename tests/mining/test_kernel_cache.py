@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -130,6 +131,20 @@ def python(script, folder, **environment):
     done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the family of another processor has another name")
+def test_kernels_compiled_as_in_the_image_serve_only_processors_that_can_run_them(sample):
+    script = """
+import numpy as np, sample_kernel as k
+print(k.read(np.array([100]), k.Ends(0, 1)), bool(k.read.stats.cache_hits))
+"""
+    paths = {"NUMBA_CACHE_DIR": str(sample.kept.parent), "PYTHONPATH": os.pathsep.join(sys.path)}
+    image = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": ""}
+    old = {"NUMBA_CPU_NAME": "nehalem", "NUMBA_CPU_FEATURES": "+sse4.2,-avx2"}
+    outputs = [python(script, sample.folder, **paths, **each).stdout for each in (image, old)]
+    assert outputs == ["111 False\n"] * 2
+    assert sample.outcome() == (111, "loaded")
 
 
 @pytest.fixture

@@ -32,6 +32,9 @@ MAX_BYTES = 128 << 20  # of all versions together; those used longest ago go fir
 
 _LIBRARIES = {*sys.stdlib_module_names, "llvmlite", "numba", "numpy"}  # their versions stand for their code
 _SETTINGS = "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE"
+_X86_64_V3 = {"+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe", "+xsave"}
+
+Target = tuple[str, str, str]  # LLVM's triple, the processor's name and its features
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -42,30 +45,40 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        try:
-            path = self._path(signature, context)
-            payload = zlib.decompress(path.read_bytes())
-        except (OSError, zlib.error):  # absent or damaged
-            return None
-        with suppress(OSError):
-            os.utime(path)
-        return CompileResult._rebuild(context, *pickle.loads(payload))
+        for target in _targets(context):
+            try:
+                path = self._path(signature, target)
+                payload = zlib.decompress(path.read_bytes())
+            except (OSError, zlib.error):  # absent or damaged
+                continue
+            with suppress(OSError):
+                os.utime(path)
+            return CompileResult._rebuild(context, *pickle.loads(payload))
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # it holds addresses of this process
             return
         try:
-            _store(
-                self._path(signature, compiled.target_context), zlib.compress(dumps(compiled._reduce()), 1)
-            )
+            path = self._path(signature, _targets(compiled.target_context)[0])
+            _store(path, zlib.compress(dumps(compiled._reduce()), 1))
         except OSError as error:
             _warn_once(error.strerror)
 
-    def _path(self, signature: Any, context: Any) -> Path:
+    def _path(self, signature: Any, processor: Target) -> Path:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        target = versions, context.codegen().magic_tuple(), [getattr(config, name) for name in _SETTINGS]
+        target = versions, processor, [getattr(config, name) for name in _SETTINGS]
         key = fingerprint((repr(target), tuple(signature), self._dispatcher))
         return _folder() / f"{self._dispatcher.__name__}-{key}"
+
+
+def _targets(context: Any) -> list[Target]:
+    """This processor, then the family for which the container image is compiled, if it belongs to that."""
+    own = triple, _, features = context.codegen().magic_tuple()
+    if not triple.startswith("x86_64"):
+        return [own, (triple, "generic", "")]
+    in_family = set(features.split(",")) >= _X86_64_V3
+    return [own, (triple, "x86-64-v3", "")] if in_family else [own]
 
 
 @cache

@@ -1,0 +1,80 @@
+"""After warming up, nothing that the service does needs another kernel."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from stream_miner import Miner
+from stream_miner.mining.compiler.cache import KernelCache
+from stream_miner.publishing.difference import RuleWriter
+from stream_miner.publishing.encoding import rule_values
+from stream_miner.service.warm_up import warm_up
+from tests.histories import CORRECTED, LARGE, apply, random_history
+
+DISORDER = replace(CORRECTED, timed=True, revisions=True, max_basket_size=True, rare_items=True, ignore=True)
+LONG_TAIL = replace(LARGE, reused_ids=True, first_baskets=1200, rounds=8)
+PRUNED = {"min_lift": 1, "min_interest": 1.1, "drop_redundant": True, "significance": 0.5}
+
+# Kernels stay loaded, so settings that reach fewer come first.
+CASES = [
+    (CORRECTED, {}),
+    (replace(DISORDER, window="baskets"), {"bin_size": 4}),
+    (replace(DISORDER, window="seconds"), {"strategy": "idte", "itemsets": "closed"}),
+    (replace(LONG_TAIL, window="baskets"), {"strategy": "idte2"}),
+    (replace(CORRECTED, node_support=True), {"strategy": "idte2"}),
+    (CORRECTED, PRUNED | {"best_per_antecedent": 2}),
+    (LONG_TAIL, {"memory_limit": 1}),
+    (CORRECTED, {"itemsets": "maximal", "max_length": 0}),
+]
+
+
+def signatures():
+    modules = [module for name, module in sys.modules.items() if name.startswith("stream_miner")]
+    return {
+        f"{value.__module__}.{value.__name__}{signature}"
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(getattr(value, "_cache", None), KernelCache)
+        for signature in value.signatures
+    }
+
+
+def serve(miner, history, saved):
+    writer = RuleWriter(0.01, partitioner=lambda _: 0)
+    for version, steps in enumerate(history.rounds, 1):
+        for step in steps:
+            apply(step, miner)
+        for model in miner.estimate(), miner.update():
+            list(writer.update(model.rules, version, model.exact))
+            assert model.report.estimate_error is None or model.report.estimate_error >= 0
+            model.recommend(["i1", "i2"])
+            model.highlights(across=1)
+            rule_values(writer.rules(model.catalogue)[0], ("fisher_p",))
+        if version == 4:
+            miner.engine.purge()
+            miner.save(saved)
+            miner = Miner.load(saved)
+
+
+def unexpected_kernels(saved):
+    unexpected = set()
+    for shape, settings in CASES:
+        for seed in range(1 if shape.items > 100 else 3):
+            history = random_history(seed, shape)
+            if not seed:
+                warm_up(Miner(**history.settings | settings).engine.mining)
+                ready = signatures()
+            miner = Miner(history.taxonomy, **history.settings | settings)
+            if seed == 1:  # so that new items get codes past two bytes
+                miner.engine.catalogue.vocabulary.encode(list(map(str, range(70_000))))
+            serve(miner, history, saved)
+            unexpected |= signatures() - ready
+    return unexpected
+
+
+def test_no_kernel_is_compiled_or_loaded_after_warming_up(tmp_path):
+    script = f"import tests.mining.test_warm_up as t; print(*t.unexpected_kernels({str(tmp_path / 'm')!r}))"
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", script], cwd=root, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "\n"), done.stderr
