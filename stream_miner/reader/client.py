@@ -25,9 +25,6 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.05
 _RETRY_SECONDS = 1.0
 _CLOSE_SECONDS = 2.0
-# Making snapshots takes about a fifth of a core at most, however often the miner publishes.
-_PAUSE_PER_SECOND_OF_WORK = 5
-_LONGEST_PAUSE_SECONDS = 5.0
 # The service's reader indexes no snapshot after so long without a request.
 _REST_AFTER_SECONDS = 300.0
 
@@ -156,7 +153,7 @@ class RuleReader:
         while not self._closed.is_set():
             try:
                 if snapshot := self._own():
-                    self._show(snapshot, time.monotonic(), time.thread_time())
+                    self._show(snapshot, time.monotonic())
                     self._closed.wait(_POLL_SECONDS)
                 else:
                     with ExitStack() as resources:
@@ -166,25 +163,23 @@ class RuleReader:
 
     def _follow(self, versions: VersionFollower) -> None:
         while not self._closed.is_set() and not self._own():
-            now, started = time.monotonic(), time.thread_time()
+            now = time.monotonic()
             try:
                 snapshot = versions.poll(_POLL_SECONDS)
             except _OUTAGES as error:
                 self._wait_out(error)
                 continue
             if snapshot or versions.is_emptied:
-                self._show(snapshot, now, started)
+                self._show(snapshot, now)
             elif not versions.awaited:
-                self._show(self._snapshot, now, time.thread_time())
+                self._show(self._snapshot, now)
 
-    def _show(self, snapshot: Snapshot | None, as_of: float, started: float) -> None:
-        """Show what was newest at `as_of`. Then pause, in proportion to the thread's work since `started`."""
+    def _show(self, snapshot: Snapshot | None, as_of: float) -> None:
+        """Show what was newest at `as_of`."""
         if snapshot and snapshot is not self._snapshot and as_of - self._requested_at < self._rest_after:
             snapshot.recommend([])
         self._snapshot, self._obstacle = snapshot, ""
         self.can_answer, self._current_at = True, as_of
-        work = time.thread_time() - started
-        self._closed.wait(min(_PAUSE_PER_SECOND_OF_WORK * work, _LONGEST_PAUSE_SECONDS))
 
     def _wait_out(self, error: Exception) -> None:
         obstacle = error.args[0].str() if isinstance(error, KafkaException) else str(error)

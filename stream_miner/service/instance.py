@@ -10,7 +10,7 @@ import msgspec
 from stream_miner.reader.client import RuleReader
 from stream_miner.service.admission import Admission
 from stream_miner.service.backfill import Backfill
-from stream_miner.service.context import Context
+from stream_miner.service.context import Context, Timer
 from stream_miner.service.ingest import Ingest, reason_to_pause
 from stream_miner.service.lag import LagWatch
 from stream_miner.service.leadership import LeaderTerm, MinerRole
@@ -26,7 +26,11 @@ Role = Literal["all", "ingest", "miner"]
 
 WATCH_REDIS_SECONDS = 0.1
 WATCH_KAFKA_SECONDS = 1.0
+WATCH_MEMORY_SECONDS = 1.0
 ROSTER_SECONDS = 1.0
+
+# After so long with nothing journalled or published, an instance is idle, and looks around less often.
+_IDLE_AFTER_SECONDS = 5.0
 
 # In this order, so that rules reach the topic before the checkpoint is written.
 _TERM_STEPS = (LeaderTerm.mine, LeaderTerm.publish, LeaderTerm.announce, LeaderTerm.save, LeaderTerm.sweep)
@@ -41,6 +45,7 @@ class Instance:
         self._reader: RuleReader | None = None
         self._is_paused = self._has_started = False
         self._disagreements: list[str] = []
+        self._busy = Timer(context.clock, _IDLE_AFTER_SECONDS)
         self._admission = Admission(context.settings, context.store, context.topics)
         self._backfill, self._lag, self._roster = (
             Backfill(context),
@@ -51,8 +56,12 @@ class Instance:
         self.ingest = Ingest(context, self._admission, self._holds_lease) if role != "miner" else None
         self._redis_watch = Task("watch-redis", self._watch_redis, context, WATCH_REDIS_SECONDS)
         self._kafka_watch = Task("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
+        slower = [
+            Task("watch-memory", self._watch_memory, context, WATCH_MEMORY_SECONDS),
+            Task("roster", self._sign_roster, context, ROSTER_SECONDS),
+        ]
         self.threads = {
-            "watch-redis": [self._redis_watch, Task("roster", self._sign_roster, context, ROSTER_SECONDS)],
+            "watch-redis": [self._redis_watch, *slower],
             "watch-kafka": [self._kafka_watch, Task("backfill", self._prepare_backfill, context)],
         }
         if self.ingest:
@@ -66,6 +75,10 @@ class Instance:
     @property
     def kafka_is_down(self) -> bool:
         return self._kafka_watch.problem is not None
+
+    @property
+    def is_idle(self) -> bool:
+        return self._busy.due
 
     def follow_rules(self) -> RuleReader:
         """Start the reader from which this instance answers requests. Readiness then waits for it too."""
@@ -159,12 +172,16 @@ class Instance:
         return self.ingest.batcher.warnings if self.ingest else []
 
     def _watch_redis(self) -> None:
-        context = self._context
-        state = self._state = context.store.state()
+        before, self._state = self._state, self._context.store.state()
+        # Readiness is asked first, so that it is noted before an outage, even if nobody else asks.
+        if not self.ready() or self.problems() or _progress(before) != _progress(self._state):
+            self._busy.restart(_IDLE_AFTER_SECONDS)
+
+    def _watch_memory(self) -> None:
+        context, state = self._context, self._state
         if memory := read_memory(context.store.keys.client):
             context.metrics.redis_bytes.set(memory.used_bytes)
         self._is_paused = bool(state and reason_to_pause(context.settings, state, memory))
-        self.ready()  # So that it is noted before an outage, even if nobody asks.
 
     def _sign_roster(self) -> None:
         if self._admission.admitted:
@@ -180,6 +197,10 @@ class Instance:
 
     def _watch_kafka(self) -> None:
         self._lag.look(self._state, self._is_paused)
+
+
+def _progress(state: State | None) -> object:
+    return state and (state.head, state.published, state.miner, state.purge_request)
 
 
 def awaited_by(state: State | None, is_reading: bool = False) -> str | None:

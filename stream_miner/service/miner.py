@@ -12,7 +12,7 @@ from stream_miner.service.backfill import Backfill
 from stream_miner.service.context import Context, Timer
 from stream_miner.service.fitting import LengthFitter
 from stream_miner.service.journal_follower import JournalFollower
-from stream_miner.service.schedule import Action, Facts, awaited, decide
+from stream_miner.service.schedule import Action, Cost, Facts, awaited, decide
 from stream_miner.store.records import MinerReport
 
 # The miner is behind for a moment after it finds this many baskets waiting: more are surely on their way.
@@ -38,9 +38,9 @@ class JournalMiner:
         self._fitter = LengthFitter(self._applier.engine, context.settings.publish.max_rules, context.clock)
         self._unmatched: list[str] = []
         self._estimated_baskets = 0
-        self._update_started: float | None = None  # Of the exact update that is being published.
+        self._mined: tuple[float, float] | None = None  # The start and end of an unpublished exact update.
         self._update_ended = -math.inf
-        self._update_costs = deque([0.0], maxlen=2)  # In seconds.
+        self._update_costs = deque([Cost()], maxlen=2)
         self._caught_up, self._next_log, self._next_matching = (Timer(context.clock) for _ in range(3))
 
     @property
@@ -86,10 +86,10 @@ class JournalMiner:
 
     def note_published(self) -> None:
         """The last model is out, which ends the work that the schedule has to allow for."""
-        if self._update_started is not None:
-            self._update_ended = self._context.clock.monotonic()
-            self._update_costs.append(self._update_ended - self._update_started)
-            self._update_started = None
+        if self._mined:
+            (started, mined), self._update_ended = self._mined, self._context.clock.monotonic()
+            self._update_costs.append(Cost(mined - started, self._update_ended - mined))
+            self._mined = None
 
     def _facts(self) -> Facts:
         engine, since, now = self._applier.engine, self.journal.unmined_since, self._context.clock.monotonic()
@@ -105,7 +105,7 @@ class JournalMiner:
             behind=not self._caught_up.due,
             rested_seconds=now - self._update_ended,
             # One dear update, such as the first, says little about the next.
-            update_seconds=min(self._update_costs),
+            cost=min(self._update_costs, key=sum),
         )
 
     def _await(self, awaiting: str | None) -> None:
@@ -121,8 +121,6 @@ class JournalMiner:
     def _mine(self, action: Action) -> None:
         engine, clock = self._applier.engine, self._context.clock
         started = clock.monotonic()
-        if action is Action.EXACT:
-            self._update_started = started
         if engine.taxonomy_changed:
             self._next_matching.restart(0)
         try:
@@ -134,6 +132,8 @@ class JournalMiner:
             )
             log.error(self.failure)
             return
+        finally:
+            self._mined = (started, clock.monotonic()) if action is Action.EXACT else None
         self._context.metrics.record_update(model, clock.monotonic() - started)
         if model.cut_short and not self._fitter.shortened and not (self.model and self.model.cut_short):
             log.info("mining.max_length cut the search short: longer itemsets may be frequent too.")

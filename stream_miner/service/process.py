@@ -16,7 +16,9 @@ from stream_miner.store.connection import Client, connect
 from stream_miner.web.operations import operations_routes
 from stream_miner.web.server import HttpServer
 
-IDLE_SECONDS = 0.025
+# Between a thread's rounds of its tasks. The longer one is what a first basket after a lull may wait.
+PAUSE_SECONDS = 0.025
+IDLE_PAUSE_SECONDS = 0.3
 
 # Under the 30 seconds after which Kubernetes kills. Leaving in mid-step loses nothing.
 DRAIN_SECONDS = 25.0
@@ -36,7 +38,7 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         return True
     context = Context.real(settings, redis)
     instance = Instance(context, role)
-    threads = _Threads(settings, stop)
+    threads = _Threads(settings, stop, lambda: instance.is_idle)
     with closing(instance.follow_rules()) as reader:
         instance.export_gauges()
         registry = context.metrics.registry
@@ -61,14 +63,14 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
             threads.start(name, tasks, drained)
     threading.Thread(target=_trim_memory, args=[drained], name="trim", daemon=True).start()
     while not stop.is_set():
-        time.sleep(IDLE_SECONDS)  # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
+        time.sleep(0.1)  # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
     deadline = time.monotonic() + DRAIN_SECONDS
     while (
         any(thread.is_alive() for thread in draining)
         and time.monotonic() < deadline
         and not instance.kafka_is_down
     ):
-        time.sleep(IDLE_SECONDS)
+        time.sleep(PAUSE_SECONDS)
     drained.set()
     with suppress(*RETRIABLE_ERRORS):
         instance.leave_roster()
@@ -85,8 +87,8 @@ def _trim_memory(until: threading.Event) -> None:
 
 
 class _Threads:
-    def __init__(self, settings: Settings, stop: threading.Event) -> None:
-        self._settings, self._stop = settings, stop
+    def __init__(self, settings: Settings, stop: threading.Event, is_idle: Callable[[], bool]) -> None:
+        self._settings, self._stop, self._is_idle = settings, stop, is_idle
         self._faults: set[str] = set()
 
     def healthy(self) -> bool:
@@ -103,7 +105,7 @@ class _Threads:
         try:
             while not until.is_set():
                 if not [task for task in tasks if task.attempt()]:
-                    until.wait(IDLE_SECONDS)
+                    until.wait(IDLE_PAUSE_SECONDS if self._is_idle() else PAUSE_SECONDS)
             # Not after a fault of this thread's own: what it holds may be half changed.
             if close:
                 close()

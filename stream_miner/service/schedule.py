@@ -7,12 +7,14 @@ In order, the first that applies:
    With `auto`, anything waits only until the miner has rested for twice what an exact update costs.
 3. Wait if mining failed.
 4. Update exactly when the engine may not estimate (`Engine.needs_exact_update`).
-5. Estimate when another bin has filled, unless the miner is behind.
+5. Estimate when another bin has filled, unless the miner is behind. With `auto`, nor while publishing is most
+   of an update's cost: an estimate would save little, and each rule that it sent would be sent again.
 6. Wait.
 """
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from stream_miner.mining.settings import WaveSettings
 
@@ -28,6 +30,13 @@ class Action(Enum):
     WAIT = auto()
 
 
+class Cost(NamedTuple):
+    """Of an exact update."""
+
+    mining_seconds: float = 0.0
+    publishing_seconds: float = 0.0
+
+
 @dataclass(frozen=True)
 class Facts:
     backfilled: bool
@@ -40,7 +49,7 @@ class Facts:
     unmined_seconds: float | None  # The age of the oldest input that no exact update has been tried on.
     behind: bool
     rested_seconds: float  # Since the last exact update was published.
-    update_seconds: float  # What an exact update costs, publishing included.
+    cost: Cost
 
 
 def awaited(facts: Facts, wave: WaveSettings) -> str | None:
@@ -64,9 +73,9 @@ def decide(facts: Facts, wave: WaveSettings) -> Action:
         return Action.WAIT
     if facts.needs_exact_update:
         return Action.EXACT
-    if not facts.behind and facts.pending_baskets // wave.bin_size > facts.estimated_baskets // wave.bin_size:
-        return Action.ESTIMATE
-    return Action.WAIT
+    has_new_bin = facts.pending_baskets // wave.bin_size > facts.estimated_baskets // wave.bin_size
+    pays = wave.max_age_seconds != "auto" or facts.cost.mining_seconds >= facts.cost.publishing_seconds
+    return Action.ESTIMATE if has_new_bin and pays and not facts.behind else Action.WAIT
 
 
 def _is_overdue(facts: Facts, wave: WaveSettings) -> bool:
@@ -74,5 +83,5 @@ def _is_overdue(facts: Facts, wave: WaveSettings) -> bool:
         return False
     if wave.max_age_seconds != "auto":
         return facts.unmined_seconds >= wave.max_age_seconds
-    rest = max(REST_PER_SECOND_OF_WORK * facts.update_seconds, SHORTEST_REST_SECONDS)
+    rest = max(REST_PER_SECOND_OF_WORK * sum(facts.cost), SHORTEST_REST_SECONDS)
     return facts.rested_seconds >= min(rest, LONGEST_REST_SECONDS)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from stream_miner.mining.settings import WaveSettings
-from stream_miner.service.schedule import Action, Facts, decide
+from stream_miner.service.schedule import Action, Cost, Facts, decide
 
 QUIET = Facts(
     backfilled=True,
@@ -16,7 +16,7 @@ QUIET = Facts(
     unmined_seconds=None,
     behind=False,
     rested_seconds=0,
-    update_seconds=0,
+    cost=Cost(),
 )
 
 
@@ -54,6 +54,14 @@ def test_exact_estimate_or_wait(facts, action):
     ],
 )
 def test_by_default_the_boundary_follows_the_cost(update_seconds, rested_seconds, action):
-    idle = replace(QUIET, update_seconds=update_seconds, rested_seconds=rested_seconds)
+    idle = replace(
+        QUIET, cost=Cost(0.6 * update_seconds, 0.4 * update_seconds), rested_seconds=rested_seconds
+    )
     assert decide(idle, WaveSettings()) is Action.WAIT
     assert decide(replace(idle, unmined_seconds=0, pending_baskets=1_000), WaveSettings()) is action
+
+
+def test_by_default_nothing_is_estimated_while_publishing_is_most_of_the_cost():
+    facts = replace(QUIET, cost=Cost(1, 2), unmined_seconds=0, pending_baskets=1_000)
+    assert decide(facts, WaveSettings()) is Action.WAIT
+    assert decide(facts, WaveSettings(max_age_seconds=30)) is Action.ESTIMATE
