@@ -60,7 +60,7 @@ def test_a_nodes_count_is_the_total_of_its_rules(shop, filters):
 
         totals = {node: shop.get("/rules", limit=0, **{name: node}, **filters)["total"] for node in ids}
         assert {node["id"]: node["matching"] for node in nodes} == totals
-        assert totals["yogurt"] > totals["Granola"] == 0
+        assert totals["napkins"] > totals["Granola"] == 0
 
 
 @pytest.mark.parametrize(
