@@ -67,7 +67,7 @@ def rule_page(snapshot: Snapshot | None, query: schemas.RuleQuery) -> Response:
         return answer(None, total=0, rules=[])
     total, rows = page_of(snapshot.rules, query)
     page = records(snapshot, rows, _further_measures(query))
-    return answer(snapshot, total=total, rules=page, **_places(snapshot.rules, rows, query.places))
+    return answer(snapshot, total=total, rules=page, **place_fields(snapshot.rules, rows, query.places))
 
 
 def highlight_page(snapshot: Snapshot | None, query: schemas.HighlightQuery) -> Response:
@@ -76,7 +76,7 @@ def highlight_page(snapshot: Snapshot | None, query: schemas.HighlightQuery) -> 
     rows = highlight_rows(snapshot.rules, query.limit, query)
     found = zip(records(snapshot, rows), snapshot.rules.at(rows), strict=True)
     page = [msgspec.json.decode(record) | {"sentence": rule.sentence} for record, rule in found]
-    return answer(snapshot, highlights=page, **_places(snapshot.rules, rows, query.places))
+    return answer(snapshot, highlights=page, **place_fields(snapshot.rules, rows, query.places))
 
 
 def node_page(snapshot: Snapshot | None, query: schemas.NodeQuery) -> Response:
@@ -106,7 +106,7 @@ def _further_measures(query: schemas.Ordered) -> list[str]:
     return [name for name in (*query.measures, query.sort) if name in MEASURES]
 
 
-def _places(rules: Rules, rows: Positions, are_wanted: bool) -> dict[str, Any]:
+def place_fields(rules: Rules, rows: Positions, are_wanted: bool) -> dict[str, Any]:
     if not are_wanted:
         return {}
     sides, catalogue = (

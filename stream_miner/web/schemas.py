@@ -14,12 +14,12 @@ Measure = StrEnum("Measure", list(MEASURES))  # type: ignore[misc]
 Sort = StrEnum("Sort", [*MEASURES, "count", "version", "since"])  # type: ignore[misc]
 
 
-class _Paged(RuleFilter):
+class Paged(RuleFilter):
     offset: int = Field(default=0, ge=0, lt=2**31)
     limit: int = Field(default=100, ge=0, le=MAX_PAGE)
 
 
-class _Placed(RuleFilter):
+class Placed(RuleFilter):
     places: bool = Field(default=False, description="Add the categories above each node that is named.")
 
 
@@ -31,7 +31,7 @@ class Ordered(RuleFilter):
     measures: tuple[Measure, ...] = Field(default=(), description="Further measures to add to each rule.")
 
 
-class RuleQuery(Ordered, _Paged, _Placed):
+class RuleQuery(Ordered, Paged, Placed):
     spread: bool = Field(default=False, description="Take rules at even steps through all matches.")
 
 
@@ -40,11 +40,11 @@ class ExportQuery(Ordered):
     limit: int | None = Field(default=None, ge=0, lt=2**31, description="Without it, all that match.")
 
 
-class HighlightQuery(_Placed):
+class HighlightQuery(Placed):
     limit: int = Field(default=20, ge=0, le=MAX_HIGHLIGHTS)
 
 
-class NodeQuery(_Paged):
+class NodeQuery(Paged):
     """The filters choose the rules that `matching` counts."""
 
     search: str = Field(default="", max_length=300, description="Words that one node's name or id has.")
@@ -57,7 +57,7 @@ class ChangeQuery(Parameters):
     limit: int = Field(20, ge=0, le=100, description="Of each kind of change.")
 
 
-class ChangedRuleQuery(Ordered, _Paged, _Placed):
+class ChangedRuleQuery(Ordered, Paged, Placed):
     kind: Literal["entered", "moved", "left"]
     version: int | None = Field(default=None, ge=0, lt=2**53, description="Only what changed in it.")
     sort: Sort | None = Field(default=None, description="Without it, newest first.")  # type: ignore[assignment]
