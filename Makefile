@@ -17,6 +17,7 @@ demo: .venv/.base
 	$(BIN)/stream-miner demo
 
 test: lint kafka java
+	$(BIN)/python -m stream_miner.service.warm_up
 	$(PYTEST)
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest $(BOUNDS_TESTS) -k "not long"
 

@@ -25,7 +25,6 @@ services:
       STREAM_MINER_HTTP__TOKEN:
       STREAM_MINER_CLUSTER__SCHEDULER:
     ports: ["127.0.0.1:9464:9464"]
-    volumes: [kernels:/var/cache/stream-miner]
     stop_grace_period: 60s
     depends_on:
       kafka: {condition: service_healthy}
@@ -95,12 +94,10 @@ services:
   worker:
     <<: *dask
     command: [worker, "tcp://scheduler:8786", --no-dashboard]
-    volumes: [kernels:/var/cache/stream-miner]
     deploy:
       replicas: 2
 
 volumes:
   kafka:
-  kernels:
   prometheus:
   redis:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from stream_miner.cli.compiling import NOTICE
 from stream_miner.local.processes import tethered
 from tests.deployment import environment
 
@@ -25,6 +26,6 @@ def test_each_step_prints_what_the_page_shows(tmp_path):
     variables = environment(PATH=path, STREAM_MINER_HTTP__PORT="0", no_proxy="127.0.0.1")
     options = {"cwd": tmp_path, "env": variables, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with tethered(["sh", "-ec", script], **options) as shell:
-        output = shell.communicate()[0].decode()
+        output = shell.communicate()[0].decode().replace(NOTICE + "\n", "")
     assert shell.returncode == 0, output
     assert list(map(lines, output.split(END_OF_STEP + "\n")[:-1])) == list(map(lines, shown))

@@ -52,11 +52,9 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: settings, mountPath: /etc/stream-miner, readOnly: true}
-            - {name: kernels, mountPath: /var/cache/stream-miner}
             - {name: scratch, mountPath: /tmp}
       volumes:
         - {name: settings, configMap: {name: stream-miner}}
-        - {name: kernels, emptyDir: {}}
         - {name: scratch, emptyDir: {}}
 ---
 apiVersion: v1

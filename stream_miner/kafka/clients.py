@@ -49,6 +49,7 @@ def new_producer(settings: Settings, **properties: Any) -> Producer:
         "enable.idempotence": True,
         "partitioner": "murmur2_random",
         "compression.type": "zstd",
+        "compression.level": 1,  # On rules it is no larger than the default of 3, and quicker.
     }
     return _build(Producer, settings, defaults, properties)
 

@@ -24,7 +24,10 @@ class Peek:
         settings = servers.settings
         self._servers = servers
         self._decoder = Decoder(
-            settings.events, settings.kafka.transactions_topic, settings.kafka.taxonomy_topic
+            settings.events,
+            settings.kafka.transactions_topic,
+            settings.kafka.taxonomy_topic,
+            settings.mining.labels,
         )
         self._remarks: list[str] = []
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.mining.rules.highlights import HighlightsFromRules
 from stream_miner.mining.rules.recommend import RecommendsFromRules
 from stream_miner.mining.rules.view import Rules
 from stream_miner.publishing.departures import Departures
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot(RecommendsFromRules):
+class Snapshot(RecommendsFromRules, HighlightsFromRules):
     """It never changes, and any thread may read it. Each rule has the counts with which it was last sent."""
 
     version: int

@@ -14,6 +14,7 @@ from redis import RedisError
 from stream_miner.errors import RefusedError
 from stream_miner.mining.rules.recommend import Recommendation
 from stream_miner.mining.rules.settings import NodeKind
+from stream_miner.mining.rules.view import Rule
 from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.reader.versions import VersionFollower
 from stream_miner.settings import KafkaSettings, Settings
@@ -135,6 +136,11 @@ class RuleReader:
         """As `Model.recommend`, from the latest whole version; nothing before the first model."""
         snapshot = self.snapshot()
         return snapshot.recommend(basket, limit, only) if snapshot else []
+
+    def highlights(self, limit: int = 20, **filters: Any) -> list[Rule]:
+        """As `Model.highlights`, from the latest whole version; nothing before the first model."""
+        snapshot = self.snapshot()
+        return snapshot.highlights(limit, **filters) if snapshot else []
 
     def close(self) -> None:
         with self._lock:

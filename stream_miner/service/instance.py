@@ -43,6 +43,7 @@ class Instance:
         self._context, self._role, self._name = context, role, instance_name()
         self._state: State | None = None  # As last seen.
         self._reader: RuleReader | None = None
+        self.is_cold = False  # Whether some kernels have yet to be compiled or loaded.
         self._is_paused = self._has_started = False
         self._disagreements: list[str] = []
         self._busy = Timer(context.clock, _IDLE_AFTER_SECONDS)
@@ -88,6 +89,9 @@ class Instance:
         return reader
 
     def ready(self) -> bool:
+        return self.has_started() and not self._preparation
+
+    def has_started(self) -> bool:
         """Whether it has caught up once. No outage takes that back, since it can still answer."""
         state = self._state
         self._has_started = self._has_started or (
@@ -97,7 +101,7 @@ class Instance:
             and (self.miner is None or self.miner.has_settled)
             and not self._task_problems()
         )
-        return self._has_started and not self._is_reading
+        return self._has_started
 
     def problems(self) -> list[str]:
         """What keeps this instance from its work."""
@@ -122,7 +126,7 @@ class Instance:
             "lag": self._lag.lag,
             "journal_bytes": state.backlog_bytes if state else 0,
             "model": msgspec.to_builtins(state and state.published),
-            "awaiting": (self.ingest and self.ingest.paused) or awaited_by(state, self._is_reading),
+            "awaiting": (self.ingest and self.ingest.paused) or awaited_by(state) or self._preparation,
             "problems": list(filter(None, [*self.problems(), *report.problems, *warnings])),
         }
 
@@ -150,8 +154,11 @@ class Instance:
             self._roster.leave(self._name)
 
     @property
-    def _is_reading(self) -> bool:
-        return bool(self._reader and not self._reader.can_answer)
+    def _preparation(self) -> str | None:
+        """What remains to do before requests are answered, and at once."""
+        if self._reader and not self._reader.can_answer:
+            return "Reading the published rules."
+        return "Loading kernels. A first start compiles them, in about a minute." if self.is_cold else None
 
     def _publisher(self) -> Publisher | None:
         term = self.miner and self.miner.term
@@ -203,7 +210,7 @@ def _progress(state: State | None) -> object:
     return state and (state.head, state.published, state.miner, state.purge_request)
 
 
-def awaited_by(state: State | None, is_reading: bool = False) -> str | None:
+def awaited_by(state: State | None) -> str | None:
     """What the deployment as a whole is waiting for."""
     if state is None:
         return "Waiting for ingest to start."
@@ -211,4 +218,4 @@ def awaited_by(state: State | None, is_reading: bool = False) -> str | None:
         return "Waiting for a miner to take the lease."
     if not (state.published or state.report.awaiting or state.report.failure):
         return "Waiting for the miner to mine and publish its first model."
-    return state.report.awaiting or ("Reading the published rules." if is_reading else None)
+    return state.report.awaiting

@@ -6,19 +6,22 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 
 from stream_miner.errors import RefusedError
 from stream_miner.service.context import Context
 from stream_miner.service.instance import Instance, Role
 from stream_miner.service.tasks import LAST_RETRY_SECONDS, RETRIABLE_ERRORS, Task, explain
+from stream_miner.service.warm_up import warm_up
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client, connect
 from stream_miner.web.operations import operations_routes
 from stream_miner.web.server import HttpServer
 
-# Between a thread's rounds of its tasks. The longer one is what a first basket after a lull may wait.
-PAUSE_SECONDS = 0.025
+PAUSE_SECONDS = 0.025  # Between a thread's rounds of its tasks.
+# While the instance is idle. The first is the longest that a basket then waits for the miner.
 IDLE_PAUSE_SECONDS = 0.3
+IDLE_WATCH_PAUSE_SECONDS = 2.0
 
 # Under the 30 seconds after which Kubernetes kills. Leaving in mid-step loses nothing.
 DRAIN_SECONDS = 25.0
@@ -38,7 +41,8 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         return True
     context = Context.real(settings, redis)
     instance = Instance(context, role)
-    threads = _Threads(settings, stop, lambda: instance.is_idle)
+    instance.is_cold = True
+    threads = _Threads(settings, stop)
     with closing(instance.follow_rules()) as reader:
         instance.export_gauges()
         registry = context.metrics.registry
@@ -46,10 +50,20 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         server = HttpServer(settings.http, operations, reader.snapshot)
         server.start()
         log.info("%s runs as %s, with HTTP on %s:%d.", settings.name, role, settings.http.host, server.port)
+        threads.start("warm-up", partial(_warm_up, instance, settings, stop))
         _run(instance, threads, stop)
         server.stop()
     log.info("Stopped.")
     return threads.healthy()
+
+
+def _warm_up(instance: Instance, settings: Settings, stop: threading.Event) -> None:
+    """Only once it has caught up: Numba compiles one kernel at a time, and the rules come first."""
+    while not instance.has_started():
+        if stop.wait(PAUSE_SECONDS):
+            return
+    warm_up(settings.mining, on_workers=bool(settings.cluster.scheduler))
+    instance.is_cold = False
 
 
 def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None:
@@ -57,13 +71,16 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
     parts = {"ingest": instance.ingest, "miner": instance.miner}
     draining = []
     for name, tasks in instance.threads.items():
+        idle_pause = IDLE_WATCH_PAUSE_SECONDS if name.startswith("watch") else IDLE_PAUSE_SECONDS
+        repeat = partial(_repeat, tasks, lambda idle=idle_pause: idle if instance.is_idle else PAUSE_SECONDS)
         if part := parts.get(name):
-            draining.append(threads.start(name, tasks, stop, part.close))
+            draining.append(threads.start(name, partial(repeat, stop), part.close))
         else:  # The lease is renewed until the miner has finished what it is doing.
-            threads.start(name, tasks, drained)
-    threading.Thread(target=_trim_memory, args=[drained], name="trim", daemon=True).start()
+            threads.start(name, partial(repeat, drained))
+    threads.start("trim", partial(_trim_memory, drained))
     while not stop.is_set():
-        time.sleep(0.1)  # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
+        # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
+        time.sleep(IDLE_PAUSE_SECONDS if instance.is_idle else PAUSE_SECONDS)
     deadline = time.monotonic() + DRAIN_SECONDS
     while (
         any(thread.is_alive() for thread in draining)
@@ -79,6 +96,12 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
             instance.miner.lease.resign()
 
 
+def _repeat(tasks: list[Task], pause_seconds: Callable[[], float], until: threading.Event) -> None:
+    while not until.is_set():
+        if not [task for task in tasks if task.attempt()]:
+            until.wait(pause_seconds())
+
+
 def _trim_memory(until: threading.Event) -> None:
     """glibc keeps what a thread has freed for that thread, and several take turns at a large model."""
     trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
@@ -87,28 +110,23 @@ def _trim_memory(until: threading.Event) -> None:
 
 
 class _Threads:
-    def __init__(self, settings: Settings, stop: threading.Event, is_idle: Callable[[], bool]) -> None:
-        self._settings, self._stop, self._is_idle = settings, stop, is_idle
+    def __init__(self, settings: Settings, stop: threading.Event) -> None:
+        self._settings, self._stop = settings, stop
         self._faults: set[str] = set()
 
     def healthy(self) -> bool:
         return not self._faults
 
-    def start(
-        self, name: str, tasks: list[Task], until: threading.Event, close: Callable[[], None] | None = None
-    ) -> threading.Thread:
-        thread = threading.Thread(target=self._work, args=(tasks, until, close), name=name, daemon=True)
+    def start(self, name: str, *steps: Callable[[], None]) -> threading.Thread:
+        """After a fault the later steps are not taken, as what the thread holds may be half changed."""
+        thread = threading.Thread(target=self._work, args=steps, name=name, daemon=True)
         thread.start()
         return thread
 
-    def _work(self, tasks: list[Task], until: threading.Event, close: Callable[[], None] | None) -> None:
+    def _work(self, *steps: Callable[[], None]) -> None:
         try:
-            while not until.is_set():
-                if not [task for task in tasks if task.attempt()]:
-                    until.wait(IDLE_PAUSE_SECONDS if self._is_idle() else PAUSE_SECONDS)
-            # Not after a fault of this thread's own: what it holds may be half changed.
-            if close:
-                close()
+            for step in steps:
+                step()
         except RETRIABLE_ERRORS as error:
             log.warning("While stopping: %s", explain(error, self._settings))
         except Exception as error:

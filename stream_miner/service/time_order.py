@@ -79,6 +79,9 @@ class TimeOrder:
         self._runs = [run.slice(cut, len(run.due)) if cut else run for run, cut in cuts if cut < len(run.due)]
         return _merged([run.slice(0, cut) for run, cut in cuts if cut]).messages
 
+    def waiting(self) -> list[Batch]:
+        return [run.messages for run in self._runs]
+
     def ahead(self) -> tuple[Partition, ...]:
         """The partitions that should not be read on for now. The one furthest behind is never among them."""
         if (total := len(self)) <= MAX_WAITING_MESSAGES:
