@@ -13,12 +13,13 @@ from stream_miner.mining.engine import Engine
 from stream_miner.mining.model import Model
 from stream_miner.mining.settings import split_settings
 from stream_miner.mining.taxonomy.changes import parse_changes
+from stream_miner.questions.methods import AnswersQuestions
 from stream_miner.serialization.spill_folder import SpillFolder
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
-class Miner:
+class Miner(AnswersQuestions):
     """Keeps generalized association rules current as baskets arrive and the taxonomy changes.
 
     `taxonomy` is (child, parent) pairs, and `scheduler` the address of a Dask scheduler to count on. Any
