@@ -9,10 +9,10 @@ from typing import Any
 from stream_miner.errors import RefusedError
 from stream_miner.local import shop
 from stream_miner.local.shop import Message, Revision
-from stream_miner.local.watching import Rule
 from stream_miner.messages.baskets import batch_of_messages
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.engine import Engine
+from stream_miner.mining.rules.view import Rule
 from stream_miner.mining.settings import split_settings
 from stream_miner.mining.taxonomy.changes import parse_changes
 
@@ -63,7 +63,7 @@ def own_story(title: str, taxonomy: list[Message], batch: Batch) -> Story:
     nodes = {node.id: node for node in engine.catalogue.nodes() if node.parents}
 
     def move_the_busiest_node(rules: Iterable[Rule]) -> list[Revision]:
-        named = Counter(node for rule in rules for node in rule["names"] if node in nodes)
+        named = Counter(node for rule in rules for node in rule.names if node in nodes)
         return [
             Revision(
                 f"What if {nodes[node].name} left {' and '.join(nodes[node].parents)} to stand alone?",

@@ -1,57 +1,53 @@
 """Following a local deployment's rules topic, a whole version at a time."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-import msgspec
+from contextlib import suppress
 
 from stream_miner.errors import RefusedError
-from stream_miner.kafka.topics import Partition
 from stream_miner.kafka.wanted import input_names
 from stream_miner.local.deployment import LocalDeployment
 from stream_miner.local.processes import wait_for
-from stream_miner.publishing.marker import VERSION_HEADER
+from stream_miner.publishing.snapshot import Snapshot
+from stream_miner.reader.client import RuleReader
 from stream_miner.service.lag import lag_by_topic
-from stream_miner.store.records import Published, State
-
-Rule = dict[str, Any]
+from stream_miner.store.records import State
 
 _PATIENCE_SECONDS = 900
 
 
-class Version(NamedTuple):
-    model: Published
-    entered: list[Rule]
-    left: list[Rule]
-    updated: list[tuple[Rule, Rule]]  # Each before and after.
-
-
 class Watcher:
     def __init__(self, deployment: LocalDeployment) -> None:
-        self.rules: dict[bytes | None, Rule] = {}
-        self._deployment, self._servers = deployment, deployment.servers
-        self._offsets: dict[Partition, int] = {}
+        self._deployment, self._servers, kafka = deployment, deployment.servers, deployment.settings.kafka
+        self._reader = RuleReader(kafka.bootstrap_servers or "", kafka.rules_topic, kafka.model_topic)
+        self.close = self._reader.close
         self._version = 0
 
-    def versions(self, until_exact: bool) -> Iterator[Version]:
+    def versions(self, until_exact: bool) -> Iterator[Snapshot]:
         """The next version, and if asked all further ones until one is exact for everything sent."""
-        yield self._read(wait_for(self._news, "the next model", _PATIENCE_SECONDS))
+        yield wait_for(self._news, "the next model", _PATIENCE_SECONDS)
         while until_exact:
             news = wait_for(self._news_or_rest, "an exact model", _PATIENCE_SECONDS)
-            if not isinstance(news, Published):
+            if not isinstance(news, Snapshot):
                 return
-            yield self._read(news)
+            yield news
 
-    def _news(self) -> Published | None:
+    def _news(self) -> Snapshot | None:
         self._deployment.check_running()
         state = self._servers.store.state()
         if state and state.report.failure:
             raise RefusedError(state.report.failure)
-        return state.published if state and state.last_version > self._version else None
+        if state and state.last_version > self._version:
+            with suppress(TimeoutError):
+                if (snapshot := self._reader.snapshot(0)) and snapshot.version > self._version:
+                    self._version = snapshot.version
+                    return snapshot
+            if self._reader.stalled:
+                raise RefusedError("There are more rules than the local broker keeps. Raise --min-support.")
+        return None
 
-    def _news_or_rest(self) -> Published | bool:
+    def _news_or_rest(self) -> Snapshot | bool:
         state = self._servers.state()
-        return self._news() or self._is_at_rest(state)
+        return self._news() or (state.last_version <= self._version and self._is_at_rest(state))
 
     def _is_at_rest(self, state: State) -> bool:
         # An exact update is published first, and then its checkpoint empties the journal.
@@ -59,26 +55,3 @@ class Watcher:
             return False
         extents = self._servers.topics.extents(input_names(self._servers.settings))
         return not any(lag_by_topic(state, extents).values())
-
-    def _read(self, model: Published) -> Version:
-        before, topic = dict(self.rules), self._servers.settings.kafka.rules_topic
-        for record in self._servers.records(topic, dict(self._offsets)):
-            if int(dict(record.headers() or ())[VERSION_HEADER] or 0) <= model.version:
-                self._offsets[topic, record.partition() or 0] = (record.offset() or 0) + 1
-                if value := record.value():
-                    self.rules[record.key()] = msgspec.json.decode(value)
-                else:
-                    self.rules.pop(record.key(), None)
-        if len(self.rules) != model.rules:
-            raise RefusedError(
-                f"{model.rules:,} rules are more than the local broker keeps. Raise --min-support."
-            )
-        self._version = model.version
-        return Version(
-            model,
-            entered=[rule for key, rule in self.rules.items() if key not in before],
-            left=[rule for key, rule in before.items() if key not in self.rules],
-            updated=[
-                (old, new) for key, old in before.items() if (new := self.rules.get(key, old)) is not old
-            ],
-        )

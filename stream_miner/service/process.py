@@ -72,7 +72,7 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
     draining = []
     for name, tasks in instance.threads.items():
         idle_pause = IDLE_WATCH_PAUSE_SECONDS if name.startswith("watch") else IDLE_PAUSE_SECONDS
-        repeat = partial(_repeat, tasks, lambda idle=idle_pause: idle if instance.is_idle else PAUSE_SECONDS)
+        repeat = partial(_repeat, instance, tasks, idle_pause)
         if part := parts.get(name):
             draining.append(threads.start(name, partial(repeat, stop), part.close))
         else:  # The lease is renewed until the miner has finished what it is doing.
@@ -96,10 +96,10 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
             instance.miner.lease.resign()
 
 
-def _repeat(tasks: list[Task], pause_seconds: Callable[[], float], until: threading.Event) -> None:
+def _repeat(instance: Instance, tasks: list[Task], idle_pause: float, until: threading.Event) -> None:
     while not until.is_set():
         if not [task for task in tasks if task.attempt()]:
-            until.wait(pause_seconds())
+            until.wait(idle_pause if instance.is_idle else PAUSE_SECONDS)
 
 
 def _trim_memory(until: threading.Event) -> None:

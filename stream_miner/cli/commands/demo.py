@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ def command(
     from stream_miner.cli.operating import local_deployment
     from stream_miner.cli.terminal import user_errors
     from stream_miner.local.stories import own_story, shop_story
+    from stream_miner.local.watching import Watcher
     from stream_miner.mining.batch import Batch
 
     with user_errors():
@@ -41,5 +43,8 @@ def command(
                 story = own_story(story.title, changes, story.batch)
     thresholds = {"MIN_SUPPORT": min_support, "MIN_CONFIDENCE": min_confidence}
     os.environ |= {f"STREAM_MINER_MINING__{name}": str(x) for name, x in thresholds.items() if x is not None}
-    with local_deployment(None, story.settings | {"http": {"port": 0}}, show_log=False) as deployment:
-        narrate(story, deployment)
+    with (
+        local_deployment(None, story.settings | {"http": {"port": 0}}, show_log=False) as deployment,
+        closing(Watcher(deployment)) as watcher,
+    ):
+        narrate(story, deployment, watcher)
