@@ -6,6 +6,7 @@ import typer
 from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
 from stream_miner.cli.mining_flags import MiningFlags
 from stream_miner.cli.options import ConfigOption, flag, with_option_groups
+from stream_miner.cli.result_flags import SHOW_HELP, FilterFlags, OutputFlags
 from stream_miner.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,60 +18,50 @@ def command(
     baskets: Annotated[Path, typer.Argument(metavar="BASKETS", help=BASKETS_HELP)],
     *,
     show: Annotated[
-        Literal["rules", "itemsets", "closed", "maximal"], typer.Option(help="What to print.")
-    ] = "rules",
-    form: Annotated[Literal["table", "jsonl", "csv"], typer.Option("--format", help="How.")] = "table",
-    limit: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Print so many; 0 is all. A table has 50.")
+        Literal["rules", "highlights", "itemsets", "closed", "maximal"] | None,
+        flag("Output", None, SHOW_HELP),
     ] = None,
-    sort: Annotated[str | None, typer.Option(metavar="MEASURE", help="Highest first, as by lift.")] = None,
-    measure: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Add a measure, such as jaccard. Repeatable.")
-    ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Also write the rules as a web page.")
-    ] = None,
+    output: OutputFlags,
+    report: Annotated[Path | None, flag("Output", "FILE.html", "Also write the rules as a web page.")] = None,
     config: ConfigOption = None,
     min_support: Annotated[float | None, flag("Mining", "X", "The least support. Default 0.01.")] = None,
     mining: MiningFlags,
+    filtering: FilterFlags,
     taxonomy: TaxonomyFlags,
     reading: BasketFlags,
 ) -> None:
     """Mine a file, with no servers."""
     from stream_miner.cli.offline import add_checked, checked_batches, new_miner
-    from stream_miner.cli.results import write_itemsets, write_rules
-    from stream_miner.cli.terminal import progress, user_errors
+    from stream_miner.cli.results import TABLE_ROWS, write_itemsets, write_rules
+    from stream_miner.cli.terminal import progress, say, user_errors
 
     with user_errors():
-        further = list(dict.fromkeys([*(measure or ()), *filter(None, [sort])]))
-        _check_measures(further, show)
+        output.check()
+        filters, of_rules = filtering.rule_filter(), show in (None, "rules", "highlights")
+        if not of_rules and (output.measures or filtering != FilterFlags()):
+            raise InputError("--sort, --measure and the filters apply to rules, not to itemsets.")
         listed = show if show in ("closed", "maximal") else None
         settings = mining.settings(config, min_support=min_support, itemsets=listed)
         changes = taxonomy.read()
         miner = new_miner(settings, changes)
         add_checked(miner, checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))))
+        if unmatched := filters.unmatched(miner.engine.catalogue):
+            raise InputError(f"No item or category has the id or name {unmatched[0]!r}.")
         with progress("Mining"):
             model = miner.update()
             with miner.engine.suggesting_basket_size():
-                rules = len(model.rules) if show == "rules" or report else None
+                rules = len(model.rules) if of_rules or report else None
         if report:
             from stream_miner.web.report import write_report
 
             write_report(model, report)
-        if show == "rules":
-            write_rules(model.rules, form, limit, sort, further)
+        if of_rules:
+            write_rules(model.rules, filters, show, output)
         else:
-            write_itemsets(model.itemsets.table, model.catalogue, form, limit)
+            write_itemsets(model.itemsets, output)
         _summarise(model, rules)
-
-
-def _check_measures(names: list[str], show: str) -> None:
-    from stream_miner.mining.rules.measures import known_measure
-
-    if names and show != "rules":
-        raise InputError("--sort and --measure apply to rules, not to itemsets.")
-    for name in names:
-        known_measure(name)
+        if output.form == "table" and (rules or 0) > TABLE_ROWS and not model.settings.recipe:
+            say("--recipe cross-sell looks for rarer and stronger pairs.")
 
 
 def _summarise(model: "Model", rules: int | None) -> None:

@@ -12,13 +12,17 @@ from numpy.typing import NDArray
 
 from stream_miner.mining.compiler.lazy import cached_property
 from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.node_lists import NodeLists
+from stream_miner.mining.notebook import ROWS_SHOWN, html_table, shown_of
 from stream_miner.mining.rules.measures import MEASURES, Counts
 from stream_miner.mining.rules.ranking import best_first
 from stream_miner.mining.rules.splits import Splits
 from stream_miner.mining.taxonomy.catalogue import Catalogue
+from stream_miner.mining.taxonomy.hierarchy import mask_of
 
 if TYPE_CHECKING:
     import pandas
+    import pyarrow
 
 SIDES = ("antecedent", "consequent")
 RULE_MEASURES = ("support", "confidence", "lift", "leverage", "conviction")
@@ -46,13 +50,15 @@ class Rule:
     conviction: float  # infinite at confidence 1
 
     @property
+    def side_names(self) -> list[list[str]]:
+        """The display names of the antecedent and of the consequent, each in the order of their ids."""
+        return [[self.names[node] for node in sorted(side)] for side in (self.antecedent, self.consequent)]
+
+    @property
     def sentence(self) -> str:
         """The rule in words."""
-        left, right = (
-            _listed([self.names[node] for node in sorted(side)])
-            for side in (self.antecedent, self.consequent)
-        )
-        times = f"{self.lift:,.0f}" if self.lift >= 10 else f"{self.lift:.2g}"
+        left, right = map(_listed, self.side_names)
+        times = f"{self.lift:,.0f}" if self.lift >= 9.95 else f"{self.lift:.1f}"
         percent = 100 * self.confidence
         share = f"{percent:.1g}" if percent < 1 else 100 if percent == 100 else min(round(percent), 99)
         baskets = f"{'' if self.exact else 'about '}{self.count:,} basket{'' if self.count == 1 else 's'}"
@@ -62,10 +68,7 @@ class Rule:
         )
 
     def __repr__(self) -> str:
-        left, right = (
-            ", ".join(self.names[node] for node in sorted(side))
-            for side in (self.antecedent, self.consequent)
-        )
+        left, right = map(", ".join, self.side_names)
         measures = f"support {self.support:.3g}, confidence {self.confidence:.3g}, lift {self.lift:.3g}"
         return f"{{{left}}} => {{{right}}} ({measures}{'' if self.exact else ', estimated'})"
 
@@ -115,6 +118,9 @@ class Rules(Sequence[Rule]):
         lines = [f"{len(self):,} rule{'' if len(self) == 1 else 's'}", *map(repr, self[:_RULES_PRINTED])]
         return "\n  ".join([*lines, "..."] if len(self) > _RULES_PRINTED else lines)
 
+    def _repr_html_(self) -> str:
+        return rules_html(shown_of(len(self), "rule"), self[:ROWS_SHOWN])
+
     def where(self, **filters: Any) -> Self:
         """The rules that pass these filters, which are the fields of `RuleFilter`."""
         from stream_miner.mining.rules.filters import RuleFilter
@@ -125,18 +131,28 @@ class Rules(Sequence[Rule]):
         """A measure of every rule, in the order of the sequence."""
         return self.measure(name)[self.order]
 
+    def to_arrow(self) -> "pyarrow.Table":
+        """An Arrow table with each side's ids and names as lists of text, the counts and every measure."""
+        from stream_miner.mining.arrow_tables import rule_batches
+
+        return rule_batches(self).read_all()
+
     def to_frame(self) -> "pandas.DataFrame":
         """A pandas frame with every measure, under mlxtend's column names where it has one."""
         import pandas
 
-        rules = self.take(self.order)
+        rules = self.take(self.order).compact()
+        sets = np.array(frozensets(rules.sides, self.catalogue), object)
+        names = NodeLists(rules.sides, self.catalogue).name_tuples()
         return pandas.DataFrame(
             {
-                "antecedents": self._shared_frozensets(rules.antecedent),
-                "consequents": self._shared_frozensets(rules.consequent),
+                "antecedents": sets[rules.antecedent],
+                "consequents": sets[rules.consequent],
                 **{_MLXTEND_NAMES.get(name, name): rules.measure(name) for name in MEASURES},
                 "count": rules.counts.xy.astype(np.int64),
                 "exact": rules.exact,
+                "antecedent_names": names[rules.antecedent],
+                "consequent_names": names[rules.consequent],
             }
         )
 
@@ -159,6 +175,21 @@ class Rules(Sequence[Rule]):
         """The table of just these rows, given as positions or as a mask."""
         columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
         return replace(self, counts=self.counts.take(rows), **columns)
+
+    def in_order(self, rows: NDArray[np.intp]) -> Self:
+        """The table of just these rows, which as a sequence come in this order."""
+        rules = self.take(rows)
+        vars(rules)["order"] = np.arange(len(rows))
+        return rules
+
+    def compact(self) -> Self:
+        """The same rows, without the sides that none of them uses."""
+        used = mask_of(self.antecedent, len(self.sides))
+        used[self.consequent] = True
+        rows = np.cumsum(used, dtype=np.int32) - 1
+        return replace(
+            self, sides=self.sides[used], antecedent=rows[self.antecedent], consequent=rows[self.consequent]
+        )
 
     def naming(self, nodes: NDArray[Any], sides: Sequence[str] = SIDES) -> NDArray[np.bool_]:
         """Which rules have one of these nodes, given as codes or as a mask, on one of these sides."""
@@ -188,12 +219,21 @@ class Rules(Sequence[Rule]):
             )
         )
 
-    def _shared_frozensets(self, rows: NDArray[np.int32]) -> NDArray[np.object_]:
-        distinct, inverse = np.unique(rows, return_inverse=True)
-        return np.array(frozensets(self.sides[distinct], self.catalogue), object)[inverse]
+
+def rules_html(caption: str, rules: Sequence[Rule]) -> str:
+    rows = (
+        [
+            *(" + ".join(names) for names in rule.side_names),
+            *(f"{rule.count:,}", f"{rule.support:.2%}", f"{rule.confidence:.1%}", f"{rule.lift:.2f}"),
+        ]
+        for rule in rules
+    )
+    return html_table(caption, ["If", "Then"], ["Count", "Support", "Confidence", "Lift"], rows)
 
 
 def _listed(names: Sequence[str]) -> str:
+    if any(" and " in name or "," in name for name in names):
+        return " plus ".join(names)
     return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
 
 
