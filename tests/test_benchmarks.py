@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.harness.agreement import DisagreementError, digest_of_peer
-from benchmarks.harness.baskets import Baskets
+from benchmarks.harness.baskets import Baskets, matrix_of_lines
 from benchmarks.harness.generator import Shape, generate
 from benchmarks.harness.ours import check, mined
 from benchmarks.harness.workloads import Workload
@@ -28,6 +28,14 @@ def test_generated_baskets_have_a_long_tail_that_drifts():
     assert matrix.nnz / 20_000 == pytest.approx(8, rel=0.05)
     assert early[best_sellers].sum() > early.sum() / 3
     assert late[best_sellers].sum() < early[best_sellers].sum() / 2
+
+
+def test_the_lines_that_a_peer_encodes_give_the_same_extended_baskets():
+    baskets = generate(SHAPE)
+    encoded, extended = matrix_of_lines(baskets.lines(), baskets.edges), baskets.extended()
+    assert np.array_equal(
+        (encoded.astype(int) @ encoded.T).toarray(), (extended.astype(int) @ extended.T).toarray()
+    )
 
 
 def digest_of(baskets: Baskets, counts: dict):

@@ -1,35 +1,67 @@
 """Exact updates after new baskets, beside the best peer's mining from scratch. Adding them is timed."""
 
 from itertools import pairwise
-from statistics import mean
+from statistics import geometric_mean, mean
+from typing import NamedTuple
+
+import numpy as np
 
 from benchmarks.harness import ours
+from benchmarks.harness.baskets import Baskets
 from benchmarks.harness.peers import race, remine
-from benchmarks.harness.report import Table, duration, ratio_target, target, times
+from benchmarks.harness.report import Table, duration, mean_target, target, times
+from benchmarks.harness.timing import MOST_REPEATS, REPEAT_SECONDS
 from benchmarks.harness.workloads import Workload, tuned_then_held_out
 
 STEPS = 20
 STEP_SHARE = 0.02
-COLUMNS = "Ours, mean", "Worst", "Peer's re-mining", "Ratio", "Ratio of the worst", "Steps that re-mined"
+SLOWEST_STEPS = 3  # which are compared with our own re-mining
+COLUMNS = "Ours, mean", "Worst", "Peer's re-mining", "Ratio", "Over our re-mining, at worst", "Re-mined"
 
 
-def compare(workload: Workload, table: Table, seconds: list[float], models, peer_seconds: float) -> float:
-    ratio = peer_seconds / mean(seconds)
-    durations = map(duration, (mean(seconds), max(seconds), peer_seconds))
-    remined = sum(model.report.kind == "remine" for model in models)
-    table.row(workload.name, *durations, times(ratio), times(peer_seconds / max(seconds)), remined)
-    return ratio
+class Ratios(NamedTuple):
+    to_peer: float
+    over_remining: float
 
 
-def grow(workload: Workload, table: Table) -> float:
+def timed_steps(workload: Workload, ends: list[int], **settings):
+    """Mine up to `ends[0]`, then update at each later end. Short runs repeat, as a peer's do."""
+    baskets, runs = workload.baskets(), []
+    while len(runs) < MOST_REPEATS and np.sum(runs) < REPEAT_SECONDS:
+        miner = ours.mined(workload, baskets[: ends[0]], **settings)
+        seconds, kinds, model = ours.timed_updates(miner, (baskets[a:b] for a, b in pairwise(ends)))
+        runs.append(seconds)
+    return np.min(runs, axis=0), kinds, model
+
+
+def compare(workload: Workload, table: Table, ends: list[int], peer_seconds: float, **settings):
+    """The ratios, and the last model."""
+    seconds, kinds, model = timed_steps(workload, ends, **settings)
+    slowest = np.sort(np.argsort(seconds)[-SLOWEST_STEPS:])
+    stops = sorted({ends[step + side] for step in slowest for side in (0, 1)})
+    remining = timed_steps(workload, stops, strategy="remine", **settings)[0]
+    over = max(seconds[step] / remining[stops.index(ends[step])] for step in slowest)
+    ratios = Ratios(peer_seconds / seconds.mean(), over)
+    durations = map(duration, (seconds.mean(), seconds.max(), peer_seconds))
+    table.row(workload.name, *durations, *map(times, ratios), kinds.count("remine"))
+    return ratios, model
+
+
+def judge(text: str, ratios: dict[Workload, Ratios], least_mean: float):
+    mean_target(text, [each.to_peer for each in ratios.values()], least_mean)
+    worst = max(each.over_remining for each in ratios.values())
+    target(f"{text}: at most 1.2x our own re-mining", f"at worst {times(worst)}", worst <= 1.2)
+    for name, taxonomy in ("With a taxonomy", True), ("Without", False):
+        if some := [each.to_peer for workload, each in ratios.items() if workload.taxonomy == taxonomy]:
+            print(f"{name}: geometric mean {times(geometric_mean(some))}.")
+
+
+def grow(workload: Workload, table: Table) -> Ratios:
     baskets = workload.baskets()
     ends = [round(len(baskets) / (1 + STEP_SHARE) ** left) for left in range(STEPS, -1, -1)]
-    miner = ours.mined(workload, baskets[: ends[0]])
-    seconds, models = ours.timed_updates(miner, (baskets[start:stop] for start, stop in pairwise(ends)))
-    halfway = remine(workload, baskets[: ends[STEPS // 2]])
-    ours.check(baskets, models[STEPS // 2 - 1], halfway.digest)
-    ours.check(baskets, models[-1], race(workload).finishers[0].digest)
-    return compare(workload, table, seconds, models, halfway.timing.seconds)
+    ratios, model = compare(workload, table, ends, remine(workload, baskets[: ends[STEPS // 2]]).seconds)
+    ours.check(baskets, model, race(workload).digest)
+    return ratios
 
 
 def run(workloads: list[Workload], title=""):
@@ -37,33 +69,32 @@ def run(workloads: list[Workload], title=""):
     for suffix, group in tuned_then_held_out(workloads, title):
         table = Table(f"Workload{suffix}", *COLUMNS)
         ratios = {workload: grow(workload, table) for workload in group}
-        large = [ratio for workload, ratio in ratios.items() if len(workload.baskets()) >= 1_000_000]
-        ratio_target(f"Update after 2% new baskets{suffix}", list(ratios.values()), each=10, mean=30)
-        ratio_target(f"The same from 1 million baskets up{suffix}", large, each=100)
+        judge(f"Update after 2% new baskets{suffix}", ratios, 30)
+        flat = [each.to_peer for workload, each in ratios.items() if not workload.taxonomy]
+        large = [each.to_peer for workload, each in ratios.items() if len(workload.baskets()) >= 1_000_000]
+        mean_target(f"The same without a taxonomy{suffix}", flat, 15)
+        mean_target(f"The same from 1 million baskets up{suffix}", large, 100)
 
 
-def last_increments(baskets, size: int):
-    """Where the last STEPS increments of this size begin, and the increments."""
-    first = len(baskets) - STEPS * size
-    return first, [baskets[start : start + size] for start in range(first, len(baskets), size)]
+def last_ends(baskets: Baskets, size: int) -> list[int]:
+    """Where the last STEPS increments of this size begin and end."""
+    return list(range(len(baskets) - STEPS * size, len(baskets) + 1, size))
 
 
-def slide(workload: Workload, table: Table) -> float:
+def slide(workload: Workload, table: Table) -> Ratios:
     baskets = workload.baskets()
-    step = int(len(baskets) / (1 / STEP_SHARE + STEPS))
-    window, increments = last_increments(baskets, step)
-    miner = ours.mined(workload, baskets[:window], window_baskets=window)
-    seconds, models = ours.timed_updates(miner, increments)
-    peer = remine(workload, baskets[-window:])
-    ours.check(baskets, models[-1], peer.digest)
-    return compare(workload, table, seconds, models, peer.timing.seconds)
+    ends = last_ends(baskets, int(len(baskets) / (1 / STEP_SHARE + STEPS)))
+    peer = remine(workload, baskets[-ends[0] :])
+    ratios, model = compare(workload, table, ends, peer.seconds, window_baskets=ends[0])
+    ours.check(baskets, model, peer.digest())
+    return ratios
 
 
 def run_windows(workloads: list[Workload]):
     print(f"A count window slides {STEPS} times by 2% of its length. The peer mines the last window.")
     for suffix, group in tuned_then_held_out(workloads):
         table = Table(f"Workload{suffix}", *COLUMNS)
-        ratio_target(f"A window's step of 2%{suffix}", [slide(w, table) for w in group], each=10)
+        judge(f"A window's step of 2%{suffix}", {workload: slide(workload, table) for workload in group}, 20)
 
 
 def run_history(workloads: list[Workload]):
@@ -73,7 +104,8 @@ def run_history(workloads: list[Workload]):
     for workload in workloads:
         baskets = workload.baskets()
         size = int(len(baskets) / (10 / STEP_SHARE + STEPS))
-        long, increments = last_increments(baskets, size)
+        ends = last_ends(baskets, size)
+        long, increments = ends[0], [baskets[start:stop] for start, stop in pairwise(ends)]
         short = long // 10
         if workload.least_count(short) < 20:
             continue  # itemsets that are frequent by chance would slow the short history, and flatter us

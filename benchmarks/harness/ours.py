@@ -1,10 +1,14 @@
-"""Stream Miner's side, through the public `Miner`, from lists of strings."""
+"""Stream Miner's side, through the public `Miner`."""
+
+import pyarrow as pa
 
 from benchmarks.harness.agreement import Digest, check_agreement, digest_of_model
 from benchmarks.harness.baskets import Baskets
 from benchmarks.harness.timing import timed
 from benchmarks.harness.workloads import Workload
 from stream_miner import Miner
+from stream_miner.service.warm_up import EVERY_FEATURE
+from stream_miner.service.warm_up import warm_up as warm_up_service
 
 PRUNING = {
     "min_lift": 2,
@@ -15,14 +19,16 @@ PRUNING = {
 }
 
 
-def update(miner: Miner, messages: list):
-    miner.add(messages)
+def update(miner: Miner, messages):
+    """`messages` is a list, or a table of order lines."""
+    columns = {"basket_column": "order", "item_column": "product"} if isinstance(messages, pa.Table) else {}
+    miner.add(messages, **columns)
     model = miner.update()
-    len(model.itemsets.table)  # It is built on first use, and the peers build all of theirs.
+    len(model.itemsets.table)  # It is built on first use.
     return model
 
 
-def mine(workload: Workload, edges, messages: list, **settings) -> Miner:
+def mine(workload: Workload, edges, messages, **settings) -> Miner:
     """A first mining."""
     settings = {"min_support": workload.support, "max_length": workload.max_length} | settings
     miner = Miner(taxonomy=edges, **settings)
@@ -35,9 +41,13 @@ def mined(workload: Workload, baskets: Baskets, **settings) -> Miner:
 
 
 def timed_updates(miner: Miner, increments):
-    """The seconds that each increment took to add and mine, and the model after each."""
-    results = [timed(update, miner, increment.lists()) for increment in increments]
-    return [timing.seconds for timing, _ in results], [model for _, model in results]
+    """The seconds that each increment took to add and mine, how each was mined, and the last model."""
+    seconds, kinds = [], []
+    for increment in increments:
+        timing, model = timed(update, miner, increment.lists())
+        seconds.append(timing.seconds)
+        kinds.append(model.report.kind)
+    return seconds, kinds, model
 
 
 def timed_change(miner: Miner, changes: list[dict], messages=()):
@@ -55,19 +65,8 @@ def check(baskets: Baskets, model, expected: Digest):
 
 def warm_up():
     """Loads or compiles the kernels, which is a cost of start-up and not of mining."""
+    for settings in EVERY_FEATURE:
+        warm_up_service(settings, on_workers=True)
     workload = Workload("synthetic_100k", True, 0.02)
-    baskets = workload.baskets()[:6_000]
-    strategies = {"strategy": "idte2"}, {"strategy": "idte"}, {"itemsets": "maximal"}
-    for settings in (*strategies, {"window_baskets": 4_000}, PRUNING):
-        miner = mined(workload, baskets[:4_000], **settings)
-        timed_change(miner, baskets.moved(0.01)[1], baskets[4_000:5_000].messages())
-        corrections = [message | {"append": True} for message in baskets[:50].messages(first_id=25)]
-        len(update(miner, baskets[:50].messages() + corrections).rules)
-        miner.add(baskets[5_000:].lists())
-        miner.estimate().recommend(baskets[:1].lists()[0])
-    # Updates of a long history look back at old baskets, whose type depends on the number of items.
-    for dataset, settings in (("synthetic_100k", {"window_baskets": 60_000}), ("supermarket", {})):
-        workload = Workload(dataset, False, 0.0005)
-        baskets = workload.baskets()
-        increments = (baskets[start : start + 5_000] for start in range(60_000, len(baskets), 5_000))
-        timed_updates(mined(workload, baskets[:60_000], **settings), increments)
+    baskets = workload.baskets()[:1_000]
+    mine(workload, baskets.edges, baskets.lines())

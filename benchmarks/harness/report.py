@@ -33,6 +33,12 @@ def target(text: str, figure: str, met: bool):
     print(f"\n{text}: {figure}, {verdict}.", flush=True)
 
 
+def mean_target(text: str, ratios: list[float], mean: float):
+    if ratios:
+        figure = f"{times(geometric_mean(ratios))}, lowest {times(min(ratios))}"
+        target(f"{text} (geometric mean {mean:g}x)", figure, geometric_mean(ratios) >= mean)
+
+
 def ratio_target(text: str, ratios: list[float], each: float, mean: float | None = None):
     """The verdict on speed-ups that must reach `each` everywhere, and `mean` as a geometric mean."""
     if not ratios:

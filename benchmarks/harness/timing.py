@@ -4,7 +4,7 @@ import gc
 import time
 from typing import NamedTuple
 
-REPEAT_SECONDS = 0.4
+REPEAT_SECONDS = 0.2
 MOST_REPEATS = 5
 
 
