@@ -104,11 +104,7 @@ def _highlights(rules: Rules, filters: RuleFilter, output: OutputFlags) -> Highl
 def _write_highlights(highlights: Highlights, output: OutputFlags) -> None:
     rules, sentences = highlights.rules, highlights.sentences
     if output.form == "csv":
-        write(
-            result_text.sides_csv(
-                rules, {**_csv_numbers(rules, output), "sentence": np.array(sentences, object)}
-            )
-        )
+        _write_csv(rules, output, sentence=np.array(sentences, object))
     elif output.form == "jsonl":
         records = zip(_records(rules, output), sentences, strict=True)
         write([msgspec.json.Encoder().encode_lines(each | {"sentence": text} for each, text in records)])
@@ -123,7 +119,7 @@ def _write_highlights(highlights: Highlights, output: OutputFlags) -> None:
 
 def _write_in_order(rules: Rules, output: OutputFlags) -> None:
     if output.form == "csv":
-        write(result_text.sides_csv(rules, _csv_numbers(rules, output)))
+        _write_csv(rules, output)
     elif output.form == "jsonl":
         write(rule_lines(rules.take(rows), output.measures) for rows in chunks(rules.order))
     elif output.form == "parquet":
@@ -134,9 +130,8 @@ def _write_in_order(rules: Rules, output: OutputFlags) -> None:
         show(rule_table(_records(rules, output), output.measures))
 
 
-def _csv_numbers(rules: Rules, output: OutputFlags) -> dict[str, Array]:
-    measures = {name: rules.measure(name) for name in (*RULE_MEASURES, *output.measures)}
-    return {"count": rules.counts.xy.astype(np.int64), **measures}
+def _write_csv(rules: Rules, output: OutputFlags, **further: Array) -> None:
+    write(result_text.rule_csv(rules, rules.order, [*RULE_MEASURES, *output.measures], **further))
 
 
 def _records(rules: Rules, output: OutputFlags) -> Iterable[dict[str, Any]]:

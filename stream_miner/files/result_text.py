@@ -4,7 +4,7 @@ Each node's text is escaped once, and orjson writes whole columns of numbers. A 
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -41,6 +41,13 @@ def itemset_csv(table: ItemsetTable, catalogue: Catalogue) -> Iterator[bytes]:
         counts = table.counts[rows]
         numbers = _numbers([table.sizes[rows], counts], b","), _numbers([counts / table.baskets], _CSV_END)
         yield _side_by_side([*(column(rows) for column in cells), *numbers])
+
+
+def rule_csv(rules: Rules, rows: Array, measures: Sequence[str], **further: Array) -> Iterator[bytes]:
+    """These rows in this order, with their count, the measures and any further columns."""
+    chosen = rules.in_order(rows)
+    numbers = {"count": chosen.counts.xy.astype(np.int64)} | {name: chosen.measure(name) for name in measures}
+    return sides_csv(chosen, numbers | further)
 
 
 def sides_csv(rules: Rules, columns: Mapping[str, Array]) -> Iterator[bytes]:
