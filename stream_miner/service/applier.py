@@ -21,6 +21,7 @@ from stream_miner.mining.taxonomy.changes import parse_changes
 from stream_miner.serialization.spill_folder import SpillFolder
 from stream_miner.service.counted_offsets import CountedOffsets
 from stream_miner.service.journal_batch import JournalBatch
+from stream_miner.service.label_limit import within_label_limits
 from stream_miner.service.time_order import TimeOrder
 from stream_miner.settings import Settings
 from stream_miner.store.checkpoints import StoredParts, unpack_blobs
@@ -36,6 +37,7 @@ _READ_ATTEMPTS = 10
 class Applied(NamedTuple):
     changes: int
     refused: list[DeadLetter]
+    past_label_limit: list[DeadLetter]  # Their records are still to be read from Kafka.
 
 
 class JournalApplier:
@@ -65,6 +67,7 @@ class JournalApplier:
 
     def apply(self, batch: JournalBatch, position: Position) -> Applied:
         """Take in the batch of the next entry, which leads to `position`."""
+        batch, past_limit = within_label_limits(batch, self.engine.history.labels, self.time_order.waiting())
         baskets, changes, source, partitions = batch
         refused = []
         for original, own in changes:
@@ -82,7 +85,7 @@ class JournalApplier:
             self._add(self.time_order.release())
         self._add(baskets)
         self.position = position
-        return Applied(len(changes) - len(refused), refused)
+        return Applied(len(changes) - len(refused), refused, past_limit)
 
     def checkpoint(self) -> dict[str, Part]:
         """The whole state. Read the parts before the next batch is applied."""

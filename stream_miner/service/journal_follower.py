@@ -10,6 +10,7 @@ import logging
 from stream_miner.kafka.writing import DeadLetter
 from stream_miner.service.context import Context, Timer
 from stream_miner.service.dead_letters import send_dead_letters
+from stream_miner.service.label_limit import as_received
 from stream_miner.service.restore import restore
 from stream_miner.store.memory import read_memory
 from stream_miner.store.records import Entry, LostError, Position, Purge, StaleError, State
@@ -38,6 +39,7 @@ class JournalFollower:
         self._purge: Purge | None = None  # One that is done in memory, and awaits its checkpoint.
         self._dead_letters = context.new_dead_letters()
         self._refused: list[DeadLetter] = []
+        self._past_label_limit: list[DeadLetter] = []
         self._next_look, self._next_checkpoint = (
             Timer(context.clock),
             Timer(context.clock, CHECKPOINT_SECONDS),
@@ -48,11 +50,12 @@ class JournalFollower:
         self.unmined_since, self._has_unsaved_update = None, True
 
     def save(self, leaving: bool = False) -> None:
-        """Send the dead letters of refused changes, then write a checkpoint if one is due."""
+        """Send the dead letters of what was refused, then write a checkpoint if one is due."""
         if leaving or self._next_look.due:
             self._look(leaving)
-        send_dead_letters(self._dead_letters, self._refused, self._context.metrics)
-        self._refused = []
+        letters = self._refused + as_received(self._context, self._past_label_limit)
+        send_dead_letters(self._dead_letters, letters, self._context.metrics)
+        self._refused, self._past_label_limit = [], []
         # It stays set if the attempt fails, even one that switched and only left the old blobs behind.
         self._must_save |= self._has_unsaved_update and (leaving or self._paused.due)
         if self._must_save:
@@ -107,6 +110,7 @@ class JournalFollower:
         applied = self.applier.apply(batch, position)
         self._unsaved_batches.append(entry.batch)
         self._refused += applied.refused
+        self._past_label_limit += applied.past_label_limit
         self._context.metrics.changes.inc(applied.changes)
         if self.unmined_since is None and (engine.pending_baskets != pending or engine.taxonomy_changed):
             self.unmined_since = self._context.clock.monotonic()
