@@ -210,7 +210,7 @@ def compare(parts: Sequence[Slice], selections: Sequence[Selection], models: Seq
 def _union(models: Sequence[Model]) -> tuple[Array, Splits, list[Array]]:
     """The itemsets behind the models' rules, each rule once as a split of them, and which each model has."""
     width = max(model.table.nodes.shape[1] for model in models)
-    padded, rows = [], []
+    padded, rows = list[Array](), []
     for model in models:
         splits, nodes = model.splits, model.table.nodes
         used, own = np.unique([splits.itemset, splits.antecedent, splits.consequent], return_inverse=True)

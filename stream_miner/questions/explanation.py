@@ -103,7 +103,7 @@ def explain(
     if not found:
         found += _of_support(codes, count, baskets, catalogue, settings)
         found += _of_confidence(count, leading, settings)
-        found += _of_length(*sides, settings)
+        found += _of_length(sides[0], sides[1], settings)
         found += _of_constraints(sides, catalogue, settings)
     if not found and settings.prunes:
         for sentence, remedy, beaten_by in why_pruned(mine(), *sides):

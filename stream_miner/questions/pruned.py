@@ -136,7 +136,7 @@ def _uninteresting(rule: _Candidate, kept: Array) -> Pruned:
     model, near = rule.model, kept.copy()
     for codes, rows in zip(rule.sides, (rule.splits.antecedent, rule.splits.consequent), strict=True):
         above = [-1, *model.catalogue.ancestry.take(np.array(codes)).values]
-        near &= np.isin(model.table.nodes, above).all(axis=1)[rows]
+        near &= np.logical_and.reduce(np.isin(model.table.nodes, above), axis=1)[rows]
     ancestors = [other for other in map(rule.other, np.flatnonzero(near).tolist()) if other.is_above(rule)]
     closest = next(
         ancestor
