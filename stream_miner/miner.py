@@ -63,7 +63,7 @@ class Miner(AnswersQuestions):
         elif any(columns):
             raise InputError("basket_column, item_column and time_column apply only to a table")
         else:
-            batch = batch_of_messages(baskets)
+            batch = batch_of_messages(baskets, self.engine.mining.labels)
         settle_times(batch, time.time_ns() // 1_000_000, required=timed)
         self.engine.add(batch)
 

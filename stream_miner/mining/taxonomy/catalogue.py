@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,6 +61,10 @@ class Catalogue:
         )
         hierarchy = Hierarchy.of(graph.rows(), labels.deleted)
         return cls(vocabulary, vocabulary.table.texts(), hierarchy, labels, 0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The vocabulary has a lock, and later ids, so the copy gets one of its own."""
+        return _unpickled, (self.texts, self.hierarchy, self.labels, self.revision)
 
     @property
     def size(self) -> int:
@@ -162,3 +166,9 @@ class Catalogue:
     @cached_property
     def _in_taxonomy(self) -> Array:
         return mask_of(self.labels.known, self.size) & ~self.deleted
+
+
+def _unpickled(texts: Texts, hierarchy: Hierarchy, labels: Labels, revision: int) -> Catalogue:
+    vocabulary = Vocabulary()
+    vocabulary.table.codes(texts)
+    return Catalogue(vocabulary, vocabulary.table.texts(), hierarchy, labels, revision)
