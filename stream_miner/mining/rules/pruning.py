@@ -14,6 +14,7 @@ from stream_miner.mining.rules.ranking import best_per_antecedent
 from stream_miner.mining.rules.redundancy import redundant
 from stream_miner.mining.rules.settings import RuleSettings
 from stream_miner.mining.rules.splits import Splits, derive_splits
+from stream_miner.mining.suggestions.scores import evidence
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.thresholds import as_written
 
@@ -26,9 +27,15 @@ def select_splits(table: ItemsetTable, catalogue: Catalogue, settings: RuleSetti
     for _, verdict in verdicts(splits, table, catalogue, settings):
         passed &= verdict
     splits = splits.take(passed)
-    if settings.best_per_antecedent is not None:
-        splits = best_per_antecedent(splits, table, catalogue, settings.best_per_antecedent)
-    return splits
+    if settings.best_per_antecedent is None:
+        return splits
+    merits = table.counts[splits.itemset]  # Within one antecedent, that is by confidence.
+    if getattr(settings, "best_by", None) == "score":
+        merits, _ = evidence(
+            splits.antecedent, splits.consequent, table.nodes, Counts.of(splits, table), catalogue
+        )
+        splits, merits = splits.take(merits > 0), merits[merits > 0]
+    return best_per_antecedent(splits, merits, table, catalogue, settings.best_per_antecedent)
 
 
 def verdicts(

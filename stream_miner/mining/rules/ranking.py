@@ -1,5 +1,7 @@
 """Orders of rules. They depend on counts and ids alone, never on the codes that nodes happened to get."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,16 +22,30 @@ def best_first(
     return np.lexsort((key, counts.measure("consequent_support"), -counts.measure("confidence")))
 
 
-def best_per_antecedent(splits: Splits, table: ItemsetTable, catalogue: Catalogue, most: int) -> Splits:
-    """The first `most` rules of each antecedent in the order of `best_first`, decided in integers."""
+def best_per_antecedent(
+    splits: Splits, merits: NDArray[Any], table: ItemsetTable, catalogue: Catalogue, most: int
+) -> Splits:
+    """Of each antecedent, the `most` rules of highest merit. Ties go by the order of `best_first`."""
+    contenders = _contenders(splits.antecedent, merits, most)
+    splits, merits = splits.take(contenders), merits[contenders]
     key = _id_ranks(splits.consequent, table.nodes, catalogue)
     order = np.lexsort(
-        (key, table.counts[splits.consequent], -table.counts[splits.itemset], splits.antecedent)
+        (key, table.counts[splits.consequent], -table.counts[splits.itemset], -merits, splits.antecedent)
     )
     antecedents = splits.antecedent[order]
     kept = np.ones(len(splits), np.bool_)
     kept[order[most:]] = antecedents[most:] != antecedents[:-most]
     return splits.take(kept)
+
+
+def _contenders(antecedent: Rows, merits: NDArray[Any], most: int) -> NDArray[np.bool_]:
+    """The best of each antecedent, and those that tie with them in 32 bits. One plain sort finds them."""
+    # The bits of a float that is not negative are in the order of its value.
+    keys = antecedent.astype(np.int64) << 32 | ~merits.astype(np.float32).view(np.uint32)
+    sizes = np.bincount(antecedent)
+    last_kept = sizes.cumsum() - np.maximum(sizes - min(most, len(keys)), 0) - 1
+    contenders: NDArray[np.bool_] = keys <= np.sort(keys)[last_kept[antecedent]]
+    return contenders
 
 
 def codes_in(nodes: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.intp]:
