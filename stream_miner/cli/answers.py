@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_miner.cli.results import _write as write
+from stream_miner.cli.results import write, write_parquet
 from stream_miner.cli.terminal import counted, printable, say, show, text_table
+from stream_miner.files.result_text import sides_csv
 from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.questions.comparison import LEVEL, Comparison, RuleChange
@@ -50,15 +51,13 @@ def write_explanation(answer: Explanation, form: str) -> None:
         _print(f"It needs    {msgspec.json.encode(answer.settings).decode()}")
 
 
-def write_changes(changes: Comparison, trend: str, form: str, limit: int | None, focus: Array) -> None:
+def write_comparison(changes: Comparison, trend: str, form: str, limit: int | None, focus: Array) -> None:
     """A table is a varied choice of the rising and the falling rules, unless `limit` is 0."""
     for word, side in (("Before", changes.before), ("After", changes.after)):
-        sizes = f"{counted(side.baskets, 'basket')}, {counted(int(side.holds.sum()), 'rule')}"
-        say(f"{word}: {side.part}, {sizes}.")
+        say(f"{word}: {side.part}, {counted(side.baskets, 'basket')}.")
     chosen = changes if trend == "all" else getattr(changes, trend)
-    if form == "jsonl":
-        chosen = chosen[: limit or None]
-        write(_encode_lines(map(rule_record, chosen.take(rows))) for rows in chunks(np.arange(len(chosen))))
+    if form != "table":
+        _write_for_programs(chosen[:limit] if limit else chosen, form)
     elif limit == 0:
         _show_changes("Rule", chosen)
     else:
@@ -69,10 +68,20 @@ def write_changes(changes: Comparison, trend: str, form: str, limit: int | None,
     rose, fell = (int(some.significant.sum()) for some in (changes.rising, changes.falling))
     say(
         f"Of {counted(len(changes), 'rule')}, {rose:,} rose and {fell:,} fell by more than chance explains "
-        f"(* at the {LEVEL:.0%} level for all tests together)."
+        f"(* at the {LEVEL:.0%} level, after Holm's correction)."
     )
     if form == "table" and limit != 0 and len(changes):
         say("Mirror images and repeats are left out; --limit 0 shows all.")
+
+
+def _write_for_programs(changes: Comparison, form: str) -> None:
+    rows = np.arange(len(changes))
+    if form == "csv":
+        write(sides_csv(changes.after.rules.in_order(rows), changes.flat_columns()))
+    elif form == "parquet":
+        write_parquet(changes.to_arrow().to_reader())
+    else:
+        write(_encode_lines(map(rule_record, changes.take(some))) for some in chunks(rows))
 
 
 def _show_changes(heading: str, changes: Comparison) -> None:

@@ -11,9 +11,11 @@ import typer
 
 from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
 from stream_miner.cli.options import flag
+from stream_miner.cli.result_flags import FilterFlags
 from stream_miner.errors import InputError
 
 if TYPE_CHECKING:
+    from stream_miner.mining.rules.filters import RuleFilter
     from stream_miner.questions.slices import Slice
     from stream_miner.questions.view import HistoryView
 
@@ -112,6 +114,13 @@ class Source:
         )
         say(f"{settings.name} holds {counted(len(view.history), 'basket')}: {since}.")
         return replace(view, configured=settings.mining, workers=connect(scheduler) if scheduler else None)
+
+
+def checked_filter(flags: FilterFlags, view: "HistoryView") -> "RuleFilter":
+    filters = flags.rule_filter()
+    if unmatched := filters.unmatched(view.catalogue):
+        raise InputError(f"No item or category has the id or name {unmatched[0]!r}.")
+    return filters
 
 
 def ids_of(texts: Iterable[str], view: "HistoryView") -> list[str]:

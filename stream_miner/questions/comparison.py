@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
 
 import numpy as np
 
@@ -13,12 +13,16 @@ from stream_miner.mining.model import Model
 from stream_miner.mining.rules.fisher import fisher_p, holm
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.splits import Splits
-from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.rules.view import SIDES, Rules
 from stream_miner.mining.taxonomy.hierarchy import mask_of
+from stream_miner.questions.explanation import rule_text
 from stream_miner.questions.selection import Selection
 from stream_miner.questions.slices import Slice
 
-LEVEL = 0.05  # the chance that any change of a comparison is called significant by luck
+if TYPE_CHECKING:
+    import pyarrow
+
+LEVEL = 0.05  # the chance that any change in support, or any in confidence, is called significant by luck
 COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 MEASURES = ("support", "confidence", "lift")
 
@@ -58,14 +62,10 @@ class RuleChange:
     confidence_significant: bool
 
     def __repr__(self) -> str:
-        left, right = (
-            ", ".join(self.names[node] for node in sorted(side))
-            for side in (self.antecedent, self.consequent)
-        )
         moves = (
             f"{name} {getattr(self.before, name):.3g} to {getattr(self.after, name):.3g}" for name in MEASURES
         )
-        return f"{{{left}}} => {{{right}}} ({', '.join(moves)}{', significant' * self.significant})"
+        return f"{rule_text(self.antecedent, self.consequent, self.names)} ({', '.join(moves)}{', significant' * self.significant})"
 
 
 class Side(NamedTuple):
@@ -166,6 +166,20 @@ class Comparison(Sequence[RuleChange]):
         return {
             f"{name}_change": after.measure(name) - before.measure(name) for name in MEASURES
         } | self._tests()
+
+    def flat_columns(self) -> dict[str, Array]:
+        """Every figure, under names such as `before_count` and `after_count`."""
+        sides = {"before": self.before, "after": self.after}
+        figures = {f"{word}_{name}": each for word in sides for name, each in sides[word].columns().items()}
+        return figures | self.columns()
+
+    def to_arrow(self) -> "pyarrow.Table":
+        """An Arrow table with each side's ids and names as lists of text, and then the flat columns."""
+        import pyarrow
+
+        sides = self.after.rules.in_order(np.arange(len(self))).to_arrow()
+        names = [*SIDES, *(f"{side}_names" for side in SIDES)]
+        return pyarrow.table({name: sides[name] for name in names} | self.flat_columns())
 
     def _tests(self) -> dict[str, Any]:
         names = "p_value", "confidence_p_value", "significant", "confidence_significant"

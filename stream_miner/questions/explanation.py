@@ -1,6 +1,6 @@
 """Explains a rule: its exact measures, what keeps it out of the model, and the settings that admit it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 from typing import Any, Literal, NamedTuple
@@ -69,12 +69,9 @@ class Explanation:
     beaten_by: Rule | None = None
 
     def __repr__(self) -> str:
-        left, right = (
-            ", ".join(self.names[node] for node in sorted(side))
-            for side in (self.antecedent, self.consequent)
-        )
+        rule = rule_text(self.antecedent, self.consequent, self.names)
         return (
-            f"{{{left}}} => {{{right}}} {'holds' if self.holds else 'does not hold'} "
+            f"{rule} {'holds' if self.holds else 'does not hold'} "
             f"({self.count:,} of {self.baskets:,} baskets, support {self.support:.3g}, "
             f"confidence {self.confidence:.3g}, lift {self.lift:.3g}). {self.reason or ''}"
         ).rstrip()
@@ -126,6 +123,12 @@ def explain(
     names = {node: catalogue.names.get(code, node) for node, code in code_of.items()}
     figures = count, leading, following, baskets, support, confidence, lift
     return Explanation(frozenset(antecedent), frozenset(consequent), names, *figures, not found, **verdict)
+
+
+def rule_text(antecedent: Iterable[str], consequent: Iterable[str], names: Mapping[str, str]) -> str:
+    return " => ".join(
+        f"{{{', '.join(map(names.__getitem__, sorted(side)))}}}" for side in (antecedent, consequent)
+    )
 
 
 def unknown_sentence(ids: Sequence[str]) -> str:

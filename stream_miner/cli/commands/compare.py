@@ -2,10 +2,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from stream_miner.cli.asking import BasketsArgument, SliceFlags, Source, SupportOption
+from stream_miner.cli.asking import BasketsArgument, SliceFlags, Source, SupportOption, checked_filter
 from stream_miner.cli.file_flags import BasketFlags, TaxonomyFlags
 from stream_miner.cli.mining_flags import MiningFlags
 from stream_miner.cli.options import ConfigOption, with_option_groups
+from stream_miner.cli.result_flags import FilterFlags, Format, OutputFlags
 from stream_miner.errors import InputError
 
 _SIDE_HELP = "A period (2026-10, 2026-10-05, FROM..UNTIL) or LABEL=VALUE. Repeatable. Default: all baskets."
@@ -22,7 +23,7 @@ def command(
         typer.Option(metavar="LENGTH", help="The last day, week, month or 28d against the one before."),
     ] = None,
     show: Annotated[Literal["all", "rising", "falling"], typer.Option(help="Which changes.")] = "all",
-    form: Annotated[Literal["table", "jsonl"], typer.Option("--format", help="How.")] = "table",
+    form: Annotated[Format, typer.Option("--format", help="How.")] = "table",
     limit: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Print so many; 0 is all. A table has 12.")
     ] = None,
@@ -30,21 +31,24 @@ def command(
     slicing: SliceFlags,
     min_support: SupportOption = None,
     mining: MiningFlags,
+    filtering: FilterFlags,
     taxonomy: TaxonomyFlags,
     reading: BasketFlags,
 ) -> None:
     """Show the rules that rose and fell between two periods, stores or channels."""
-    from stream_miner.cli.answers import write_changes
+    from stream_miner.cli.answers import write_comparison
     from stream_miner.cli.terminal import progress, user_errors
-    from stream_miner.mining.rules.filters import RuleFilter
     from stream_miner.questions.slices import Slice
 
     with user_errors():
         if not (before or after or last):
             raise InputError("Say what to compare, as in --before 2026-10 --after 2026-11, or --last week.")
+        OutputFlags(form).check()
         one, other, both = Slice.of_terms(before or ()), Slice.of_terms(after or ()), slicing.part()
         source = Source(baskets, config, mining.settings(config, min_support=min_support), taxonomy, reading)
         view = source.read(one, other, both, needs_times=bool(last))
+        filters = checked_filter(filtering, view)
         with progress("Comparing"):
             changes = view.compare(*view.sides(one, other, last, both))
-        write_changes(changes, show, form, limit, RuleFilter().focus(changes.after.rules))
+        rules = changes.after.rules
+        write_comparison(changes.take(filters.mask(rules)), show, form, limit, filters.focus(rules))
