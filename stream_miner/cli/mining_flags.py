@@ -37,6 +37,9 @@ class MiningFlags:
     ] = None
     significance: Annotated[float | None, _rules("P", "The level of Fisher's test, such as 0.05.")] = None
     best_per_antecedent: Annotated[int | None, _rules("K", "Keep so many for each antecedent.")] = None
+    best_by: Annotated[
+        Literal["confidence", "score"] | None, _rules("ORDER", "Keep them by confidence, or by score.")
+    ] = None
     only: Annotated[
         Literal["products", "categories"] | None, _rules("KIND", "Only products, or only categories.")
     ] = None

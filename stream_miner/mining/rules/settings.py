@@ -52,6 +52,9 @@ class RuleSettings(BaseModel):
         default=None, gt=0, lt=1, description="Level of Fisher's test, after Holm."
     )
     best_per_antecedent: int | None = Field(default=None, ge=1, description="Rules kept for each antecedent.")
+    best_by: Literal["confidence", "score"] = Field(
+        default="confidence", description="What `best_per_antecedent` goes by."
+    )
 
     @property
     def prunes(self) -> bool:
