@@ -80,9 +80,13 @@ def write_changes(changes: Sequence[dict[str, Any]]) -> None:
 
 
 def write_parquet(batches: "pyarrow.RecordBatchReader") -> None:
+    from pyarrow import types
     from pyarrow.parquet import ParquetWriter
 
-    with ParquetWriter(sys.stdout.buffer, batches.schema) as writer:
+    # Measures seldom repeat, and trying a dictionary on them would double the time.
+    repeating = [field for field in batches.schema if not types.is_floating(field.type)]
+    paths = [field.name + ".list.element" * types.is_list(field.type) for field in repeating]
+    with ParquetWriter(sys.stdout.buffer, batches.schema, use_dictionary=paths) as writer:
         for batch in batches:
             writer.write_batch(batch)
 
