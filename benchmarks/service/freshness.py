@@ -21,6 +21,7 @@ from stream_miner.publishing.encoding import rule_keys
 DEFAULTS = {"wave": {"max_age_seconds": "auto"}, "publish": {"tolerance": 0.01}}  # The tests' own differ.
 MODEL = {"min_support": 0.004, "min_confidence": 0.25}
 LARGE_MODEL = {"min_support": 0.0008, "min_confidence": 0.22}
+LONG_HISTORY = 1_000_000  # The longer it is, the fewer rules a second's baskets move.
 TICK_SECONDS = 0.005
 PATIENCE_SECONDS = 120
 IDLE_SECONDS = 10
@@ -49,12 +50,13 @@ def produce(address: str, topic: str, values: list[bytes], due: list[float]):
 class Shop:
     """A service with FoodMart's baskets, to which more of them are sent in an order drawn at random."""
 
-    def __init__(self, deployment, mining: dict):
+    def __init__(self, deployment, mining: dict, drawn: int):
         foodmart = load("foodmart")
         self.sent, self._deployment = foodmart.lists(), deployment
         self._coming = cycle(
             self.sent[at] for at in np.random.default_rng(0).integers(len(foodmart), size=10**6)
         )
+        self.sent = self.sent + list(islice(self._coming, drawn))
         self._truth, self._known = Miner(foodmart.edges, **mining), 0
         with sender(deployment) as send:
             send(deployment.taxonomy_topic, [edge_changes(foodmart.edges)])
@@ -108,10 +110,10 @@ class Shop:
 
 
 @contextmanager
-def opened(broker, mining: dict):
+def opened(broker, mining: dict, drawn: int = 0):
     # One partition, so that a version's N tells which baskets it covers.
     with deployed(broker, 1, mining=mining, **DEFAULTS) as (deployment, _):
-        shop = Shop(deployment, mining)
+        shop = Shop(deployment, mining, drawn)
         with RuleReader(broker.address, deployment.rules_topic) as reader:
             reader.snapshot(PATIENCE_SECONDS)
             shop.stream(reader, 1_000, 4)  # Warms the service and the broker.
@@ -129,7 +131,9 @@ def run(quick: bool):
         shares.append(shop.true_share(seen.samples))
         figures = duration(median), duration(tail), f"{shares[-1]:.2%}", seen.versions, f"{seen.cores:.2f}"
         table.row(f"{rate:,}{load}", seen.rules, history, *figures)
-        tails[f"{rate:,} a second{load} with {seen.rules:,} rules", most_seconds] = tail
+        tails[f"{rate:,} a second{load} with {seen.rules:,} rules of {history:,} baskets", most_seconds] = (
+            tail
+        )
 
     with production_kafka() as broker:
         print("FoodMart with its taxonomy, and then its baskets drawn at random.")
@@ -147,8 +151,8 @@ def run(quick: bool):
             idle = shop.idle_cores()
             for rate, most_seconds in ((50, 1), (2_000, 1), (20_000, 2)):
                 measure(shop, reader, rate, most_seconds)
-        if not quick:
-            with opened(broker, LARGE_MODEL) as (shop, reader):
+        for drawn in () if quick else (0, LONG_HISTORY):
+            with opened(broker, LARGE_MODEL, drawn) as (shop, reader):
                 measure(shop, reader, 2_000, 5)
     for (case, most), tail in tails.items():
         target(

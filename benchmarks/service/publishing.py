@@ -26,7 +26,7 @@ from stream_miner.settings import load_settings
 from stream_miner.store.connection import connect
 from stream_miner.store.lease import Lease
 
-LATER_BASKETS = 2
+LATER_BASKETS = 20
 REPEATS = 3
 
 

@@ -1,7 +1,8 @@
 """Following compacted topics from their start, as the publisher and every reader of the rules do."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
+from itertools import groupby
 
 from confluent_kafka import KafkaError, Message
 
@@ -44,11 +45,8 @@ class TopicFollower:
         """Read what arrives within that time. False if nothing did."""
         polled = self._reader.poll(seconds)
         for topic, records in polled.records.items():
-            by_partition: dict[int, list[Message]] = defaultdict(list)
-            for record in records:
-                by_partition[record.partition() or 0].append(record)
-            for number, run in by_partition.items():
-                self._on_records((topic, number), run)
+            for number, run in groupby(records, type(records[0]).partition):
+                self._on_records((topic, number or 0), list(run))
         self._offsets.update(polled.next_offsets)
         if polled.error:
             self._reader.read_from(self._offsets)
