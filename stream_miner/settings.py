@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    ByteSize,
     ConfigDict,
     Field,
     ImportString,
@@ -143,6 +144,14 @@ class ClusterSettings(Section):
     scheduler: str | None = None
 
 
+class QuestionSettings(Section):
+    threads: int = Field(default=1, ge=1, le=256)
+    max_waiting: int = Field(default=32, ge=1, le=1000)
+    max_seconds: float = Field(default=20, gt=0, le=3600)
+    max_itemsets: int = Field(default=1_000_000, ge=1)
+    memory_limit: ByteSize = Field(default=ByteSize(512 << 20), gt=0)
+
+
 class HttpSettings(Section):
     host: str = "127.0.0.1"
     port: int = Field(default=9464, ge=0, le=65535)
@@ -168,6 +177,7 @@ class Settings(Section):
     publish: PublishSettings = PublishSettings()
     cluster: ClusterSettings = ClusterSettings()
     http: HttpSettings = HttpSettings()
+    questions: QuestionSettings = QuestionSettings()
     log: LogSettings = LogSettings()
 
     @model_validator(mode="after")

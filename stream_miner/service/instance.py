@@ -160,9 +160,13 @@ class Instance:
             return "Reading the published rules."
         return "Loading kernels. A first start compiles them, in about a minute." if self.is_cold else None
 
-    def _publisher(self) -> Publisher | None:
+    def leading(self) -> LeaderTerm | None:
+        """This instance's term, while it holds the lease."""
         term = self.miner and self.miner.term
-        return term.publisher if self.miner and term and term.token == self.miner.lease.token else None
+        return term if self.miner and term and term.token == self.miner.lease.token else None
+
+    def _publisher(self) -> Publisher | None:
+        return term.publisher if (term := self.leading()) else None
 
     def _stored(self, *path: str) -> Any:
         """A field of the state as last seen, or None."""

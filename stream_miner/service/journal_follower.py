@@ -8,6 +8,7 @@ history and expiry advance while mining fails.
 import logging
 
 from stream_miner.kafka.writing import DeadLetter
+from stream_miner.service.asked_history import AskedHistory
 from stream_miner.service.context import Context, Timer
 from stream_miner.service.dead_letters import send_dead_letters
 from stream_miner.service.label_limit import as_received
@@ -31,6 +32,7 @@ class JournalFollower:
 
     def __init__(self, context: Context, token: str) -> None:
         self.applier, self.checkpoints, is_as_stored = restore(context, token)
+        self.asked = AskedHistory(self.applier, context)
         # What a narrower window has dropped leaves Redis at once, as ingest may be waiting for the room.
         self._must_save = not is_as_stored
         self.unmined_since: float | None = None  # When the engine first changed after an update.
@@ -83,6 +85,7 @@ class JournalFollower:
             self.catch_up()
             self._must_save |= self.applier.engine.needs_purge or bool(state.backlog_bytes)
             self.applier.engine.purge()
+            self.asked.note_purge()
             self._purge = Purge(now, state.purge_request)
         if state.backlog_bytes and not self._must_save:
             self._must_save = leaving or self._next_checkpoint.due or self._needs_room(state)

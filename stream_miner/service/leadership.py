@@ -39,7 +39,10 @@ class LeaderTerm:
         self.settled = False  # Whether it has caught up, and published and announced what it could.
 
     def mine(self) -> None:
-        self.miner.step()
+        miner = self.miner
+        miner.step()
+        if miner.backfilled and (miner.model or miner.awaiting or miner.failure):
+            miner.journal.asked.note_step(None if miner.failure else miner.model)
 
     def publish(self) -> None:
         miner, model = self.miner, self.miner.model
@@ -48,6 +51,8 @@ class LeaderTerm:
                 self.publisher.withdraw(miner.catalogue)
             else:
                 self.publisher.step(model)
+                if model and self.publisher.published:
+                    miner.journal.asked.note_published(model, self.publisher.published.version)
         finally:
             miner.note_published()
 

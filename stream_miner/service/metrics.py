@@ -67,6 +67,9 @@ class Metrics:
         self.reader_stalled = gauge(
             "reader_stalled_seconds", "Time for which this instance has failed to follow the rules; else 0."
         )
+        self.question_seconds = histogram(
+            "question_duration_seconds", "Time to answer or refuse a question.", "path", "status"
+        )
         self.ready = gauge("ready", "1 while /readyz answers 200.")
         self.problems = gauge("problems", "What keeps this instance from its work now; /status names each.")
         self.disagreements = gauge("settings_disagreements", "Settings on which running instances differ.")

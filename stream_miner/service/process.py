@@ -11,11 +11,13 @@ from functools import partial
 from stream_miner.errors import RefusedError
 from stream_miner.service.context import Context
 from stream_miner.service.instance import Instance, Role
+from stream_miner.service.question_relay import QuestionRelay
 from stream_miner.service.tasks import LAST_RETRY_SECONDS, RETRIABLE_ERRORS, Task, explain
 from stream_miner.service.warm_up import warm_up
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client, connect
 from stream_miner.web.operations import operations_routes
+from stream_miner.web.questions import question_routes
 from stream_miner.web.server import HttpServer
 
 PAUSE_SECONDS = 0.025  # Between a thread's rounds of its tasks.
@@ -47,6 +49,9 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         instance.export_gauges()
         registry = context.metrics.registry
         operations = operations_routes(instance.status, instance.ready, threads.healthy, registry)
+        relay = QuestionRelay(context, instance.leading)
+        instance.threads["relay"] = [Task("relay", relay.serve, context)]
+        operations.include_router(question_routes(relay.submit, settings.questions))
         server = HttpServer(settings.http, operations, reader.snapshot)
         server.start()
         log.info("%s runs as %s, with HTTP on %s:%d.", settings.name, role, settings.http.host, server.port)
