@@ -24,6 +24,7 @@ class BlockedError(Exception):
 class Clock(Protocol):
     def time(self) -> float: ...
     def monotonic(self) -> float: ...
+    def process_time(self) -> float: ...
 
 
 class Timer:
@@ -39,6 +40,20 @@ class Timer:
 
     def restart(self, seconds: float) -> None:
         self._due_at = self._clock.monotonic() + seconds
+
+
+class Stopwatch:
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._started, self._cpu_at_start = clock, clock.monotonic(), clock.process_time()
+
+    @property
+    def seconds(self) -> float:
+        return self._clock.monotonic() - self._started
+
+    @property
+    def busy_seconds(self) -> float:
+        """Without the time in which the process only waited, for a server or for a core."""
+        return min(self.seconds, self._clock.process_time() - self._cpu_at_start)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from stream_miner.mining.model import Model
 from stream_miner.mining.rules.diagnosis import unmatched_settings
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.service.backfill import Backfill
-from stream_miner.service.context import Context, Timer
+from stream_miner.service.context import Context, Stopwatch, Timer
 from stream_miner.service.fitting import LengthFitter
 from stream_miner.service.journal_follower import JournalFollower
 from stream_miner.service.schedule import Action, Cost, Facts, awaited, decide
@@ -38,7 +38,8 @@ class JournalMiner:
         self._fitter = LengthFitter(self._applier.engine, context.settings.publish.max_rules, context.clock)
         self._unmatched: list[str] = []
         self._estimated_baskets = 0
-        self._mined: tuple[float, float] | None = None  # The start and end of an unpublished exact update.
+        # Of the exact update that is being published: what mining cost, and the time since.
+        self._mined: tuple[float, Stopwatch] | None = None
         self._update_ended = -math.inf
         self._update_costs = deque([Cost()], maxlen=2)
         self._caught_up, self._next_log, self._next_matching = (Timer(context.clock) for _ in range(3))
@@ -87,8 +88,8 @@ class JournalMiner:
     def note_published(self) -> None:
         """The last model is out, which ends the work that the schedule has to allow for."""
         if self._mined:
-            (started, mined), self._update_ended = self._mined, self._context.clock.monotonic()
-            self._update_costs.append(Cost(mined - started, self._update_ended - mined))
+            (mining_seconds, publishing), self._update_ended = self._mined, self._context.clock.monotonic()
+            self._update_costs.append(Cost(mining_seconds, publishing.busy_seconds))
             self._mined = None
 
     def _facts(self) -> Facts:
@@ -120,7 +121,7 @@ class JournalMiner:
 
     def _mine(self, action: Action) -> None:
         engine, clock = self._applier.engine, self._context.clock
-        started = clock.monotonic()
+        watch = Stopwatch(clock)
         if engine.taxonomy_changed:
             self._next_matching.restart(0)
         try:
@@ -133,8 +134,10 @@ class JournalMiner:
             log.error(self.failure)
             return
         finally:
-            self._mined = (started, clock.monotonic()) if action is Action.EXACT else None
-        self._context.metrics.record_update(model, clock.monotonic() - started)
+            # Waiting for workers is their work.
+            cost = watch.seconds if self._context.settings.cluster.scheduler else watch.busy_seconds
+            self._mined = (cost, Stopwatch(clock)) if action is Action.EXACT else None
+        self._context.metrics.record_update(model, watch.seconds)
         if model.cut_short and not self._fitter.shortened and not (self.model and self.model.cut_short):
             log.info("mining.max_length cut the search short: longer itemsets may be frequent too.")
         self.model, self.failure, self._estimated_baskets = model, None, engine.pending_baskets

@@ -44,7 +44,7 @@ class Clock:
     def time(self):
         return self.now
 
-    monotonic = time
+    monotonic = process_time = time
 
 
 class Operator:
