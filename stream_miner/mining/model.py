@@ -20,6 +20,7 @@ from stream_miner.mining.rules.recommend import RecommendsFromRules
 from stream_miner.mining.rules.splits import Splits
 from stream_miner.mining.rules.view import Rules, frozensets, rules_html
 from stream_miner.mining.settings import MiningSettings
+from stream_miner.mining.suggestions.best_sellers import best_sellers
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 
 if TYPE_CHECKING:
@@ -156,6 +157,11 @@ class Model(RecommendsFromRules, HighlightsFromRules):
     @cached_property
     def rules(self) -> Rules:
         return Rules.of(self.splits, self.table, self.catalogue)
+
+    @cached_property
+    def best_sellers(self) -> tuple[str, ...]:
+        """What `fill` offers: the ids of the commonest products, and then of the commonest categories."""
+        return best_sellers(self.table, self.catalogue, self.settings)
 
     @cached_property
     def cut_short(self) -> bool:
