@@ -58,6 +58,7 @@ class Source:
     def read(self, *parts: "Slice", labels: Iterable[str] = (), needs_times: bool = False) -> "HistoryView":
         """The history. Of a file it keeps the labels that the slices name, and any further `labels`."""
         from stream_miner.cli.terminal import say
+        from stream_miner.questions.periods import iso
 
         if self.baskets is None:
             view = self._deployed()
@@ -68,6 +69,9 @@ class Source:
             for value in values:
                 if value and name in view.label_names and view.history.label(name).code(value) is None:
                     say(f"No basket has {name}={value}.", "yellow")
+        span = view.time_span
+        if span and any(part.has_period and not view.count([], replace(part, where=())) for part in parts):
+            say(f"A period has no basket: they lie between {iso(span[0])} and {iso(span[1])}.", "yellow")
         return view
 
     def _of_file(self, path: Path, labels: list[str], needs_times: bool) -> "HistoryView":

@@ -65,7 +65,8 @@ class RuleChange:
         moves = (
             f"{name} {getattr(self.before, name):.3g} to {getattr(self.after, name):.3g}" for name in MEASURES
         )
-        return f"{rule_text(self.antecedent, self.consequent, self.names)} ({', '.join(moves)}{', significant' * self.significant})"
+        rule = rule_text(self.antecedent, self.consequent, self.names)
+        return f"{rule} ({', '.join(moves)}{', significant' * self.significant})"
 
 
 class Side(NamedTuple):

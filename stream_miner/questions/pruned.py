@@ -14,10 +14,10 @@ import numpy as np
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.model import Model
 from stream_miner.mining.rules.measures import Counts
-from stream_miner.mining.rules.pruning import verdicts
-from stream_miner.mining.rules.ranking import best_per_antecedent
+from stream_miner.mining.rules.pruning import select_splits, verdicts
 from stream_miner.mining.rules.splits import Splits, derive_splits
 from stream_miner.mining.rules.view import Rule, Rules
+from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.thresholds import as_written
 
 
@@ -41,10 +41,7 @@ def why_pruned(model: Model, antecedent: Sequence[int], consequent: Sequence[int
             settings = settings.model_copy(update=pruned.settings)
             yield pruned
     if settings.best_per_antecedent is not None:
-        rivals = splits.antecedent == sides[0]
-        for _, passed in verdicts(splits, table, catalogue, settings):
-            rivals &= passed
-        yield from _outranked(rule, splits.take(rivals), settings.best_per_antecedent)
+        yield from _outranked(rule, settings, settings.best_per_antecedent)
 
 
 def rounded_down(above: int, below: int) -> float:
@@ -172,20 +169,29 @@ _FAILURES = {
 }
 
 
-def _outranked(rule: _Candidate, rivals: Splits, most: int) -> Iterator[Pruned]:
-    def best(number: int) -> set[int]:
-        kept = best_per_antecedent(rivals, rule.model.table, rule.model.catalogue, number) if number else None
-        return set(kept.consequent.tolist()) if kept else set()
+def _outranked(rule: _Candidate, settings: MiningSettings, most: int) -> Iterator[Pruned]:
+    model, (_, antecedent, consequent) = rule.model, rule.rows
 
-    rank = bisect_left(range(len(rivals) + 1), True, key=lambda number: rule.rows[2] in best(number))
-    if rank > most:
-        (consequent,) = best(most) - best(most - 1)
-        last = rule.other(int(_positions(rule.splits, rule.rows[1], consequent)[0])).rule
+    def best(number: int) -> set[int]:
+        limited = settings.model_copy(update={"best_per_antecedent": number})
+        kept = select_splits(model.table, model.catalogue, limited)
+        return set(kept.consequent[kept.antecedent == antecedent].tolist())
+
+    numbers = range(most, max(int(np.count_nonzero(rule.splits.antecedent == antecedent)), most) + 1)
+    behind = bisect_left(numbers, True, key=lambda number: consequent in best(number))
+    if behind == len(numbers):
         sentence = (
-            f"it is number {rank:,} among the rules of its antecedent, and the last that "
+            "best_per_antecedent goes by score, and a lift of 1 or less, or several consequents, score 0"
+        )
+        yield Pruned(sentence, {"best_per_antecedent": None})
+    elif behind:
+        (weakest,) = best(most) - (best(most - 1) if most > 1 else set())
+        last = rule.other(int(_positions(rule.splits, antecedent, weakest)[0])).rule
+        sentence = (
+            f"it is number {most + behind:,} among the rules of its antecedent, and the last that "
             f"best_per_antecedent {most:,} keeps is {last!r}"
         )
-        yield Pruned(sentence, {"best_per_antecedent": rank}, last)
+        yield Pruned(sentence, {"best_per_antecedent": most + behind}, last)
 
 
 def _row(model: Model, codes: Sequence[int]) -> int:

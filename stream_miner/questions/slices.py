@@ -4,7 +4,8 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -86,34 +87,57 @@ class Slice:
         """The segments that hold baskets of the slice, with only those live."""
         if not self:
             return list(history.segments)
-        since, until = self._bounds()
-        labels = [(name, _codes(history, name, values)) for name, values in self.where]
-        masked = []
-        for segment in history.segments:
-            if self.has_period and (segment.newest < since or segment.oldest >= until):
-                continue
-            begins_earlier = self.has_period and segment.oldest < since
-            ends_later = self.has_period and segment.newest >= until
-            if not (labels or begins_earlier or ends_later):
-                masked.append(segment)
-                continue
-            block, live = segment.block, segment.live
-            for name, codes in labels:
-                live = live & _among(block.label(name), codes)
-            if begins_earlier:
-                live = live & (block.times() >= since)
-            if ends_later:
-                live = live & (block.times() < until)
-            if live.any():
-                masked.append(replace(segment, live=live))
-        return masked
+        labels = tuple((name, _codes(history, name, values)) for name, values in self.where)
+        if not self.has_period:
+            masked = [_masked(segment, _Test(labels)) for segment in history.segments]
+        else:
+            since = (
+                NO_TIME + 1 if self.since is None else self.since
+            )  # A basket without a time is in no period.
+            until = END_OF_TIME if self.until is None else self.until
+            masked = [
+                _masked(
+                    each,
+                    _Test(
+                        labels,
+                        since if each.oldest < since else None,
+                        until if each.newest >= until else None,
+                    ),
+                )
+                for each in history.segments
+                if since <= each.newest and each.oldest < until
+            ]
+        return [segment for segment in masked if segment.live_count]
 
-    def _bounds(self) -> tuple[int, int]:
-        """A basket without a time is in no period."""
-        return (
-            NO_TIME + 1 if self.since is None else self.since,
-            END_OF_TIME if self.until is None else self.until,
-        )
+
+class _Test(NamedTuple):
+    """What a segment's rows must pass. A bound that all its baskets keep is left out."""
+
+    labels: tuple[tuple[str, tuple[int, ...]], ...] = ()
+    since: int | None = None
+    until: int | None = None
+
+
+# Questions often follow one another about one slice, so each segment keeps its last mask.
+_last_masks: WeakKeyDictionary[Segment, tuple[_Test, Segment]] = WeakKeyDictionary()
+
+
+def _masked(segment: Segment, test: _Test) -> Segment:
+    if test == ((), None, None):
+        return segment
+    last = _last_masks.get(segment)
+    if last and last[0] == test:
+        return last[1]
+    block, live = segment.block, segment.live
+    for name, codes in test.labels:
+        live = live & _among(block.label(name), codes)
+    if test.since is not None:
+        live = live & (block.times() >= test.since)
+    if test.until is not None:
+        live = live & (block.times() < test.until)
+    masked = replace(segment, live=live)
+    _last_masks[segment] = test, masked
+    return masked
 
 
 def parse_where(terms: Iterable[str]) -> dict[str, list[str]]:
@@ -133,13 +157,13 @@ def _values(allowed: object) -> tuple[str, ...]:
     return tuple(sorted({text if text.strip() else "" for text in texts}))
 
 
-def _codes(history: HistorySnapshot, name: str, values: Iterable[str]) -> list[int]:
+def _codes(history: HistorySnapshot, name: str, values: Iterable[str]) -> tuple[int, ...]:
     known = history.label(name)
     codes = (known.code(value) if value else NO_LABEL for value in values)
-    return [code for code in codes if code is not None]
+    return tuple(code for code in codes if code is not None)
 
 
-def _among(column: Array, codes: list[int]) -> Array:
+def _among(column: Array, codes: tuple[int, ...]) -> Array:
     if not 0 < len(codes) <= _FEW_VALUES:
         return np.isin(column, codes)
     found: Array = column == codes[0]
