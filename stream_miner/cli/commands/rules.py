@@ -34,7 +34,7 @@ def command(
         filters = filtering.rule_filter(
             only=only, min_support=min_support, min_confidence=min_confidence, min_lift=min_lift
         )
-        servers.topics  # noqa: B018  # Names the cause if Kafka is out of reach, which a reader would wait out.
+        _ = servers.topics  # Fails with the cause if Kafka is out of reach. A reader would wait instead.
         kafka = servers.settings.kafka
         reader = RuleReader(
             kafka.bootstrap_servers or "", kafka.rules_topic, kafka.model_topic, kafka.client, kafka.oauth_cb
