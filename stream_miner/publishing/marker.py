@@ -50,3 +50,4 @@ class Marker(msgspec.Struct, frozen=True):
     nodes_checksum: int = 0
     max_length: int | None = None  # Of the model, where 0 is no limit. Markers of earlier releases lack it.
     shortened: bool = False  # Whether that is not the configured one, because too many rules would hold.
+    best_sellers: tuple[str, ...] = ()  # What `fill` offers: products, best first, and then categories.

@@ -23,3 +23,4 @@ class Snapshot(RecommendsFromRules, HighlightsFromRules):
     rules: Rules
     previous_confidence: NDArray[np.float64]  # Of each row of `rules`; NaN if no earlier record was seen.
     departures: tuple[Departures, ...]  # Newest first. A rule in them may hold again.
+    best_sellers: tuple[str, ...] = ()

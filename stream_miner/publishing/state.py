@@ -64,7 +64,7 @@ class PublishedState(KeyedRows):
         """Of `rules`, which are in these rows."""
         previous = self.rows["previous_confidence"][positions]
         model = marker.version, marker.baskets, marker.exact, marker.max_length, marker.shortened
-        return Snapshot(*model, rules, previous, self.departures.kept)
+        return Snapshot(*model, rules, previous, self.departures.kept, marker.best_sellers)
 
     def _counts(self, positions: Positions) -> Counts:
         return Counts(*(self.rows[name][positions] for name in Counts._fields))

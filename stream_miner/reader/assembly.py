@@ -62,6 +62,7 @@ class Assembly:
             return None
         self.reached = True
         state.release()
+        catalogue.vocabulary.encode(list(marker.best_sellers))  # No rule or node need name them.
         return state.snapshot(marker, *state.rules(catalogue))
 
     def _apply(self, last_version: float) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -37,6 +38,15 @@ _LARGE_VERSION_RECORDS = 200_000
 _LOG_SECONDS = 10.0  # There can be several exact versions a second.
 
 log = logging.getLogger(__name__)
+
+
+class _Outline(NamedTuple):
+    """What a marker says of its model."""
+
+    baskets: int
+    exact: bool
+    max_length: int | None
+    best_sellers: tuple[str, ...]
 
 
 class Publisher:
@@ -149,7 +159,8 @@ class Publisher:
         if model is None:
             return
         before, nodes = self.published, self._records_of(model.catalogue)
-        published = self._publish(model.rules, nodes, model.baskets, model.exact, model.settings.max_length)
+        outline = _Outline(model.baskets, model.exact, model.settings.max_length, model.best_sellers)
+        published = self._publish(model.rules, nodes, outline)
         # A repair, or a restart that finds the rules as they were, is no sign that mining works.
         was_found = not (self._source or self._rules.sent or self._rules.removed)
         is_same = before and before.exact and before.baskets == model.baskets and was_found
@@ -164,14 +175,14 @@ class Publisher:
             baskets = before.baskets if before else rules.counts.n[rules.version.argmax()]
             rules = rules.take(~rules.naming(rules.catalogue.retired | rules.catalogue.deleted))
             rules = replace(rules, exact=np.zeros(len(rules), np.bool_))
-            self._publish(rules, nodes, int(baskets), False, before.max_length if before else None)
+            max_length = before.max_length if before else None
+            best_sellers = self.last[0].best_sellers if self.last else ()
+            self._publish(rules, nodes, _Outline(int(baskets), False, max_length, best_sellers))
 
-    def _publish(
-        self, rules: Rules, nodes: NodeRecords, baskets: int, exact: bool, max_length: int | None
-    ) -> Published:
+    def _publish(self, rules: Rules, nodes: NodeRecords, outline: _Outline) -> Published:
         """Send one version. The time of the last exact model stays as it is, if there was one."""
         context, writer, kafka = self._context, self._rules, self._context.settings.kafka
-        started = context.clock.monotonic()
+        started, (baskets, exact, max_length, best_sellers) = context.clock.monotonic(), outline
         # The clock keeps versions rising when Redis and the topic have both forgotten the last one.
         version = max(self._version + 1, writer.last_version + 1, int(context.clock.time() * 1000))
         self._version = version
@@ -184,7 +195,9 @@ class Publisher:
         configured = context.settings.mining.max_length
         max_length = configured if max_length is None else max_length
         checksums = *writer.checksum(), *nodes.checksum
-        marker = Marker(version, int(baskets), bool(exact), *checksums, max_length, max_length != configured)
+        marker = Marker(
+            version, int(baskets), bool(exact), *checksums, max_length, max_length != configured, best_sellers
+        )
         if self._nodes:
             self._transactions.send(kafka.model_topic, self._nodes.update(nodes, marker))
         self._transactions.commit()

@@ -78,7 +78,14 @@ class Publisher:
         writer, version = self.writer, version or self.writer.last_version + 1
         records = pairs(writer.update(model.rules, version, model.exact))
         nodes = self._nodes = NodeRecords(model.catalogue, self._nodes)
-        marker = Marker(version, model.baskets, model.exact, *writer.checksum(), *nodes.checksum)
+        marker = Marker(
+            version,
+            model.baskets,
+            model.exact,
+            *writer.checksum(),
+            *nodes.checksum,
+            best_sellers=model.best_sellers,
+        )
         self.topic = {key: value for key, value in (self.topic | dict(records)).items() if value}
         snapshot = writer.snapshot(marker, writer.as_sent(model.rules), writer.written)
         return Version(marker, nodes, records, pairs(self.node_writer.update(nodes, marker)), snapshot)
