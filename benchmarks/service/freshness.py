@@ -13,6 +13,7 @@ from confluent_kafka import Producer
 
 from benchmarks.harness.datasets import is_present, load
 from benchmarks.harness.report import Table, duration, target
+from benchmarks.service.asking import A_SECOND, STORES, asking, print_waits
 from benchmarks.service.deployed import deployed, exact_for, moment_when, production_kafka, sender
 from stream_miner import Miner, RuleReader
 from stream_miner.mining.taxonomy.changes import edge_changes
@@ -35,6 +36,10 @@ class Round:
     cores: float
     rules: int
     samples: list  # At random moments: how many baskets had been produced, and the reader's snapshot.
+
+
+def messages(baskets: list) -> list[dict]:
+    return [{"items": items, "store": number % STORES} for number, items in enumerate(baskets)]
 
 
 def produce(address: str, topic: str, values: list[bytes], due: list[float]):
@@ -60,7 +65,7 @@ class Shop:
         self._truth, self._known = Miner(foodmart.edges, **mining), 0
         with sender(deployment) as send:
             send(deployment.taxonomy_topic, [edge_changes(foodmart.edges)])
-            send(deployment.transactions_topic, [{"items": items} for items in self.sent])
+            send(deployment.transactions_topic, messages(self.sent))
         self.instance = deployment.start()
         moment_when(self.instance, exact_for(len(self.sent)))
         self.service = psutil.Process(self.instance.process.pid)
@@ -69,7 +74,7 @@ class Shop:
         """A basket's wait begins when it is due, so a producer that falls behind counts against us."""
         before, baskets = len(self.sent), list(islice(self._coming, rate * seconds))
         self.sent += baskets
-        values = [msgspec.json.encode({"items": items}) for items in baskets]
+        values = list(map(msgspec.json.encode, messages(baskets)))
         due = time.perf_counter() + 0.5 + np.arange(len(baskets)) / rate
         where = self._deployment.broker.address, self._deployment.transactions_topic
         # A process of its own, so that it does not take the GIL from the reader.
@@ -151,9 +156,15 @@ def run(quick: bool):
             idle = shop.idle_cores()
             for rate, most_seconds in ((50, 1), (2_000, 1), (20_000, 2)):
                 measure(shop, reader, rate, most_seconds)
+        with (
+            opened(broker, MODEL | {"labels": ["store"]}) as (shop, reader),
+            asking(shop.instance.url, seconds) as waits,
+        ):
+            measure(shop, reader, 2_000, 1, f" and {A_SECOND} questions")
         for drawn in () if quick else (0, LONG_HISTORY):
             with opened(broker, LARGE_MODEL, drawn) as (shop, reader):
                 measure(shop, reader, 2_000, 5)
+    print_waits(waits)
     for (case, most), tail in tails.items():
         target(
             f"From a basket to its exact rules at {case}, 99th percentile (under {most} s)",
