@@ -204,18 +204,13 @@ def compare(parts: Sequence[Slice], selections: Sequence[Selection], models: Seq
     one, other = (
         Counts.of(splits, table) for table in _disjoint(tables, selections[0].shared_with(selections[1]))
     )
-    support_p, confidence_p = (
-        _p_values(one.xy, one.n, other.xy, other.n),
-        _p_values(one.xy, one.x, other.xy, other.x),
-    )
-    lengths = after.rules.lengths
+    lengths, confidence_p = after.rules.lengths, _p_values(one.xy, one.x, other.xy, other.x)
+    # The splits of one itemset have one support, and share its test.
     _, first, itemset_of = np.unique(splits.itemset, return_index=True, return_inverse=True)
-    significant = _beyond_chance(support_p[first], lengths[first])[
-        itemset_of
-    ]  # An itemset's splits are one test.
-    comparison = Comparison(
-        before, after, support_p, confidence_p, significant, _beyond_chance(confidence_p, lengths)
-    )
+    support_p = _p_values(one.xy[first], one.n[first], other.xy[first], other.n[first])
+    significant = _beyond_chance(support_p, lengths[first])[itemset_of]
+    tests = support_p[itemset_of], confidence_p, significant, _beyond_chance(confidence_p, lengths)
+    comparison = Comparison(before, after, *tests)
     # Among the splits of one itemset, the most confident comes first.
     ties = replace(after.rules, counts=Counts(*map(np.add, before.rules.counts, after.rules.counts))).order
     keys = lengths, -np.abs(comparison.support_trend), ~significant
@@ -228,14 +223,14 @@ def _union(models: Sequence[Model]) -> tuple[Array, Splits, list[Array]]:
     padded, rows = list[Array](), []
     for model in models:
         splits, nodes = model.splits, model.table.nodes
-        used, own = np.unique([splits.itemset, splits.antecedent, splits.consequent], return_inverse=True)
-        rows.append(own.reshape(3, -1) + sum(map(len, padded)))
+        own = np.array([splits.itemset, splits.antecedent, splits.consequent])
+        used = mask_of(own, len(nodes))
+        rows.append((used.cumsum() - 1 + sum(map(len, padded)))[own])
         padded.append(np.pad(nodes[used], ((0, 0), (0, width - nodes.shape[1])), constant_values=-1))
     nodes = np.concatenate(padded)
-    distinct, row_of = np.unique(
-        ItemsetTable.of(nodes, np.zeros(len(nodes)), 0).find(nodes), return_inverse=True
-    )
-    rules = row_of[np.hstack(rows)]
+    first_of_its_kind = ItemsetTable.of(nodes, np.zeros(len(nodes)), 0).find(nodes)
+    distinct = first_of_its_kind == np.arange(len(nodes))
+    rules = (distinct.cumsum() - 1)[first_of_its_kind][np.hstack(rows)]
     _, first, rule_of = np.unique(rules[1] * len(nodes) + rules[2], return_index=True, return_inverse=True)
     holds = [np.bincount(own, minlength=len(first)) > 0 for own in np.split(rule_of, [len(models[0].splits)])]
     return nodes[distinct], Splits(*rules[:, first].astype(np.int32)), holds

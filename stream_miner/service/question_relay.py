@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 import msgspec
+from pydantic import ValidationError
 
 from stream_miner.service.context import Context
 from stream_miner.service.leadership import LeaderTerm
@@ -53,7 +54,7 @@ class QuestionRelay:
             try:
                 request = msgspec.msgpack.decode(message, type=_Request)
                 reply = self._desk.submit(request.question)
-            except (msgspec.DecodeError, KeyError):
+            except (msgspec.DecodeError, KeyError, ValidationError):
                 log.warning("A question cannot be read. Does another instance run a newer version?")
             else:
                 reply.add_done_callback(partial(self._send, request.reply_to))

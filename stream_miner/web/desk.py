@@ -15,6 +15,7 @@ from fastapi import HTTPException, Response
 from stream_miner.errors import RefusedError
 from stream_miner.mining.compiler.kernels import before_each_job
 from stream_miner.mining.itemsets import TooManyItemsetsError
+from stream_miner.mining.settings import MiningSettings
 from stream_miner.questions.view import HistoryView
 from stream_miner.settings import QuestionSettings
 
@@ -49,7 +50,7 @@ class Reply(msgspec.Struct, frozen=True):
 class Handler(NamedTuple):
     parse: Callable[[str], Any]
     answer: Callable[[Versioned, Any], Response]
-    mines: bool
+    mines: Callable[[MiningSettings, Any], bool]  # Whether it may, under the deployment's settings.
 
 
 class Lane:
@@ -98,9 +99,11 @@ class Desk:
 
     def submit(self, question: Question) -> Future[Reply]:
         handler, deadline = self._handlers[question.path], time.monotonic() + self._settings.max_seconds
-        return self._lanes[handler.mines].submit(partial(self._reply, handler, question.query, deadline))
+        query, history = handler.parse(question.query), self._source()
+        lane = self._lanes[handler.mines(history.view.settings if history else MiningSettings(), query)]
+        return lane.submit(partial(self._reply, handler, query, deadline))
 
-    def _reply(self, handler: Handler, query: str, deadline: float) -> Reply:
+    def _reply(self, handler: Handler, query: Any, deadline: float) -> Reply:
         def check() -> None:
             if time.monotonic() > deadline:
                 raise _OutOfTimeError
@@ -112,7 +115,7 @@ class Desk:
         before_each_job.set(check)
         try:
             check()
-            response = handler.answer(history, handler.parse(query))
+            response = handler.answer(history, query)
         except _OutOfTimeError:
             return out_of_time(self._settings)
         except TooManyItemsetsError as error:

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from stream_miner.errors import InputError
 from stream_miner.mining.model import Model
+from stream_miner.mining.settings import MiningSettings
 from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.questions.periods import iso, time_zone
 from stream_miner.questions.records import count_record, rule_record, side_record
@@ -115,10 +116,14 @@ def slice_export(history: Versioned, query: asked.SliceExportQuery) -> Response:
     return Response(bytes(body), headers=api.export_headers(query))
 
 
+def _may_prune(settings: MiningSettings, query: asked.ExplainQuery) -> bool:
+    return settings.prunes or bool(query.recipe or query.min_lift is not None or query.settings != "{}")
+
+
 class _Path(NamedTuple):
     answer: Callable[[Versioned, Any], Response]
     form: type[BaseModel] | None
-    mines: bool = True
+    mines: Callable[[MiningSettings, Any], bool] = lambda *_: True
 
     @property
     def query(self) -> type[BaseModel]:
@@ -127,9 +132,9 @@ class _Path(NamedTuple):
 
 
 _PATHS = {
-    "/labels": _Path(labels, asked.Labels, mines=False),
-    "/count": _Path(count, asked.Count, mines=False),
-    "/explain": _Path(explain, asked.Explained),
+    "/labels": _Path(labels, asked.Labels, mines=lambda *_: False),
+    "/count": _Path(count, asked.Count, mines=lambda *_: False),
+    "/explain": _Path(explain, asked.Explained, mines=_may_prune),
     "/compare": _Path(compare, asked.Comparison),
     "/slice/rules": _Path(slice_rules, schemas.RulePage),
     "/slice/highlights": _Path(slice_highlights, schemas.Highlights),

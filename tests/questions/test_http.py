@@ -160,7 +160,11 @@ def test_counts_pass_a_full_lane_and_a_slow_question_is_stopped(miner):
     started.wait()
     waiting, refused = (desk.submit(Question("/compare", "{}")) for _ in range(2))
     assert (refused.result(0).status, refused.result().headers["retry-after"]) == (429, "1")
-    assert desk.submit(Question("/count", "{}")).result().status == 200
+    for quick in (
+        Question("/count", "{}"),
+        Question("/explain", '{"antecedent": ["a"], "consequent": ["b"]}'),
+    ):
+        assert desk.submit(quick).result().status == 200
     assert (running.result().status, waiting.result().status, stopped.is_set()) == (504, 504, True)
 
 
