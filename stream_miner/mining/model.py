@@ -4,7 +4,6 @@ from collections.abc import Callable, ItemsView, Iterator, Mapping, Set, ValuesV
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from operator import getitem
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -202,4 +201,8 @@ class Model(RecommendsFromRules, HighlightsFromRules):
 
 def _held(value: Value) -> Callable[[], Value]:
     """Like `lambda: value`, but it can be pickled."""
-    return partial(getitem, [value], 0)
+    return partial(_same, value)
+
+
+def _same(value: Value) -> Value:
+    return value

@@ -69,7 +69,7 @@ def companions(rules: Rules) -> Ragged:
 def within_one(rules: Rules, sets: Ragged) -> NDArray[np.bool_]:
     """For each rule, whether one of these sets of nodes has a node of either side."""
     sides, antecedent, consequent = (
-        np.require(each, np.int32, "CW") for each in (rules.sides, rules.antecedent, rules.consequent)
+        np.require(each, np.int32, ("C", "W")) for each in (rules.sides, rules.antecedent, rules.consequent)
     )
     return _within_one(sides, antecedent, consequent, sets.transposed(rules.catalogue.size).arrays, len(sets))
 
