@@ -10,7 +10,7 @@ import numpy as np
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 
-from stream_miner.files.exports import rule_csv
+from stream_miner.files.result_text import rule_csv
 from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.rules.highlights import highlight_rows
 from stream_miner.mining.rules.measures import MEASURES
@@ -91,7 +91,8 @@ def export_chunks(snapshot: Snapshot, query: schemas.ExportQuery) -> Iterator[by
     rows = first_rows(rules, np.flatnonzero(query.mask(rules)), query, query.limit)
     if query.format == "csv":
         yield BOM_UTF8  # Without it, Excel garbles accents.
-        yield from rule_csv(rules, rows, list(dict.fromkeys([*_CSV_MEASURES, *further])))
+        measures = list(dict.fromkeys([*_CSV_MEASURES, *further]))
+        yield from rule_csv(rules, rows, measures, baskets=rules.counts.n[rows].astype(np.int64))
     else:
         for chunk in chunks(rows):
             yield rule_lines(rules.take(chunk), further)

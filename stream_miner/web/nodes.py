@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from heapq import nsmallest
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,7 +16,9 @@ from stream_miner.mining.rules.constraints import node_levels
 from stream_miner.mining.rules.view import SIDES, Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue, Labels
 from stream_miner.mining.taxonomy.hierarchy import with_roots
-from stream_miner.web.schemas import NodeQuery
+
+if TYPE_CHECKING:  # A report needs no web framework.
+    from stream_miner.web.schemas import NodeQuery
 
 # Letters that Unicode does not take apart, and quotes that a phone's keyboard curls.
 PLAIN_LETTERS = {
@@ -51,7 +53,7 @@ def fold(text: str) -> str:
     return " ".join(text.upper().split())
 
 
-def find_nodes(rules: Rules, query: NodeQuery) -> Found:
+def find_nodes(rules: Rules, query: "NodeQuery") -> Found:
     """A search gives whole matches first, then beginnings. A level gives categories, then products."""
     catalogue, wanted = rules.catalogue, fold(query.search)
     texts = _folded_texts(catalogue, _candidates(rules, query, bool(wanted)).tolist())
@@ -98,7 +100,7 @@ def known_nodes(rules: Rules) -> NDArray[np.bool_]:
     return known
 
 
-def _candidates(rules: Rules, query: NodeQuery, is_search: bool) -> Array:
+def _candidates(rules: Rules, query: "NodeQuery", is_search: bool) -> Array:
     catalogue, known = rules.catalogue, known_nodes(rules)
     if query.id:
         codes = np.array(sorted({*map(catalogue.code, query.id)} - {-1}), np.intp)
@@ -138,7 +140,7 @@ def _rules_naming(rules: Rules) -> Array:
     return _naming[rules]
 
 
-def _count_matching(rules: Rules, query: NodeQuery) -> Array:
+def _count_matching(rules: Rules, query: "NodeQuery") -> Array:
     passed = query.model_copy(update={"search": ""}).mask(rules)
     return _count(rules, passed, (query.side,) if query.side else SIDES, query.below)
 

@@ -1,170 +1,218 @@
-"""The live page and the report, in Chromium."""
+"""What the live page and the report share. The live page is tried while versions arrive."""
 
-import shutil
-from contextlib import contextmanager
+import csv
+import re
+from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from stream_miner import Miner
 from stream_miner.web.report import write_report
 from tests.publishing.shops import Publisher
+from tests.web.browsers import (
+    LAPTOP,
+    PHONE,
+    by_lift,
+    enter,
+    expect_table,
+    expect_usable,
+    names_of,
+    opened,
+    settle,
+    versions_arriving,
+    visit,
+)
 from tests.web.servers import serving
-
-PATIENCE_MILLISECONDS = 90_000
-IMAGE = "<img src=x onerror=alert(1)>"
-SCRIPT = "</script><!--<script>"
-LINK = '<a href="x">&amp;</a>'
+from tests.web.shop import IMAGE, NAMES, SCRIPT, grocer
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        pytest.skip("The page's tests need `chromium` on PATH")
-    expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+def model():
+    return grocer(min_confidence=0.2, min_support=0.012).update()
 
 
-@contextmanager
-def opened(browser, url, **options):
-    """Fails if the page throws, opens a dialog, breaks its policy or asks for anything from elsewhere."""
-    faults = []
-    with browser.new_context(viewport={"width": 1400, "height": 1000}, **options) as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE_MILLISECONDS)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
-        page.goto(url)
-        yield page
-    assert faults == []
+@pytest.fixture(scope="module", params=["live", "report"])
+def tab(request, browser, model, tmp_path_factory):
+    with ExitStack() as stack:
+        if request.param == "report":
+            path = tmp_path_factory.mktemp("report") / "report.html"
+            write_report(model, path)
+            url = path.as_uri()
+        else:
+            snapshot = Publisher().snapshot(model)
+            service = stack.enter_context(serving(snapshot))
+            stack.enter_context(versions_arriving(service, snapshot))
+            url = service.url
+        yield stack.enter_context(opened(browser, url))
 
 
-def odd_shop():
-    """Names that look like markup, and ids that JavaScript's objects treat specially."""
-    miner = Miner(
-        [("__proto__", "drinks"), ("tea", "drinks"), (SCRIPT, "food")], min_support=0.1, min_confidence=0.3
+@pytest.fixture
+def page(tab):
+    """Loading costs more than most of these tests do, so they share a tab."""
+    tab.set_viewport_size(LAPTOP)
+    visit(tab, "")
+    return tab
+
+
+def test_it_opens_on_the_highlights_as_sentences(page, model):
+    expect(page.locator(".sentence")).to_have_text([rule.sentence for rule in model.highlights()])
+    expect(page.locator("#freshness")).to_contain_text(f"{len(model.rules):,} rules from 900 baskets")
+
+    page.get_by_role("link", name=f"See all {len(model.rules):,} rules").click()
+    expect_table(page, by_lift(model.rules))
+    expect(page.locator("#page img, #page script")).to_have_count(0)
+
+
+def test_a_search_picks_one_node_and_borrows_from_its_categories(page, model):
+    visit(page, "tab=rules")
+    for text, node in {"butter milk": "butter milk", " CREME fraiche": "creme", "script": SCRIPT}.items():
+        enter(page, "#search", text)
+        expect_table(page, by_lift(model.rules.where(node=node)))
+    expect(page.locator("tbody li", has_text=SCRIPT).first).to_contain_text(f"Drinks \u203a {IMAGE}")
+
+    enter(page, "#search", "granola")
+    expect(page.locator("#selection")).to_contain_text("these are its categories' rules")
+    expect_table(page, by_lift([rule for rule in model.rules if {"Cereal", "Pantry"} & rule.names.keys()]))
+
+    enter(page, "#search", "butter milk chocolate")
+    expect(page.locator("#chooser [role=status]")).to_contain_text("Unknown")
+    expect(page.locator("#selection strong")).to_have_text("Granola")
+    page.fill("#search", "olive oil")
+    expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(2)
+    page.get_by_role("option", name=NAMES["oil-5"]).click()
+    expect(page.locator("#selection strong")).to_have_text(NAMES["oil-5"])
+
+
+def test_every_panel_follows_the_view_and_back_retraces_it(page, model):
+    page.locator("#tree a", has_text="Pantry").click()
+    page.get_by_label("Length").select_option("2")
+    page.get_by_label("Reach").select_option("0")
+    filters = {"subtree": "Pantry", "length": 2, "across": 0}
+    rules = model.rules.where(**filters)
+    expect(page.locator(".sentence")).to_have_text([rule.sentence for rule in model.highlights(**filters)])
+    expect(page.locator("#tree [aria-current=true] .count")).to_have_text(str(len(rules)))
+
+    page.get_by_role("link", name="All rules").click()
+    page.get_by_role("link", name="Confidence").click()
+    expect_table(page, list(rules))
+    page.get_by_role("link", name="Charts").click()
+    expect(page.locator("#plot .point")).to_have_count(len(rules))
+    settle(page)
+    lines = [title.partition(", lift")[0] for title in page.locator("#graph title").all_text_contents()]
+    assert sorted(lines) == sorted(" → ".join(names_of([rule])) for rule in rules[:12])
+
+    page.go_back()
+    expect_table(page, list(rules))
+    page.reload()
+    expect_table(page, list(rules))
+    page.go_back()
+    expect_table(page, by_lift(rules))
+
+
+def test_next_stays_in_place_and_a_page_can_be_jumped_to(page, model):
+    visit(page, "tab=rules&lift=banana&sort=price")
+    button = page.get_by_role("button", name="Next")
+    place = button.bounding_box()
+
+    button.click()
+    expect_table(page, by_lift(model.rules), first=25)
+    assert button.bounding_box() == place
+    expect(button).to_be_focused()
+    enter(page, ".pager input", "9")
+    expect_table(page, by_lift(model.rules), first=200)
+
+
+def test_the_basket_takes_a_product_or_says_that_it_is_unknown(page, model):
+    visit(page, "tab=basket")
+    box, remark = "#basket-picker", page.locator("#basket-list [role=status]")
+    enter(page, box, "Spaghetti ")
+    expect(page.locator(".chip")).to_have_text([re.compile("^Spaghetti")])
+    enter(page, box, "spagetti")
+    expect(remark).to_contain_text("Unknown")
+    enter(page, box, "spag")
+    expect(remark).to_contain_text("12 of 25 matches")
+    page.fill(box, "coff")
+    expect(remark).to_have_text("1 match.")
+    page.press(box, "ArrowDown")
+    page.press(box, "Enter")
+
+    expect(page.locator(".chip")).to_have_count(2)
+    offers = model.recommend(["Spaghetti", "Coffee"], limit=10)
+    expect(page.locator("#offers b")).to_have_text([offer.name for offer in offers])
+
+
+def test_the_plot_has_the_strongest_rules_and_a_dot_opens_its_own(page, model):
+    visit(page, "tab=charts")
+    expect(page.locator("#plot .note")).to_contain_text(f"of {len(model.rules):,} rules")
+    lifts = [rule.lift for rule in by_lift(model.rules)[:100]]
+    plotted = "document.querySelector('.chart').data?.[0].y.toSorted((a, b) => b - a).slice(0, 100)"
+    page.wait_for_function(f"(top) => String({plotted}) === String(top)", arg=lifts)
+
+    visit(page, "tab=charts&node=oil-5&level=products&side=antecedent&lift=3&length=2")
+    [rule] = model.rules.where(node="oil-5", only="products", side="antecedent", min_lift=3, length=2)
+    expect(page.locator("#plot .point")).to_have_count(1)
+    page.locator("#plot .point").hover(force=True)
+    expect(page.locator(".caption")).to_contain_text(NAMES["oil-5"])
+    page.locator("#plot .point").click(force=True)
+    expect(page.locator(".sentence")).to_have_text(rule.sentence)
+
+
+def test_the_download_and_the_print_have_every_matching_rule(page, model):
+    visit(page, "tab=rules&node=Pantry")
+    rules = by_lift(model.rules.where(subtree="Pantry"))
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name=f"Download {len(rules):,} rules").click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as lines:
+        assert [float(row["lift"]) for row in csv.DictReader(lines)] == [rule.lift for rule in rules]
+
+    printed = page.evaluate("""() => {
+      dispatchEvent(new Event("beforeprint"));
+      const names = [...document.querySelectorAll("tbody .node")].map((node) => node.textContent);
+      dispatchEvent(new Event("afterprint"));
+      return names;
+    }""")
+    assert printed == names_of(rules)
+    expect_table(page, rules)
+
+
+def test_on_a_phone_a_rule_has_its_figures_and_charts_let_a_swipe_pass(page):
+    page.set_viewport_size(PHONE)
+    visit(page, "tab=rules")
+    expect(page.locator("#catalogue summary")).to_be_in_viewport()
+    expect(page.locator("tbody tr").first.locator("td.number").last).to_be_in_viewport(ratio=1)
+
+    visit(page, "tab=charts&node=Weißkäse")
+    page.wait_for_function("() => document.querySelector('.chart').layout?.dragmode === false")
+    labels = page.locator("#graph li span").evaluate_all(
+        "(all) => all.map((each) => each.getBoundingClientRect())"
     )
-    miner.change(
-        [{"op": "rename", "id": "drinks", "name": IMAGE}, {"op": "rename", "id": "tea", "name": LINK}]
-    )
-    miner.add(
-        [["tea", SCRIPT]] * 5 + [["__proto__", SCRIPT, "cup"]] * 3 + [["tea"], ["cup"], ["cup", "food"]]
-    )
-    return miner
+    for one in labels:
+        beside = [
+            other
+            for other in labels
+            if other is not one and other["left"] < one["right"] and one["left"] < other["right"]
+        ]
+        assert all(other["bottom"] <= one["top"] or other["top"] >= one["bottom"] for other in beside)
+    expect(page.locator("#graph")).to_contain_text(NAMES["oil-1"])
 
 
-@pytest.fixture(params=["live", "report"])
-def page_and_model(request, browser, tmp_path):
-    model = odd_shop().update()
-    if request.param == "report":
-        write_report(model, tmp_path / "report.html")
-        with opened(browser, (tmp_path / "report.html").as_uri()) as page:
-            yield page, model
-    else:
-        credentials = {"username": "anyone", "password": "s3cret"}
-        with (
-            serving(Publisher().snapshot(model), token="s3cret") as service,
-            opened(browser, service.url, http_credentials=credentials) as page,
-        ):
-            yield page, model
+@pytest.mark.parametrize(
+    ("size", "scheme", "view"),
+    [
+        (LAPTOP, "light", "node=oil-5"),
+        (LAPTOP, "dark", "tab=rules&node=oil-5&length=2"),
+        (PHONE, "light", "tab=rules&node=oil-5&length=2"),
+        (PHONE, "dark", "tab=charts&node=oil-5&length=2"),
+    ],
+)
+def test_it_fits_and_is_accessible(page, size, scheme, view):
+    page.set_viewport_size(size)
+    visit(page, view)
+    page.emulate_media(color_scheme=scheme)
+    page.fill("#search", "olive")
+    expect(page.get_by_role("listbox")).to_be_visible()
+    settle(page)
 
-
-def expect_rules(page, rules, first=0):
-    """The table shows the page of these rules that begins at `first`."""
-    shown = rules[first : first + 10]
-    expect(page.locator("#range")).to_have_text(f"{first + 1}\N{EN DASH}{first + len(shown)} of {len(rules)}")
-    names = [
-        rule.names[node]
-        for rule in shown
-        for side in (rule.antecedent, rule.consequent)
-        for node in sorted(side)
-    ]
-    expect(page.locator("#rule-rows .chip")).to_have_text(names)
-
-
-def add_to_basket(page, text):
-    page.fill("#basket-input", text)
-    page.press("#basket-input", "Enter")
-
-
-def test_every_panel_shows_the_model_with_names_as_text(page_and_model):
-    page, model = page_and_model
-    rules = list(model.rules)
-
-    expect_rules(page, rules)
-    expect(page.locator("#scatter .point")).to_have_count(len(rules))
-    page.click("#next")
-    expect_rules(page, rules, first=10)
-    page.click("th[data-sort=lift]")
-    rules.sort(key=lambda rule: -rule.lift)
-    expect_rules(page, rules)
-
-    page.fill("#search", "ONERROR cup")
-    expect_rules(page, [rule for rule in rules if {"drinks", "cup"} <= rule.names.keys()])
+    expect_usable(page)
     page.fill("#search", "")
-
-    page.get_by_label(f"Open or close {IMAGE}").click()
-    expect(page.locator("#tree ul .node span")).to_have_text(["__proto__", LINK])
-    page.click("#tree .node[title=food]")
-    expect_rules(page, [rule for rule in rules if {"food", SCRIPT} & rule.names.keys()])
-    page.uncheck("#with-subtree")
-    expect_rules(page, [rule for rule in rules if "food" in rule.names])
-    page.click("#unselect")
-
-    page.locator("#rule-rows .chip", has_text=SCRIPT).first.click()
-    expect(page.locator("#graph-name")).to_have_text(SCRIPT)
-    expect(page.locator("#graph .textpoint", has_text=LINK)).to_have_count(1)
-    page.locator("#scatter .point").first.hover(force=True)
-    expect(page.locator("#scatter .hovertext")).to_contain_text(SCRIPT)
-
-    add_to_basket(page, LINK)
-    expect(page.locator("#basket .chip")).to_have_attribute("title", "Remove")
-    add_to_basket(page, "cup")
-    for only in ("", "categories"):
-        page.select_option("#only", only)
-        offers = model.recommend(["tea", "cup"], only=only or None)
-        expect(page.locator("#recommendations .chip")).to_have_text([offer.name for offer in offers])
-    expect(page.locator("main img, main a, main script")).to_have_count(0)
-    expect(page.locator("#notices")).to_be_empty()
-
-
-def test_the_live_page_follows_the_service(browser):
-    miner, publisher = odd_shop(), Publisher()
-    with serving() as service, opened(browser, service.url) as page:
-        service.status |= {"model": None, "awaiting": "Waiting for <b>1,000</b> baskets.", "lag": 1234}
-        expect(page.locator("#notices")).to_have_text("Waiting for <b>1,000</b> baskets.")
-        expect(page.locator("#figures dd")).to_have_text(
-            ["none yet", "0", "0", "\N{EN DASH}", "1,234 records"]
-        )
-
-        publisher.snapshot(miner.update())
-        miner.change({"op": "retire", "id": "__proto__"})
-        publisher.snapshot(miner.update())
-        miner.add([["tea", SCRIPT]])
-        model = miner.estimate()
-        service.snapshot = publisher.snapshot(model)
-        service.status |= {"awaiting": None}
-
-        expect(page.locator("#figures .badge")).to_have_text("estimated")
-        badges = ["exact" if rule.exact else "estimated" for rule in model.rules[:10]]
-        expect(page.locator("#rule-rows .badge")).to_have_text(badges)
-        expect(page.locator("#changes li", has=page.locator(".left")).first).to_contain_text("__proto__")
-        expect(page.locator("#changes .moved").first).to_be_visible()
-        expect(page.locator("#notices")).to_be_empty()
-
-        service.server.stop()
-        expect(page.locator("#notices")).to_have_text("The service does not answer.")
-        expect_rules(page, list(model.rules))
-
-
-def test_a_report_of_no_rules_says_so(browser, tmp_path):
-    write_report(Miner().update(), tmp_path / "empty.html")
-
-    with opened(browser, (tmp_path / "empty.html").as_uri()) as page:
-        expect(page.locator("#range")).to_have_text("No rules")
-        expect(page.locator("#graph .main-svg").first).to_be_visible()
-        expect(page.locator("#notices")).to_be_empty()
