@@ -26,7 +26,9 @@ ON_WORKLOADS = {
 }
 SECTIONS = ON_WORKLOADS | {
     "wave": ("engine.wave.run", "Wave"),
-    "rules": ("engine.rules.run", "Deriving, pruning and diffing rules"),
+    "rules": ("engine.rules.run", "Deriving and pruning rules"),
+    "highlights": ("engine.results.run_highlights", "Highlights"),
+    "exports": ("engine.results.run_exports", "Writing rules for other tools"),
     "features": ("engine.features.run", "Each feature on a small and a large input"),
     "questions": ("engine.questions.run", "Questions to the history, beside DuckDB"),
     "backlog": ("service.backlog.run", "The service on a backlog, its restart and its stored history"),
