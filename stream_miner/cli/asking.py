@@ -24,7 +24,7 @@ _flag = partial(flag, "Slice")
 BasketsArgument = Annotated[
     Path | None,
     typer.Argument(
-        metavar="[BASKETS]", help=f"{BASKETS_HELP} Without it, the configured deployment's baskets."
+        metavar="BASKETS", help=f"{BASKETS_HELP} Without it, the configured deployment's baskets."
     ),
 ]
 SupportOption = Annotated[float | None, flag("Mining", "X", "The least support. Default 0.01.")]

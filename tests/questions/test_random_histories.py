@@ -6,7 +6,6 @@ from random import Random
 import pytest
 
 from stream_miner.mining.history import history
-from tests.cluster.servers import DaskCluster
 from tests.histories import CORRECTED, random_history
 from tests.questions.checks import ask_throughout
 
@@ -39,11 +38,3 @@ def test_answers_equal_the_oracle(shape):
 @pytest.mark.parametrize("shape", ["count window", "time window"])
 def test_answers_past_the_memory_limit(shape):
     ask_throughout(random_history(7, SHAPES[shape]), Random(7), every=2, memory_limit=1)
-
-
-def test_answers_on_workers(tmp_path):
-    with DaskCluster(tmp_path) as cluster:
-        cluster.start_scheduler()
-        cluster.start_workers(2)
-        shape = replace(LABELLED, rounds=2, lengths=(2,))
-        ask_throughout(random_history(8, shape), Random(8), scheduler=cluster.address)

@@ -1,8 +1,17 @@
-"""Questions to a running deployment: every instance answers for the same version, and so does the command."""
+"""Questions to three instances, which answer for the same version through a failover, and to workers."""
 
 import json
+from dataclasses import replace
+from random import Random
 
+import pytest
+
+from stream_miner.mining.history import history
+from tests.cluster.servers import DaskCluster
+from tests.histories import random_history
+from tests.questions.checks import ask_throughout
 from tests.questions.shop import MESSAGES, TAXONOMY
+from tests.questions.test_random_histories import LABELLED
 
 NORTH = {"item": ["tree", "ornaments"], "where": "store=north"}
 
@@ -45,3 +54,13 @@ def test_every_instance_answers_for_the_published_version(local_deployment):
     assert miner.stop() == 0
     later = ingest.wait_for(lambda: (answer := counted(ingest, **NORTH))[1] == 0 and answer, "the successor")
     assert later[0] > version
+
+
+@pytest.mark.filterwarnings("ignore:.*unknown")
+def test_answers_on_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr(history, "MAX_ROWS", 16)
+    with DaskCluster(tmp_path) as cluster:
+        cluster.start_scheduler()
+        cluster.start_workers(2)
+        shape = replace(LABELLED, rounds=4, lengths=(2,))
+        ask_throughout(random_history(8, shape), Random(8), scheduler=cluster.address)
