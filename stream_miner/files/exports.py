@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from stream_miner.files.result_text import rule_csv as rule_csv
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch
 
 _LEAST_MILLISECONDS = 10**11

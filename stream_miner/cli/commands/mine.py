@@ -31,7 +31,7 @@ def command(
     reading: BasketFlags,
 ) -> None:
     """Mine a file, with no servers."""
-    from stream_miner.cli.offline import add_checked, checked_batches, new_miner
+    from stream_miner.cli.offline import loaded_miner
     from stream_miner.cli.results import TABLE_ROWS, write_itemsets, write_rules
     from stream_miner.cli.terminal import progress, say, user_errors
 
@@ -42,9 +42,7 @@ def command(
             raise InputError("--sort, --measure and the filters apply to rules, not to itemsets.")
         listed = show if show in ("closed", "maximal") else None
         settings = mining.settings(config, min_support=min_support, itemsets=listed)
-        changes = taxonomy.read()
-        miner = new_miner(settings, changes)
-        add_checked(miner, checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))))
+        miner = loaded_miner(baskets, reading, taxonomy, settings)
         if unmatched := filters.unmatched(miner.engine.catalogue):
             raise InputError(f"No item or category has the id or name {unmatched[0]!r}.")
         with progress("Mining"):
@@ -52,9 +50,11 @@ def command(
             with miner.engine.suggesting_basket_size():
                 rules = len(model.rules) if of_rules or report else None
         if report:
+            from stream_miner.questions.view import HistoryView
             from stream_miner.web.report import write_report
 
-            write_report(model, report)
+            period, chosen = HistoryView.of(miner.engine).time_span, filters.model_dump(exclude_defaults=True)
+            write_report(model, report, source=baskets.name, period=period, filters=chosen)
         if of_rules:
             write_rules(model.rules, filters, show, output)
         else:
