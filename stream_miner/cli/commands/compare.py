@@ -37,7 +37,8 @@ def command(
 ) -> None:
     """Show the rules that rose and fell between two periods, stores or channels."""
     from stream_miner.cli.answers import write_comparison
-    from stream_miner.cli.terminal import progress, user_errors
+    from stream_miner.cli.terminal import progress, say, user_errors
+    from stream_miner.mining.itemsets import TooManyItemsetsError
     from stream_miner.questions.slices import Slice
 
     with user_errors():
@@ -48,7 +49,15 @@ def command(
         source = Source(baskets, config, mining.settings(config, min_support=min_support), taxonomy, reading)
         view = source.read(one, other, both, needs_times=bool(last))
         filters = checked_filter(filtering, view)
+        sides = view.sides(one, other, last, both)
         with progress("Comparing"):
-            changes = view.compare(*view.sides(one, other, last, both))
+            try:
+                changes = view.compare(*sides)
+            except TooManyItemsetsError:
+                # A short period has a low threshold, which a few large baskets meet with all their subsets.
+                if form != "table" or "max_length" in source.settings or view.settings.max_length == 2:
+                    raise
+                changes = view.compare(*sides, {"max_length": 2})
+                say("Only pairs are compared: longer itemsets are too many at this --min-support.", "yellow")
         rules = changes.after.rules
         write_comparison(changes.take(filters.mask(rules)), show, form, limit, filters.focus(rules))
