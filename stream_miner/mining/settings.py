@@ -61,7 +61,10 @@ class MiningSettings(RuleSettings):
         default=1, ge=1, lt=2**31, description="A floor under every support threshold, in baskets."
     )
     min_baskets: int = Field(
-        default=0, ge=0, description="Thresholds are worked out as if there were at least so many baskets."
+        default=0,
+        ge=0,
+        lt=2**31,
+        description="Thresholds are worked out as if there were at least so many baskets.",
     )
     node_support: dict[Id, Support] = Field(
         default={}, description="Supports of nodes, which descendants inherit."
