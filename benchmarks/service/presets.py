@@ -7,7 +7,7 @@ import msgspec
 from confluent_kafka import TIMESTAMP_CREATE_TIME, Message
 
 from benchmarks.harness.generator import Shape, generate
-from benchmarks.harness.report import Table
+from benchmarks.harness.report import Table, target
 from benchmarks.harness.timing import best_timed
 from stream_miner.messages.decoding import Decoder, EventSettings
 
@@ -100,7 +100,8 @@ def run(quick: bool) -> None:
     print(
         f"\nDecoding alone, on one core: {len(baskets):,} baskets of {matrix.nnz / len(baskets):.1f} items."
     )
-    table = Table("Format", "Bytes a record", "Records a second", "Parsing the JSON alone")
+    table = Table("Format", "Bytes a record", "Records a second", "Parsing the JSON alone", "Share")
+    shares = {}
     for kind, preset, events_of in SOURCES:
         values = [
             msgspec.json.encode(event)
@@ -115,4 +116,9 @@ def run(quick: bool) -> None:
         ours, _ = best_timed(partial(decode_all, kind, preset, records))
         parsing, _ = best_timed(partial(parse_all, records))
         rates = [int(round(len(records) / timing.seconds, -3)) for timing in (ours, parsing)]
-        table.row(preset or f"native {kind}", sum(map(len, values)) // len(values), *rates)
+        name, share = preset or f"native {kind}", parsing.seconds / ours.seconds
+        table.row(name, sum(map(len, values)) // len(values), *rates, f"{share:.2f}")
+        shares[name] = share
+    short = [f"{name} {share:.2f}" for name, share in shares.items() if share < 1 / 3]
+    figure = f"lower for {', '.join(short)}" if short else f"at least {min(shares.values()):.2f}"
+    target("Each preset's share of the rate of parsing alone (a third)", figure, not short)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from operator import attrgetter
+from itertools import chain, compress
+from operator import attrgetter, itemgetter, length_hint
+from types import GenericAlias, NoneType
 from typing import Annotated, Any, cast
 
 import msgspec
@@ -16,6 +18,9 @@ from stream_miner.messages.times import parse_revisions, parse_times
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT, Batch
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.limits import MAX_ITEMS_PER_BASKET
+
+Columns = dict[str, list[Any]]
+"""The values of each field of some messages. A field that none has may be missing, but for `items`."""
 
 
 class Message(msgspec.Struct, gc=False):
@@ -36,6 +41,9 @@ class _JsonMessage(Message, gc=False):
     id: str | int | None = None
     ts: str | int | float | None = None
     revision: str | int | None = None
+
+
+MESSAGE_FIELDS = Message.__struct_fields__
 
 
 @cache
@@ -67,10 +75,12 @@ def batch_of_messages(messages: Iterable[Any], labels: Sequence[str] = ()) -> Ba
     if kinds == {list}:
         with suppress(InputError):
             return Batch.of(baskets)
+    converted = None
     if kinds == {dict}:
         with suppress(msgspec.ValidationError):
-            return build_batch(msgspec.convert(baskets, list[shape]), refusals, labels)  # type: ignore[valid-type]
-    return build_batch(refusals.map(partial(_message_of, shape), baskets, shape([])), refusals, labels)
+            converted = msgspec.convert(baskets, GenericAlias(list, shape))
+    converted = converted or refusals.map(partial(_message_of, shape), baskets, shape([]))
+    return build_batch(_columns_of(converted, labels), refusals, labels)
 
 
 def batch_of_lines(lines: Sequence[bytes], first_line: int = 1, labels: Sequence[str] = ()) -> Batch:
@@ -93,51 +103,61 @@ def settle_times(batch: Batch, now_ms: int, required: bool) -> None:
 def batch_of_json(texts: Sequence[bytes], refusals: Refusals, labels: Sequence[str] = ()) -> Batch:
     """The batch of the JSON texts that are valid. The others are added to `refusals`."""
     stand_in = _labelled(_JsonMessage, tuple(labels))([])
-    return build_batch(_reader(tuple(labels)).read_each(texts, refusals, stand_in), refusals, labels)
+    messages = _reader(tuple(labels)).read_each(texts, refusals, stand_in)
+    return build_batch(_columns_of(messages, labels), refusals, labels)
 
 
-def message_of_json(fields: dict[str, Any]) -> Message:
-    """Checks fields that a mapping found as strictly as those of a JSON message."""
-    return _converted(fields, _JsonMessage)
+def check_fields(fields: dict[str, Any], labels: Sequence[str]) -> None:
+    """Checks the types of the fields that a mapping found, as strictly as those of a JSON message."""
+    _converted(fields, _labelled(_JsonMessage, tuple(labels)))
 
 
-def build_batch(messages: Sequence[Message], refusals: Refusals, labels: Sequence[str] = ()) -> Batch:
+def check_columns(columns: Columns) -> None:
+    """Raises InputError for what `check_fields` would refuse in some row, and `build_batch` would not."""
+    flags = chain(columns.get("append", ()), columns.get("deleted", ()))
+    if (
+        not set(map(type, flags)) <= {bool, NoneType}
+        or max(map(length_hint, columns["items"]), default=0) > MAX_ITEMS_PER_BASKET
+    ):
+        raise InputError("a message is not a basket")
+
+
+def _columns_of(messages: Sequence[Message], labels: Sequence[str]) -> Columns:
+    return {
+        "items": [each.items for each in messages],
+        "id": [each.id for each in messages],
+        "ts": [each.ts for each in messages],
+        "revision": [each.revision for each in messages],
+        "append": [each.append for each in messages],
+        "deleted": [each.deleted for each in messages],
+    } | {name: list(map(attrgetter(_field_of(number)), messages)) for number, name in enumerate(labels)}
+
+
+def build_batch(columns: Columns, refusals: Refusals, labels: Sequence[str]) -> Batch:
     """Adds the invalid messages to `refusals`, and gives the batch of those that it does not hold."""
-    item_lists: list[Any] = [message.items for message in messages]
-    ids = [message.id for message in messages]
-
-    actions = np.full(len(messages), PUT, np.uint8)
-    for position in [
-        i for i, each in enumerate(messages) if each.append or each.deleted or each.items is None
-    ]:
-        try:
-            actions[position] = _action(messages[position])
-        except InputError as error:
-            refusals.add(position, error)
-        if messages[position].deleted:
-            item_lists[position] = []
-
-    times = parse_times([message.ts for message in messages], refusals)
-    revisions = parse_revisions([message.revision for message in messages], refusals)
-
-    columns = [item_lists, ids, *(list(map(attrgetter(_field_of(n)), messages)) for n in range(len(labels)))]
+    item_lists, count = columns["items"], len(columns["items"])
+    actions = _actions(columns, refusals)
+    if DELETE in actions:
+        item_lists = [[] if gone else each for each, gone in zip(item_lists, columns["deleted"], strict=True)]
+    times, revisions = (
+        parse(columns[field], refusals) if field in columns else np.full(count, NO_TIME)
+        for field, parse in (("ts", parse_times), ("revision", parse_revisions))
+    )
+    texts = [item_lists, columns.get("id") or [None] * count, *(columns[name] for name in labels)]
 
     def batch_at(rows: Array) -> Batch:
-        whole = len(rows) == len(messages)
-        some_lists, some_ids, *values = (
-            columns if whole else ([each[row] for row in rows.tolist()] for each in columns)
-        )
-        batch = Batch.of(some_lists, some_ids, times[rows], actions[rows], revisions[rows])
-        return batch.with_labels(dict(zip(labels, values, strict=True)))
+        some = texts if len(rows) == count else [[each[row] for row in rows.tolist()] for each in texts]
+        batch = Batch.of(some[0], some[1], times[rows], actions[rows], revisions[rows])
+        return batch.with_labels(dict(zip(labels, some[2:], strict=True)))
 
-    rows = refusals.accepted(len(messages))
+    rows = refusals.accepted(count)
     try:
         return batch_at(rows)
     except InputError:
         _refuse_by_halving(batch_at, rows, refusals)
         if not refusals:
             raise  # The fault was in an iterator, which is now used up.
-        return batch_at(refusals.accepted(len(messages)))
+        return batch_at(refusals.accepted(count))
 
 
 def _converted(fields: object, shape: type[Message]) -> Message:
@@ -151,15 +171,31 @@ def _message_of(shape: type[Message], basket: object) -> Message:
     return _converted(basket, shape) if isinstance(basket, Mapping) else shape(basket)
 
 
-def _action(message: Message) -> int:
-    """The action of a message that appends, deletes or lacks `items`."""
-    if message.items is None and not message.deleted:
-        raise InputError("the message has no `items`")
-    if message.append and message.deleted:
-        raise InputError("the message has both `append` and `deleted`")
-    if message.id is None or message.id == "":
-        raise InputError(f"the message has `{'append' if message.append else 'deleted'}` but no `id`")
-    return DELETE if message.deleted else APPEND
+def _actions(columns: Columns, refusals: Refusals) -> Array:
+    item_lists, count = columns["items"], len(columns["items"])
+    appends, deletes = (_flags(columns.get(field, []), count) for field in ("append", "deleted"))
+    faults = [
+        (row, "the message has no `items`")
+        for row, each in enumerate(item_lists)
+        if each is None and not deletes[row]
+    ]
+    faults += [
+        (row, "the message has both `append` and `deleted`")
+        for row in np.flatnonzero(appends & deletes).tolist()
+    ]
+    for field, flags in (("append", appends), ("deleted", deletes)):
+        if flags.any() and not all(compress(columns["id"], columns[field])):
+            lacking = [row for row in np.flatnonzero(flags).tolist() if columns["id"][row] in (None, "")]
+            faults += [(row, f"the message has `{field}` but no `id`") for row in lacking]
+    for row, cause in sorted(faults, key=itemgetter(0)):
+        refusals.add(row, cause)
+    return np.where(deletes, DELETE, np.where(appends, APPEND, PUT))
+
+
+def _flags(values: list[bool | None], count: int) -> Array:
+    if not any(values):
+        return np.zeros(count, np.bool_)
+    return np.ones(count, np.bool_) if all(values) else np.array(values, np.bool_)
 
 
 def _refuse_by_halving(build: Callable[[Array], Batch], rows: Array, refusals: Refusals) -> None:

@@ -7,21 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_miner.messages.baskets import batch_of_json
+from stream_miner.messages.changes import check_changes
 from stream_miner.messages.events.mapping import BasketMapping, ChangeMapping
 from stream_miner.messages.events.monitor import MatchMonitor
 from stream_miner.messages.events.settings import BasketSource, EventSettings, Source, TaxonomySource
 from stream_miner.messages.formats import Formats, sign_of_binary
-from stream_miner.messages.json_values import read_any
 from stream_miner.messages.receipt import limit_to_receipt
 from stream_miner.messages.records import NO_POSITIONS, Decoded, DecoderUnavailableError, Record
 from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.batch import Batch
-from stream_miner.mining.taxonomy.changes import parse_changes
 
 __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Record"]
 
 # In chunks of this size Python reuses the memory of the messages, which saves a third of the time.
-_RECORDS_AT_ONCE = 2_000
+_RECORDS_AT_ONCE = 5_000
 
 
 class _TopicReader(NamedTuple):
@@ -56,6 +55,7 @@ class Decoder:
         self, events: EventSettings, transactions_topic: str, taxonomy_topic: str, labels: Sequence[str] = ()
     ) -> None:
         """Raises SettingsError where the sources cannot be read as they are set."""
+        events.check_labels(labels)
         self.basket_topics = events.basket_topics(transactions_topic)
         self.taxonomy_topics = events.taxonomy_topics(taxonomy_topic)
         self.append_topics = events.append_topics(transactions_topic)
@@ -86,7 +86,7 @@ class Decoder:
             some = records[first : first + _RECORDS_AT_ONCE]
             values = list(map(type(some[0]).value, some))
             indexes = np.arange(first, first + len(some))
-            if None in values:
+            if not all(values):
                 kept = [
                     position
                     for position, value in enumerate(values)
@@ -97,7 +97,9 @@ class Decoder:
             part = reader.read(some, values, now_ms)
             batches.append(part.batch)
             positions.append(indexes[part.positions])
-            changes += [(indexes.item(i), change) for i, change in part.changes]
+            if part.changes:
+                at = indexes.tolist()
+                changes += [(at[i], change) for i, change in part.changes] if first or nulls else part.changes
             refused += [(indexes.item(i), reader.explain(some[i], cause)) for i, cause in part.refused]
             filtered += part.filtered
         decoded = Decoded(Batch.join(batches), np.concatenate(positions), changes, refused, nulls, filtered)
@@ -106,15 +108,18 @@ class Decoder:
         return decoded
 
     def _reader_of(self, name: str, source: Source) -> _TopicReader:
-        has_baskets = isinstance(source, BasketSource)
         if source.is_native():
-            return _TopicReader(
-                name,
-                source.format,
-                False,
-                partial(_native_baskets, self._labels) if has_baskets else _native_changes,
+            read = (
+                partial(_native_baskets, self._labels)
+                if isinstance(source, BasketSource)
+                else _native_changes
             )
-        mapping = (BasketMapping if has_baskets else ChangeMapping)(name, source, self._formats)
+            return _TopicReader(name, source.format, False, read)
+        mapping = (
+            BasketMapping(name, source, self._formats, self._labels)
+            if isinstance(source, BasketSource)
+            else ChangeMapping(name, source, self._formats)
+        )
         self._monitors.append(mapping.monitor)
         return _TopicReader(name, source.format, "tombstone" in source.expressions(), mapping.read)
 
@@ -129,10 +134,6 @@ def _native_baskets(
 
 def _native_changes(records: Sequence[Record], values: list[bytes], now_ms: int) -> Decoded:
     refusals = Refusals()
-    refusals.map(_check_changes, values, None)
-    changes = [(index, value) for index, value in enumerate(values) if index not in refusals]
+    check_changes(values, refusals)
+    changes = [each for each in enumerate(values) if each[0] not in refusals]
     return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences())
-
-
-def _check_changes(value: bytes) -> None:
-    parse_changes(read_any(value))

@@ -1,7 +1,7 @@
 """Decodes untrusted JSON within limits on size and nesting, and raises InputError with the cause."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -9,18 +9,18 @@ import numpy as np
 
 from stream_miner.errors import InputError
 from stream_miner.messages.refusals import Refusals
+from stream_miner.mining.compiler.kernels import object_kernel
 
 Shape = TypeVar("Shape")
 
 MAX_MESSAGE_BYTES = 4 * 2**20
 MAX_NESTING = 200
 
-_NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError)
+NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError)
 _TOO_SHORT_TO_BREAK_A_LIMIT = 2 * MAX_NESTING
 _LONE_SURROGATE = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
-_NESTING_STEP = np.zeros(256, np.int8)
-_NESTING_STEP[list(b"[{")] = 1
-_NESTING_STEP[list(b"]}")] = -1
+_QUOTE, _BACKSLASH, _OPENING, _CLOSING = b'"\\{}'
+_BRACKET_TO_BRACE = 0x20  # the one bit in which they differ
 
 
 class JsonReader(Generic[Shape]):
@@ -37,20 +37,28 @@ class JsonReader(Generic[Shape]):
             return self._decode(text)
         except msgspec.ValidationError as error:
             raise InputError(f"the message is not {self._noun}: {error}") from None
-        except _NOT_JSON as error:
+        except NOT_JSON as error:
             raise InputError(_why_not_json(text, error)) from None
+
+    def read_all(self, texts: Sequence[bytes]) -> Iterator[Shape]:
+        """Takes no Python call for a text. It raises InputError or NOT_JSON without saying which is at fault.
+
+        Each is decoded alone: joined, one text could pose as two.
+        """
+        for text in texts:
+            if len(text) > _TOO_SHORT_TO_BREAK_A_LIMIT:
+                _check_limits(text)
+        return map(self._decode, texts)
 
     def read_each(self, texts: Sequence[bytes], refusals: Refusals, stand_in: Shape) -> list[Shape]:
         try:
-            for text in texts:
-                if len(text) > _TOO_SHORT_TO_BREAK_A_LIMIT:
-                    _check_limits(text)
-            return list(map(self._decode, texts))
-        except (InputError, *_NOT_JSON):
+            return list(self.read_all(texts))
+        except (InputError, *NOT_JSON):
             return refusals.map(self.read, texts, stand_in)
 
 
-read_any = JsonReader[Any](object, "JSON within the supported range").read
+ANY_JSON = JsonReader[Any](object, "JSON within the supported range")
+read_any = ANY_JSON.read
 
 
 def check_size(value: bytes) -> None:
@@ -62,13 +70,27 @@ def check_size(value: bytes) -> None:
 
 def _check_limits(text: bytes) -> None:
     check_size(text)
-    if text.count(b"[") + text.count(b"{") <= MAX_NESTING:
-        return
-    without_escapes = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    characters = np.frombuffer(without_escapes, np.uint8)
-    in_string = np.logical_xor.accumulate(characters == ord('"'))
-    if _NESTING_STEP[characters[~in_string]].cumsum(dtype=np.int32).max(initial=0) > MAX_NESTING:
+    if _is_too_deep(text):
         raise InputError(f"the message is nested too deeply: the limit is {MAX_NESTING} levels")
+
+
+@object_kernel  # giving up the GIL would take longer than the work
+def _is_too_deep(text: bytes) -> bool:
+    characters, openings = np.frombuffer(text, np.uint8), 0
+    for at in range(len(characters)):  # vectorised, and nearly always enough
+        openings += characters[np.uint64(at)] | _BRACKET_TO_BRACE == _OPENING
+    if openings <= MAX_NESTING:
+        return False
+    depth, in_string, escaped = 0, False, False
+    for character in characters:
+        if character == _QUOTE and not escaped:
+            in_string = not in_string
+        elif not in_string:
+            depth += (character | _BRACKET_TO_BRACE == _OPENING) - (character | _BRACKET_TO_BRACE == _CLOSING)
+            if depth > MAX_NESTING:
+                return True
+        escaped = character == _BACKSLASH and not escaped
+    return False
 
 
 def _why_not_json(text: bytes, error: Exception) -> str:

@@ -5,9 +5,7 @@ import reprlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import repeat
 from numbers import Integral, Real
-from operator import sub
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,9 @@ from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
 from stream_miner.messages.refusals import Refusals
+from stream_miner.messages.rfc_3339 import rfc_3339_times
 from stream_miner.mining.batch import NO_TIME
+from stream_miner.mining.columns.texts import Texts
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -63,36 +63,47 @@ def parse_revision(value: object) -> int:
 
 def parse_times(values: Sequence[Any], refusals: Refusals) -> NDArray[np.int64]:
     """`parse_time` of each value, or NO_TIME for None."""
-    kinds = set(map(type, values))
-    if kinds <= {int, float} and (times := _epoch_times(values)) is not None:
-        return times
-    return _column(values, kinds, parse_time, refusals)
+    return _column(values, parse_time, _epoch_times, refusals)
 
 
 def parse_revisions(values: Sequence[Any], refusals: Refusals) -> NDArray[np.int64]:
     """`parse_revision` of each value, or NO_TIME for None."""
-    kinds = set(map(type, values))
-    if kinds == {int} and max(map(abs, values)) < 2**63:
-        return np.array(values, np.int64)
-    return _column(values, kinds, parse_revision, refusals)
+    return _column(values, parse_revision, _integers, refusals)
 
 
 def _column(
-    values: Sequence[Any], kinds: set[type], parse: Callable[[object], int], refusals: Refusals
+    values: Sequence[Any],
+    parse: Callable[[object], int],
+    parse_numbers: Callable[[Sequence[Any], set[type]], NDArray[np.int64] | None],
+    refusals: Refusals,
 ) -> NDArray[np.int64]:
-    """Missing values, and ISO 8601 with a zone, take no Python call each if the whole column is such."""
-    if kinds == {type(None)}:
-        return np.full(len(values), NO_TIME, np.int64)
-    if kinds == {str}:
-        spans = map(sub, map(datetime.fromisoformat, values), repeat(EPOCH))
-        with suppress(ValueError, TypeError):  # Not ISO 8601, or without a zone.
-            return _milliseconds(np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(values)))
-    parsed = refusals.map(lambda value: NO_TIME if value is None else parse(value), values, NO_TIME)
-    return np.array(parsed, np.int64)
+    """Missing values, RFC 3339, and a column of numbers take no Python call each."""
+    parsed = np.full(len(values), NO_TIME, np.int64)
+    kinds: set[type] = {str} if len(values) and type(values[0]) is str else set(map(type, values))
+    if kinds <= {type(None)}:
+        return parsed
+    if str in kinds:
+        with suppress(TypeError):
+            parsed = rfc_3339_times(*Texts.of(values).arrays)
+    elif (numbers := parse_numbers(values, kinds)) is not None:
+        return numbers
+    for row in np.flatnonzero(parsed == NO_TIME).tolist():
+        if values[row] is not None:
+            try:
+                parsed[row] = parse(values[row])
+            except InputError as error:
+                refusals.add(row, error)
+    return parsed
 
 
-def _epoch_times(values: Sequence[float]) -> NDArray[np.int64] | None:
-    """None if any is out of range."""
+def _integers(values: Sequence[int], kinds: set[type]) -> NDArray[np.int64] | None:
+    return np.array(values, np.int64) if kinds == {int} and max(map(abs, values)) < 2**63 else None
+
+
+def _epoch_times(values: Sequence[float], kinds: set[type]) -> NDArray[np.int64] | None:
+    """None if any is no number, or is out of range."""
+    if not kinds <= {int, float}:
+        return None
     try:
         numbers = np.array(values, np.float64)
     except OverflowError:
@@ -101,13 +112,9 @@ def _epoch_times(values: Sequence[float]) -> NDArray[np.int64] | None:
         return None
     in_seconds = numbers < _MILLISECONDS_FROM
     times = numbers.astype(np.int64)
-    times[in_seconds] = _milliseconds(numbers[in_seconds])
+    # Microseconds first, because a float may lie just under the millisecond that it stands for.
+    times[in_seconds] = np.rint(numbers[in_seconds] * 1e6).astype(np.int64) // 1000
     return times
-
-
-def _milliseconds(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Rounds to microseconds first, because a float may lie just under the millisecond that it stands for."""
-    return np.rint(seconds * 1e6).astype(np.int64) // 1000
 
 
 def _not_a_time(value: object) -> InputError:

@@ -230,6 +230,15 @@ def as_text(value: object) -> str | None:
     raise InputError(f"an id is text or an integer, not the {type(value).__name__} {value!r:.40}")
 
 
+def are_ids(values: list[Any]) -> bool:
+    """Whether each is an integer or valid text that is neither blank nor too long."""
+    try:
+        texts = Texts.of(values)
+    except TypeError:
+        return False
+    return not _blank(texts).any() and texts.lengths.max(initial=0) <= MAX_ID_BYTES
+
+
 def _as_texts(items: object) -> list[str | None]:
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise InputError(f"a basket is a list of items, not the {type(items).__name__} {items!r:.40}")

@@ -51,8 +51,8 @@ def records_of(values, topic="transactions", first_offset=0, key=None):
     return [StoredRecord(content, topic, first_offset + i, key) for i, content in enumerate(contents)]
 
 
-def decoder_of(**events):
-    return Decoder(EventSettings(**events), "transactions", "taxonomy")
+def decoder_of(labels=(), **events):
+    return Decoder(EventSettings(**events), "transactions", "taxonomy", labels)
 
 
 def decode(values, topic="transactions", key=None, **events):

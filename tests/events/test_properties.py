@@ -10,8 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_miner.errors import InputError
-from stream_miner.messages.events.paths import RecordFunctions, compile_path
+from stream_miner.messages.events.functions import RecordFunctions
+from stream_miner.messages.events.paths import compile_path
 from stream_miner.messages.json_values import MAX_NESTING, read_any
+from stream_miner.messages.refusals import Refusals
+from stream_miner.messages.times import parse_time, parse_times
+from stream_miner.mining.batch import NO_TIME
 from tests.events.records import RECORD_MS, baskets_of, decode
 from tests.events.samples import WHEN, debezium, ga4, ga4_item, ga4_purchase, ga4_row, segment, shopify
 
@@ -139,6 +143,8 @@ FORMS = [
         "X && X",
         "X == X",
         "X != X",
+        "length(to_array(X)) > `1`",
+        "X[-2]",
         "[X, X]",
         "X.[a, b]",
         "X[0].a",
@@ -161,6 +167,39 @@ def random_document(chance, depth):
         return chance.choice([None, True, False, 0, 1, 0.0, 2, "", "a", [], {}])
     parts = [random_document(chance, chance.randrange(depth)) for _ in range(3)]
     return parts if chance.random() < 0.4 else dict(zip("ab", parts, strict=False))
+
+
+def test_a_path_may_nest_deeper_than_pythons_loops():
+    document = "leaf"
+    for _ in range(30):
+        document = [{"a": document}]
+    expression = "[*].a" * 30
+    assert compile_path(expression, RecordFunctions())(document) == jmespath.search(expression, document)
+
+
+def test_the_text_of_a_path_is_never_run():
+    name = "'\"\\\n) or exit() {x}"
+    path = compile_path(
+        f"{{{json.dumps(name)}: {json.dumps(name)} == `{json.dumps(name)}`}}", RecordFunctions()
+    )
+    assert path({name: name}) == {name: True}
+
+
+def test_a_column_of_times_reads_as_each_time_alone():
+    chance, values = random.Random(3), []
+    for _ in range(5000):
+        date = f"{chance.choice([0, 1, 1900, 1969, 2000, 2024, 2026, 9999]):04}-{chance.randrange(14):02}"
+        day, hour, minute, second = (chance.choice([0, 1, end - 2, end - 1, end]) for end in (30, 24, 60, 60))
+        fraction = chance.choice(["", "", ".", ".5", ".0129", ".999999999", ",5"])
+        zone = chance.choice(["", "Z", "+02:00", "-00:30", "+23:59", "+24:00", "-0230", "z", "Z "])
+        clock = f"{hour:02}:{minute:02}:{second:02}{fraction}{zone}"
+        text = f"{date}-{day + chance.randrange(2):02}{chance.choice('TT x')}{clock}"
+        at = chance.randrange(10 * len(text))
+        values.append(text[:at] + chance.choice("0:-é") + text[at + 1 :] if at < len(text) else text)
+    together, alone = Refusals(), Refusals()
+    assert parse_times(values, together).tolist() == alone.map(parse_time, values, NO_TIME)
+    assert together == alone
+    assert 500 < len(alone) < 4500
 
 
 def test_compiled_paths_give_what_the_library_gives():

@@ -1,11 +1,12 @@
 """Builds the taxonomy from the categories that the items of an event carry."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 
 from stream_miner.errors import InputError
-from stream_miner.messages.events.paths import is_set
+from stream_miner.messages.events.functions import is_set
 from stream_miner.messages.records import Record
 
 PREFIX = "category:"
@@ -21,6 +22,20 @@ class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, gc=Fals
     name: str | int | float | None = None
 
 
+class _Placements(msgspec.Struct, array_like=True, gc=False):
+    """msgspec analyses a struct once, but a bare `list[Placement]` at each call."""
+
+    placements: list[Placement]
+
+
+def compact(found: object) -> object:
+    """An event's categories as placements, which take a third of the memory; or as found, if invalid."""
+    try:
+        return msgspec.convert((found or [],), _Placements).placements
+    except msgspec.ValidationError:
+        return found
+
+
 def placements_of(found: object) -> list[Placement]:
     try:
         return msgspec.convert(found or [], list[Placement])
@@ -28,17 +43,41 @@ def placements_of(found: object) -> list[Placement]:
         raise InputError(f"`categories` must give a list of {{item, name, path}}: {error}") from None
 
 
+def placement_lists(column: list[Any]) -> list[list[Placement]]:
+    """`placements_of` each. Its InputError does not say which is at fault."""
+    try:
+        return msgspec.convert([found or [] for found in column], list[list[Placement]])
+    except msgspec.ValidationError as error:
+        raise InputError(error) from None
+
+
 class CategoryTracker:
     """Remembers each item's last path, so that only a new item or path makes a taxonomy change."""
 
     def __init__(self) -> None:
-        self._paths: dict[str, tuple[object, ...]] = {}
+        self._paths: dict[object, tuple[object, ...]] = {}
         self._categories: set[str] = set()
         self._last_offsets: dict[object, int] = {}
         self._since_ms = 0
 
-    def begin(self, records: Sequence[Record], now_ms: int) -> None:
-        """Call before `changes`. Forgets all if records are read again: their changes may not be stored."""
+    def changes(
+        self, records: Sequence[Record], now_ms: int, positions: list[int], placements: list[list[Placement]]
+    ) -> list[tuple[int, bytes]]:
+        """The changes for each event's placements, with the position of its record.
+
+        Each change concerns one node, so that a node that is refused takes no other with it.
+        """
+        self._begin(records, now_ms)
+        return [
+            (position, change)
+            for position, own in zip(positions, placements, strict=True)
+            for placement in own
+            if self._paths.get(placement.item) != placement.path
+            for change in self._place(placement)
+        ]
+
+    def _begin(self, records: Sequence[Record], now_ms: int) -> None:
+        """Forgets all if records are read again: their changes may not be stored."""
         in_order = True
         for record in records:
             partition, offset = (record.topic(), record.partition()), record.offset() or 0
@@ -49,15 +88,10 @@ class CategoryTracker:
             self._categories.clear()
             self._since_ms = now_ms
 
-    def changes(self, placements: list[Placement]) -> Iterator[bytes]:
-        """Each change concerns one node, so that a node that is refused takes no other with it."""
-        for placement in placements:
-            item = _text(placement.item)
-            if item and self._paths.get(item) != placement.path:
-                yield from self._place(item, placement)
-
-    def _place(self, item: str, placement: Placement) -> Iterator[bytes]:
-        parent = None
+    def _place(self, placement: Placement) -> Iterator[bytes]:
+        item, parent = _text(placement.item), None
+        if not item or self._paths.get(item) == placement.path:  # It may have come as an integer.
+            return
         for name in filter(None, (_text(level).strip() for level in placement.path)):
             # The id is the whole path, which keeps categories of the same name apart.
             category: str = (f"{parent} > " if parent else PREFIX) + name.replace(">", ">>")

@@ -1,11 +1,12 @@
-"""Reads a pipeline's own records by a source's JMESPath expressions.
+"""Reads a pipeline's own records by a source's JMESPath expressions, each of which gives a native field.
 
-`each` finds the events in a record's value, `filter` chooses among them, and every other path gives one field
-of a native message.
+Fields are checked a column at a time. Only where that finds a fault are the events checked one by one.
 """
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import compress, groupby
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -13,76 +14,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
-from stream_miner.messages.baskets import Message, build_batch, message_of_json
-from stream_miner.messages.events.categories import CategoryTracker, Placement, placements_of
+from stream_miner.messages.baskets import MESSAGE_FIELDS, Columns, build_batch, check_columns, check_fields
+from stream_miner.messages.changes import are_plain_changes
+from stream_miner.messages.events.categories import CategoryTracker, compact, placement_lists, placements_of
+from stream_miner.messages.events.extraction import Events, Extractor, Reducers
 from stream_miner.messages.events.monitor import MatchMonitor
-from stream_miner.messages.events.paths import RecordFunctions, compile_path, is_true
-from stream_miner.messages.events.settings import Source
-from stream_miner.messages.formats import Deserializer, Formats
+from stream_miner.messages.events.settings import LABEL_PATH, BasketSource, Source
+from stream_miner.messages.formats import Formats
 from stream_miner.messages.records import NO_POSITIONS, Decoded, Record
-from stream_miner.messages.refusals import Refusals
+from stream_miner.messages.refusals import FirstRefusalRaises, Refusals
 from stream_miner.mining.batch import Batch
 from stream_miner.mining.taxonomy.changes import parse_changes
 
 Fields = dict[str, Any]
-Basket = tuple[Message, list[Placement]]
 
-# Older versions of Kafka Connect's JSON converter wrap a tombstone's null like any other value.
-_NULL_VALUES = (None, {"schema": None, "payload": None})
+_NOT_FIELDS = "tombstone", "each", "filter"
+_WHOLE_EVENT = "event"
 
 
 class _Mapping:
-    """Finds the fields of each event in a record. Subclasses make baskets or taxonomy changes of them."""
+    """Subclasses make baskets or taxonomy changes of the events."""
 
     main_path: str
     """Without this path an event is a native message, and the other paths replace its fields."""
 
-    def __init__(self, name: str, source: Source, formats: Formats) -> None:
-        self._name = name
-        self._read_value = formats.deserializer(source.format, "value")
-        self._read_key = formats.deserializer(source.key_format or "text", "key")
-        self._read_tombstone_key = (
-            self._read_key if source.key_format else formats.detecting_key_deserializer(source.format)
-        )
-        self._functions = RecordFunctions()
-        expressions = source.expressions()
-        self._paths = {field: compile_path(text, self._functions) for field, text in expressions.items()}
-        self._tombstone = self._paths.pop("tombstone", None)
-        self._each = self._paths.pop("each", None)
-        self._filter = self._paths.pop("filter", None)
-        self._is_native = self.main_path not in self._paths
-        self._filtered = 0
-        # A preset's time, revision and categories are optional. Those that the user asked for are not.
+    def __init__(
+        self,
+        name: str,
+        source: Source,
+        formats: Formats,
+        default_paths: Mapping[str, str],
+        reducers: Reducers,
+    ) -> None:
+        own = {setting: path for setting, path in source.expressions().items() if setting not in _NOT_FIELDS}
+        self._name, self._is_native = name, self.main_path not in own
+        self._extractor = Extractor(name, source, formats, {**default_paths, **own}, reducers)
+        # A preset's time, revision, categories and labels are optional. The user's own are not.
         required = {"id", "parent"} | (source.model_fields_set & {"ts", "revision", "categories"})
-        self.monitor = MatchMonitor(name, required & self._paths.keys())
+        self.monitor = MatchMonitor(
+            name, [path for path in own if path in required or path.startswith(LABEL_PATH)]
+        )
 
-    def _fields_of_events(self, record: Record, value: bytes | None) -> list[Fields]:
-        document = self._functions.value = None if value is None else self._read_value(record, value)
-        self._functions.read_key = partial(_key_of, record, self._read_key)
-        try:
-            if self._tombstone is not None and document in _NULL_VALUES and record.key() is not None:
-                setting = "tombstone"
-                document = self._functions.value = self._tombstone(_key_of(record, self._read_tombstone_key))
-            setting = "each"
-            found = document if self._each is None else self._each(document)
-            events = found if type(found) is list else [found]
-            setting = "filter"
-            kept = (
-                events if self._filter is None else [each for each in events if is_true(self._filter(each))]
-            )
-            mapped = []
-            for event in kept:
-                fields = dict(event) if self._is_native and type(event) is dict else {}
-                for setting, path in self._paths.items():
-                    fields[setting] = path(event)
-                mapped.append(fields)
-        except InputError as error:
-            raise InputError(f"`{self._name}.{setting}` failed on the event: {error}") from None
-        self._filtered += len(events) - len(kept) if events else 1
-        if self.monitor.unmatched_paths:
-            for fields in mapped:
-                self.monitor.note_fields(fields)
-        return mapped
+    def _events(self, records: Sequence[Record], values: list[bytes | None], refusals: Refusals) -> Events:
+        events = self._extractor.events(records, values, refusals)
+        self.monitor.note_columns(events.columns)
+        return events
 
     def _found_nothing(self) -> InputError:
         return InputError(f"`{self._name}.{self.main_path}` found nothing in the event")
@@ -91,82 +67,117 @@ class _Mapping:
 class BasketMapping(_Mapping):
     main_path = "items"
 
-    def __init__(self, name: str, source: Source, formats: Formats) -> None:
-        super().__init__(name, source, formats)
-        self._tracker = CategoryTracker() if "categories" in self._paths else None
+    def __init__(self, name: str, source: BasketSource, formats: Formats, labels: Sequence[str]) -> None:
+        self._labels = [label for label in labels if source.labels.get(label) != ""]
+        self._tracker = CategoryTracker() if "categories" in source.expressions() else None
+        native = {field: field for field in MESSAGE_FIELDS if "items" not in source.expressions()}
+        super().__init__(
+            name, source, formats, native | source.default_label_paths(labels), {"categories": compact}
+        )
 
     def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
-        self._filtered = 0
         refusals = Refusals()
-        events = map(self._fields_of_events, records, values)
-        per_record: list[list[Basket]] = refusals.map(self._baskets_of, events, [])
-        batch, positions = _batch_of_whole_records(per_record, refusals)
-        changes = []
-        if self._tracker is not None:
-            self._tracker.begin(records, now_ms)
-            changes = [
-                (index, change)
-                for index, baskets in enumerate(per_record)
-                if index not in refusals
-                for _, placements in baskets
-                for change in self._tracker.changes(placements)
-            ]
+        events = self._events(records, values, refusals)
+        positions, categories = np.array(events.positions, np.int64), events.columns.pop("categories", [])
+        columns = self._as_native(events.columns, categories)
+        try:
+            check_columns(columns)
+            placements = placement_lists(categories)
+            batch = build_batch(columns, FirstRefusalRaises(str), self._labels)
+        except InputError:
+            batch, rows = self._batch_of_sound_records(columns, categories, positions, refusals)
+            positions = positions[rows]
+            placements = placement_lists([categories[row] for row in rows if categories])
+        changes = (
+            self._tracker.changes(records, now_ms, positions.tolist(), placements) if self._tracker else []
+        )
         self.monitor.note_outcome(len(records), matched=len(batch.rows.values) > 0)
-        return Decoded(batch, positions, changes, refusals.sentences(), filtered=self._filtered)
+        return Decoded(batch, positions, changes, refusals.sentences(), filtered=events.filtered)
 
-    def _baskets_of(self, events: list[Fields]) -> list[Basket]:
-        return list(map(self._basket_of, events))
+    def _as_native(self, found: Columns, categories: list[Any]) -> Columns:
+        """A single item becomes a list, and of an event that deletes only what names the basket is read."""
+        columns = {setting.removeprefix(LABEL_PATH): column for setting, column in found.items()}
+        if not self._is_native:
+            columns["items"] = [
+                each if type(each) is list or each is None else [each] for each in columns["items"]
+            ]
+        if any(deleted := columns.get("deleted", ())):
+            unread = [categories, *(columns.get(field, []) for field in ("items", "append", *self._labels))]
+            for row in [row for row, flag in enumerate(deleted) if flag is True]:
+                for column in filter(None, unread):
+                    column[row] = None
+        return columns
 
-    def _basket_of(self, fields: Fields) -> Basket:
-        if fields.get("deleted") is True:
-            return message_of_json(fields | {"items": None, "append": None}), []
-        if not self._is_native and type(items := fields["items"]) is not list:
-            if items is None:
-                raise self._found_nothing()
-            fields["items"] = [items]
-        return message_of_json(fields), placements_of(fields["categories"]) if self._tracker else []
+    def _batch_of_sound_records(
+        self, columns: Columns, categories: list[Any], positions: NDArray[np.int64], refusals: Refusals
+    ) -> tuple[Batch, NDArray[np.int64]]:
+        """The batch, and the event that each of its rows came from.
+
+        One bad event refuses its whole record, so that sending the dead letter again counts nothing twice.
+        """
+        for row, fields in enumerate(_rows(columns)):
+            try:
+                if fields["items"] is None and not (self._is_native or fields.get("deleted") is True):
+                    raise self._found_nothing()
+                check_fields(fields, self._labels)
+                placements_of(categories and categories[row])
+            except InputError as error:
+                refusals.add(positions.item(row), error)
+        is_sound, faults = ~np.isin(positions, list(refusals)), Refusals()
+        rows, sound = np.flatnonzero(is_sound), is_sound.tolist()
+        batch = build_batch(
+            {field: list(compress(each, sound)) for field, each in columns.items()}, faults, self._labels
+        )
+        for row, cause in sorted(faults.items()):
+            refusals.add(positions.item(rows[row]), cause)
+        rows = rows[faults.accepted(len(rows))]
+        kept = np.flatnonzero(~np.isin(positions[rows], list(refusals)))
+        return batch.take(kept), rows[kept]
 
 
 class ChangeMapping(_Mapping):
     main_path = "id"
 
+    def __init__(self, name: str, source: Source, formats: Formats) -> None:
+        defaults = {"op": "'insert'"} if "id" in source.expressions() else {_WHOLE_EVENT: "@"}
+        super().__init__(name, source, formats, defaults, {})
+
     def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
-        self._filtered = 0
         refusals = Refusals()
-        events = map(self._fields_of_events, records, values)
-        per_record: list[list[Fields]] = refusals.map(self._changes_of, events, [])
-        changes = [(index, msgspec.json.encode(found)) for index, found in enumerate(per_record) if found]
+        positions, columns, filtered = self._events(records, values, refusals)
+        if not self._is_native and len(set(positions)) == len(positions) and are_plain_changes(columns):
+            changes = list(zip(positions, _encoded_alone(columns), strict=True))
+        else:
+            changes = []
+            for position, own in groupby(zip(positions, _rows(columns), strict=True), itemgetter(0)):
+                try:
+                    changes.append((position, self._encoded([fields for _, fields in own])))
+                except InputError as error:
+                    refusals.add(position, error)
         self.monitor.note_outcome(len(records), matched=bool(changes))
-        return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences(), filtered=self._filtered)
+        return Decoded(Batch.of([]), NO_POSITIONS, changes, refusals.sentences(), filtered=filtered)
 
-    def _changes_of(self, changes: list[Fields]) -> list[Fields]:
-        if not self._is_native:
-            if any(change["id"] is None for change in changes):
-                raise self._found_nothing()
-            changes = [{"op": "insert"} | change for change in changes]
+    def _encoded(self, changes: list[Fields]) -> bytes:
+        if self._is_native:
+            changes = [
+                (event if type(event := each.pop(_WHOLE_EVENT)) is dict else {}) | each for each in changes
+            ]
+        elif any(change["id"] is None for change in changes):
+            raise self._found_nothing()
         parse_changes(changes)
-        return changes
+        return msgspec.json.encode(changes)
 
 
-def _key_of(record: Record, read: Deserializer) -> Any:
-    key = record.key()
-    return None if key is None else read(record, key)
+def _rows(columns: Columns) -> Iterator[Fields]:
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
 
-def _batch_of_whole_records(
-    per_record: list[list[Basket]], refusals: Refusals
-) -> tuple[Batch, NDArray[np.int64]]:
-    """The batch, and the record that each of its rows came from.
+def _encoded_alone(columns: Columns) -> list[bytes]:
+    """Each row as a JSON array of one object."""
+    objects = map(_struct_of(tuple(columns)), *columns.values())
+    return msgspec.json.Encoder().encode_lines(zip(objects)).splitlines()
 
-    One bad event refuses its whole record, so that sending the dead letter again counts nothing twice.
-    """
-    positions = np.repeat(np.arange(len(per_record)), list(map(len, per_record)))
-    faults = Refusals()
-    batch = build_batch([message for baskets in per_record for message, _ in baskets], faults)
-    if not faults:
-        return batch, positions
-    for row, cause in sorted(faults.items()):
-        refusals.add(positions.item(row), cause)
-    positions = positions[faults.accepted(len(positions))]
-    kept = np.flatnonzero(~np.isin(positions, list(refusals)))
-    return batch.take(kept), positions[kept]
+
+@cache
+def _struct_of(fields: tuple[str, ...]) -> type[msgspec.Struct]:
+    return msgspec.defstruct("Change", fields, gc=False)

@@ -1,7 +1,7 @@
 """Notices a mapping that matches nothing, which would otherwise look like a quiet topic."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 logger = logging.getLogger(__name__)
@@ -16,7 +16,7 @@ class MatchMonitor:
 
     def __init__(self, source_name: str, paths: Iterable[str]) -> None:
         self.warnings: list[str] = []
-        self.unmatched_paths = set(paths)
+        self._unmatched_paths = set(paths)
         self._name = source_name
         self._has_matched = False
         self._silent_records = 0
@@ -24,8 +24,12 @@ class MatchMonitor:
         self._next_log_at = FIRST_LOG_AT_RECORDS
         self._has_logged = False
 
-    def note_fields(self, fields: dict[str, Any]) -> None:
-        self.unmatched_paths -= {name for name, value in fields.items() if value is not None and value != []}
+    def note_columns(self, columns: Mapping[str, list[Any]]) -> None:
+        self._unmatched_paths = {
+            path
+            for path in self._unmatched_paths
+            if all(value is None or value == [] for value in columns[path])
+        }
 
     def note_outcome(self, records: int, matched: bool) -> None:
         """Updates the warnings after some records. They are logged again at ten times as many records."""
@@ -50,7 +54,7 @@ class MatchMonitor:
             ]
         return [
             f"The path `{self._name}.{path}` matched nothing in {_records(self._records)}."
-            for path in sorted(self.unmatched_paths)
+            for path in sorted(self._unmatched_paths)
             if self._has_matched
         ]
 

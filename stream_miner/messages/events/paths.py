@@ -1,101 +1,56 @@
-"""JMESPath expressions, parsed by the library and turned into closures.
+"""JMESPath expressions, parsed by the library and compiled into Python functions.
 
-The library's interpreter walks the syntax tree again for every event. The common kinds of node become
-closures here, which is several times as fast, and the interpreter evaluates the others. The tree is not
+The library's interpreter walks the syntax tree again for every event, which takes many times as long as
+parsing the JSON. Here the common kinds of node become statements, and the interpreter evaluates the others.
+No text of an expression enters the source: its names and literals are passed as constants. The tree is not
 a public interface, so pyproject.toml bounds the library's version.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from typing import Any
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from jmespath.functions import Functions, signature
+from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
-from stream_miner.errors import InputError, SettingsError
+from stream_miner.errors import SettingsError
+from stream_miner.messages.events.functions import RecordFunctions
 from stream_miner.messages.refusals import in_library
-from stream_miner.messages.times import parse_revision
 
-Path = Callable[[Any], Any]
 Node = dict[str, Any]
-Method = Callable[..., Any]
+
+_ORDERINGS = {"lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+_DEEPEST_BLOCK = 16  # Python allows 20 nested loops
 
 
-def _takes(arguments: int) -> Callable[[Method], Method]:
-    """Registers a function with the library, which allows its arguments any type."""
-    register: Callable[[Method], Method] = signature(*[{"types": []}] * arguments)
-    return register
-
-
-class RecordFunctions(Functions):  # type: ignore[misc]
-    """JMESPath's own functions and ours. Set `value` and `read_key` to those of the record in hand.
-
-    Ours check their own arguments, because the library's check takes longer than they do.
-    """
-
-    value: Any = None
-    read_key: Callable[[], Any]
-
-    @_takes(0)
-    def _func_record_key(self) -> Any:
-        return self.read_key()
-
-    @_takes(0)
-    def _func_record_value(self) -> Any:
-        return self.value
-
-    @_takes(2)
-    def _func_prefixed(self, prefix: Any, ids: Any) -> Any:
-        if type(prefix) is not str:
-            raise InputError(f"prefixed() takes text as its prefix, not {prefix!r:.40}")
-        if type(ids) is list:
-            return [self._func_prefixed(prefix, each) for each in ids]
-        if type(ids) not in (str, int):
-            return ids  # Null stays null, and what is no id is refused where it is used.
-        return f"{prefix}{ids}" if str(ids).strip() else None
-
-    @_takes(1)
-    def _func_from_micros(self, microseconds: Any) -> int | None:
-        if microseconds is None:
-            return None
-        if type(microseconds) in (int, float, str):
-            with suppress(ValueError, OverflowError):
-                return int(microseconds) // 1000
-        raise InputError(f"from_micros() takes a number, not {microseconds!r:.40}")
-
-    @_takes(2)
-    def _func_first_set(self, first: Any, second: Any) -> Any:
-        return first if is_set(first) else second if is_set(second) else None
-
-    @_takes(1)
-    def _func_just_after(self, revision: Any) -> int | None:
-        return None if revision is None else parse_revision(revision) + 1
-
-
-def is_set(value: Any) -> bool:
-    """False for null, blank text, and the placeholder that Google Analytics puts for a missing value."""
-    return value.strip() not in ("", "(not set)") if type(value) is str else value is not None
-
-
-def is_true(value: Any) -> bool:
-    """JMESPath's truth, which is Python's except that zero is true."""
-    return bool(value) or type(value) in (int, float)
-
-
-def compile_path(expression: str, functions: RecordFunctions) -> Path:
-    """Raises SettingsError for wrong syntax, an unknown function or a wrong number of arguments.
-
-    The path raises InputError for a value that one of its operations cannot take.
-    """
+def parse_path(expression: str) -> Node:
+    """Raises SettingsError for wrong syntax, an unknown function or a wrong number of arguments."""
     try:
-        tree = jmespath.compile(expression).parsed
+        tree: Node = jmespath.compile(expression).parsed
     except JMESPathError as error:
         raise SettingsError(f"not a JMESPath expression: {error}") from None
     _check_calls(tree)
-    return _Compiler(functions).compile(tree)
+    return tree
+
+
+def compile_path(expression: str, functions: RecordFunctions) -> Callable[[Any], Any]:
+    """The path raises InputError for a value that one of its operations cannot take."""
+    code = Code(functions, "value")
+    code.line(f"return {code.evaluate(parse_path(expression), 'value')}")
+    return code.function()
+
+
+def _flattened(elements: Any) -> Any:
+    if type(elements) is not list:
+        return None
+    if list not in map(type, elements):
+        return elements
+    return [inner for each in elements for inner in (each if type(each) is list else [each])]
 
 
 def _check_calls(node: Node) -> None:
@@ -112,109 +67,159 @@ def _check_calls(node: Node) -> None:
             _check_calls(child)
 
 
-class _Compiler:
-    def __init__(self, functions: RecordFunctions) -> None:
+class Code:
+    """The source of one function, written a line at a time. Values are passed as the names that hold them."""
+
+    def __init__(self, functions: RecordFunctions, parameters: str) -> None:
         self._functions = functions
         self._interpreter = TreeInterpreter(jmespath.Options(custom_functions=functions))
+        self._lines = [f"def compiled({parameters}):"]
+        self._constants: dict[str, Any] = {}
+        self._numbers = count()
+        self._booleans: set[str] = set()
+        # For each open block, the names of what it has computed, so that nothing is computed twice.
+        self._computed: ChainMap[str, str] = ChainMap()
 
-    def compile(self, node: Node) -> Path:
-        def children() -> list[Path]:
-            return [self.compile(child) for child in node["children"]]
+    def function(self) -> Callable[..., Any]:
+        namespace = dict(self._constants)
+        exec(compile("\n".join(self._lines), "<event mapping>", "exec"), namespace)
+        function: Callable[..., Any] = namespace["compiled"]
+        return function
 
-        argument = node.get("value")
-        match node["type"]:
+    def line(self, statement: str) -> None:
+        self._lines.append("    " * len(self._computed.maps) + statement)
+
+    @contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        self.line(f"{header}:")
+        self._computed = self._computed.new_child()
+        yield
+        self._computed = self._computed.parents
+
+    def constant(self, value: object) -> str:
+        self._constants[name := f"constant_{next(self._numbers)}"] = value
+        return name
+
+    def truth(self, name: str) -> str:
+        """A condition for JMESPath's truth, which is Python's except that zero is true."""
+        if name in self._booleans:
+            return name
+        return f"({name} or {name} is not None and {name} is not False and {name} == 0)"
+
+    def evaluate(self, node: Node, subject: str) -> str:
+        """Write the statements that apply an expression to `subject`, and give the name of the result."""
+        key = f"{subject} {node!r}"
+        if key not in self._computed:
+            too_deep = len(self._computed.maps) > _DEEPEST_BLOCK
+            name = self._assign(self._interpreted(node, subject)) if too_deep else self._write(node, subject)
+            self._computed[key] = name
+        return self._computed[key]
+
+    def _write(self, node: Node, subject: str) -> str:
+        kind, argument, children = node["type"], node.get("value"), node["children"]
+        match kind:
             case "field":
-                return lambda value: value.get(argument) if type(value) is dict else None
-            case "literal":
-                return lambda value: argument
-            case "current" | "identity":
-                return lambda value: value
-            case "subexpression" | "index_expression" | "pipe":
-                return _chain(*children())
-            case "flatten":
-                return _flatten(*children())
-            case "projection" | "filter_projection":
-                return _projection(*children())
-            case "or_expression":
-                left, right = children()
-                return lambda value: found if (found := left(value)) or is_true(found) else right(value)
-            case "and_expression":
-                left, right = children()
-                return lambda value: right(value) if (found := left(value)) or is_true(found) else found
-            case "not_expression":
-                [operand] = children()
-                return lambda value: not is_true(operand(value))
-            case "comparator" if argument in ("eq", "ne") and node["children"][1]["type"] == "literal":
-                return _equality(children()[0], node["children"][1]["value"], wanted=argument == "eq")
-            case "multi_select_list":
-                parts, names = (
-                    children(),
-                    [child["value"] for child in node["children"] if child["type"] == "field"],
+                return self._assign(f"{self._fields(subject)}.get({self.constant(argument)})")
+            case "index":
+                at, least = self.constant(argument), self.constant(max(node["value"], ~node["value"]))
+                return self._assign(
+                    f"{subject}[{at}] if type({subject}) is list and len({subject}) > {least} else None"
                 )
-                return _list_of(parts, names if len(names) == len(parts) else [])
-            case "multi_select_dict":
-                pairs = [(pair["value"], self.compile(pair["children"][0])) for pair in node["children"]]
-                return lambda value: None if value is None else {name: part(value) for name, part in pairs}
+            case "literal":
+                return self.constant(argument)
+            case "current" | "identity":
+                return subject
+            case "subexpression" | "index_expression" | "pipe":
+                for child in children:
+                    subject = self.evaluate(child, subject)
+                return subject
+            case "flatten":
+                return self._call(_flattened, children, subject)
+            case "projection" | "filter_projection":
+                return self._projection(subject, *children)
+            case "or_expression" | "and_expression":
+                return self._short_circuit(subject, "not " * (kind == "or_expression"), *children)
+            case "not_expression":
+                return self._assign(f"not {self.truth(self.evaluate(children[0], subject))}", boolean=True)
+            case "comparator" if children[1]["type"] == "literal":
+                return self._comparison(node, subject)
+            case "multi_select_list" | "multi_select_dict":
+                return self._selection(node, subject)
             case "function_expression" if argument not in Functions.FUNCTION_TABLE:
-                return _call(getattr(self._functions, f"_func_{argument}"), *children())
+                return self._call(getattr(self._functions, f"_func_{argument}"), children, subject)
             case "function_expression":
-                call, parts = partial(in_library, self._functions.call_function, argument), children()
-                return lambda value: call([part(value) for part in parts])
-            case _:
-                return partial(in_library, self._interpreter.visit, node)
+                call = partial(in_library, self._functions.call_function, argument)
+                return self._call(lambda *values: call(values), children, subject)
+        return self._assign(self._interpreted(node, subject))
 
+    def _assign(self, expression: str, boolean: bool = False) -> str:
+        self.line(f"{(name := f'value_{next(self._numbers)}')} = {expression}")
+        if boolean:
+            self._booleans.add(name)
+        return name
 
-def _call(function: Method, *parts: Path) -> Path:
-    match parts:
-        case [only]:
-            return lambda value: function(only(value))
-        case [first, second]:
-            return lambda value: function(first(value), second(value))
-    return lambda value: function(*[part(value) for part in parts])
+    def _interpreted(self, node: Node, subject: str) -> str:
+        return f"{self.constant(partial(in_library, self._interpreter.visit, node))}({subject})"
 
+    def _fields(self, subject: str) -> str:
+        """The subject if it is an object, and otherwise an empty one."""
+        if subject not in self._computed:
+            self._computed[subject] = self._assign(
+                f"{subject} if type({subject}) is dict else {self.constant({})}"
+            )
+        return self._computed[subject]
 
-def _chain(first: Path, *others: Path) -> Path:
-    if not others:
-        return first
-    rest = _chain(*others)
-    return lambda value: rest(first(value))
+    def _call(self, function: Callable[..., Any], arguments: list[Node], subject: str) -> str:
+        values = [self.evaluate(argument, subject) for argument in arguments]
+        return self._assign(f"{self.constant(function)}({', '.join(values)})")
 
+    def _projection(self, subject: str, source: Node, part: Node, condition: Node | None = None) -> str:
+        elements, result, element = (
+            self.evaluate(source, subject),
+            self._assign("None"),
+            f"each_{next(self._numbers)}",
+        )
+        with self.block(f"if type({elements}) is list"):
+            self.line(f"{result} = []")
+            with self.block(f"for {element} in {elements}"):
+                if condition is not None:
+                    self.line(f"if not {self.truth(self.evaluate(condition, element))}: continue")
+                found = self.evaluate(part, element)
+                self.line(f"if {found} is not None: {result}.append({found})")
+        return result
 
-def _flatten(source: Path) -> Path:
-    def flatten(value: Any) -> Any:
-        elements = source(value)
-        if type(elements) is not list:
-            return None
-        if list not in map(type, elements):
-            return elements
-        return [inner for each in elements for inner in (each if type(each) is list else [each])]
+    def _short_circuit(self, subject: str, negation: str, left: Node, right: Node) -> str:
+        first = self.evaluate(left, subject)
+        result = self._assign(first)
+        with self.block(f"if {negation}{self.truth(first)}"):
+            second = self.evaluate(right, subject)
+            self.line(f"{result} = {second}")
+        if {first, second} <= self._booleans:
+            self._booleans.add(result)
+        return result
 
-    return flatten
+    def _comparison(self, node: Node, subject: str) -> str:
+        left, right = (self.evaluate(child, subject) for child in node["children"])
+        operator, literal = node["value"], node["children"][1]["value"]
+        if operator in _ORDERINGS:
+            are_numbers = f"type({left}) in (int, float) and type({right}) in (int, float)"
+            otherwise = self._interpreted(node, subject)
+            return self._assign(f"{left} {_ORDERINGS[operator]} {right} if {are_numbers} else {otherwise}")
+        equal = f"{left} is None" if literal is None else f"{left} == {right}"
+        if isinstance(literal, int | float):  # In Python, unlike JSON, true equals 1 and false equals 0.
+            equal += f" and (type({left}) is bool) is {type(literal) is bool}"
+        return self._assign(equal if operator == "eq" else f"not ({equal})", boolean=True)
 
-
-def _projection(source: Path, part: Path, condition: Path | None = None) -> Path:
-    def project(value: Any) -> Any:
-        elements = source(value)
-        if type(elements) is not list:
-            return None
-        if condition is not None:
-            elements = [each for each in elements if (found := condition(each)) or is_true(found)]
-        return [found for each in elements if (found := part(each)) is not None]
-
-    return project
-
-
-def _list_of(parts: list[Path], field_names: list[str]) -> Path:
-    """`field_names` is given where every part is a plain field, as in the path of an item's categories."""
-
-    def select(value: Any) -> Any:
-        if field_names and type(value) is dict:
-            return list(map(value.get, field_names))
-        return None if value is None else [part(value) for part in parts]
-
-    return select
-
-
-def _equality(left: Path, literal: Any, wanted: bool) -> Path:
-    is_bool = type(literal) is bool  # In Python, unlike JSON, true equals 1 and false equals 0.
-    return lambda value: ((found := left(value)) == literal and (type(found) is bool) is is_bool) is wanted
+    def _selection(self, node: Node, subject: str) -> str:
+        result = self._assign("None")
+        with self.block(f"if {subject} is not None"):
+            if node["type"] == "multi_select_list":
+                values = [self.evaluate(child, subject) for child in node["children"]]
+                self.line(f"{result} = [{', '.join(values)}]")
+            else:
+                pairs = [
+                    f"{self.constant(pair['value'])}: {self.evaluate(pair['children'][0], subject)}"
+                    for pair in node["children"]
+                ]
+                self.line(f"{result} = {{{', '.join(pairs)}}}")
+        return result

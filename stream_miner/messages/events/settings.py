@@ -1,8 +1,9 @@
 """The `[events]` table: which topics carry a pipeline's own events, and the path to each of their fields."""
 
+import json
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -18,14 +19,16 @@ from pydantic import (
 )
 
 from stream_miner.errors import SettingsError
-from stream_miner.messages.events.paths import RecordFunctions, compile_path
+from stream_miner.messages.events.paths import parse_path
 
 Format = Literal["json", "avro", "protobuf", "json-schema"]
 
+LABEL_PATH = "labels."  # Begins the name of the setting that holds a label's path.
+
 
 @cache
-def presets() -> dict[str, dict[str, dict[str, str]]]:
-    """The paths of each preset, under "baskets" or "taxonomy"."""
+def presets() -> dict[str, dict[str, Any]]:
+    """The paths of each preset, under "baskets" or "taxonomy", and where it looks for "labels"."""
     return tomllib.loads(files(__package__).joinpath("presets.toml").read_text(encoding="utf-8"))
 
 
@@ -33,7 +36,7 @@ def _checked_path(expression: Any) -> Any:
     if isinstance(expression, bool) or expression in ("true", "false"):
         return f"`{str(expression).lower()}`"  # Bare, JMESPath would look for a field of that name.
     if isinstance(expression, str) and expression:
-        compile_path(expression, RecordFunctions())
+        parse_path(expression)
     return expression
 
 
@@ -68,7 +71,9 @@ class Source(_Table):
 
     def expressions(self) -> dict[str, str]:
         """The paths in force, by the name of their setting."""
-        own = self.model_dump(exclude={"topics", "preset", "format", "key_format"}, exclude_none=True)
+        own = self.model_dump(
+            exclude={"topics", "preset", "format", "key_format", "labels"}, exclude_none=True
+        )
         inherited = presets()[self.kind][self.preset] if self.preset else {}
         return {name: expression for name, expression in (inherited | own).items() if expression}
 
@@ -88,6 +93,22 @@ class BasketSource(Source):
     append: Expression = None
     deleted: Expression = None
     categories: Expression = None
+    labels: dict[str, Expression] = {}
+
+    def expressions(self) -> dict[str, str]:
+        return super().expressions() | {LABEL_PATH + name: path for name, path in self.labels.items() if path}
+
+    def is_native(self) -> bool:
+        return super().is_native() and "" not in self.labels.values()
+
+    def default_label_paths(self, labels: Sequence[str]) -> dict[str, str]:
+        """For those without a path of their own: the field of their name, where the preset has it."""
+        template = presets()["labels"].get(self.preset or "", "{field}")
+        quoted = {name: json.dumps(name) for name in labels if self.labels.get(name) is None}
+        return {
+            LABEL_PATH + name: template.format(field=field, text="`" + field.replace("`", "\\`") + "`")
+            for name, field in quoted.items()
+        }
 
     @model_validator(mode="after")
     def _has_the_id_it_needs(self) -> Self:
@@ -133,6 +154,14 @@ class EventSettings(_Table):
             if source.needs_registry() and self.registry is None:
                 raise SettingsError(f"the format of `{name}` needs `events.registry.url`")
         return self
+
+    def check_labels(self, labels: Sequence[str]) -> None:
+        """Raises SettingsError if a source has a path for a label that `mining.labels` does not name."""
+        for name, source in self.baskets.items():
+            for label in sorted(source.labels.keys() - set(labels)):
+                raise SettingsError(
+                    f"`events.baskets.{name}.labels.{label}` needs {label!r} in `mining.labels`"
+                )
 
     def basket_topics(self, transactions_topic: str) -> list[str]:
         return _topics(self.baskets, transactions_topic)
