@@ -21,11 +21,17 @@ test: lint kafka java
 	$(PYTEST)
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest $(BOUNDS_TESTS) -k "not long"
 
-lint: .venv/.dev
+lint: .venv/.dev node_modules/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/biome ci --error-on-warnings
+
+# The page's linter and its check of accessibility. package.json pins both.
+node_modules/.installed: package.json
+	npm install --no-package-lock --no-audit --no-fund --silent
+	touch $@
 
 # Fetched beforehand, so that a slow download uses up no test's time limit.
 kafka: .venv/.dev
@@ -34,7 +40,7 @@ kafka: .venv/.dev
 java: .venv/.dev
 	$(BIN)/python -m stream_miner.local.java --quiet -f clients/java/pom.xml verify
 
-integration: kafka lowest
+integration: kafka lowest node_modules/.installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/integration
 
 lowest: $(LOWEST)/.installed

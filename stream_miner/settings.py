@@ -187,6 +187,11 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _labels_are_named(self) -> Self:
+        self.events.check_labels(self.mining.labels)
+        return self
+
+    @model_validator(mode="after")
     def _topics_differ(self) -> Self:
         kafka = self.kafka
         named = {f"kafka.{setting}": topic for setting, topic in kafka if setting.endswith("_topic")}
