@@ -20,7 +20,7 @@ from stream_miner.mining.batch import Batch
 __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Record"]
 
 # In chunks of this size Python reuses the memory of the messages, which saves a third of the time.
-_RECORDS_AT_ONCE = 5_000
+_RECORDS_AT_ONCE = 2_000
 
 
 class _TopicReader(NamedTuple):
@@ -55,7 +55,6 @@ class Decoder:
         self, events: EventSettings, transactions_topic: str, taxonomy_topic: str, labels: Sequence[str] = ()
     ) -> None:
         """Raises SettingsError where the sources cannot be read as they are set."""
-        events.check_labels(labels)
         self.basket_topics = events.basket_topics(transactions_topic)
         self.taxonomy_topics = events.taxonomy_topics(taxonomy_topic)
         self.append_topics = events.append_topics(transactions_topic)

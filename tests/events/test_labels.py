@@ -3,6 +3,7 @@
 import pytest
 
 from stream_miner.errors import SettingsError
+from stream_miner.messages.decoding import EventSettings
 from tests.events.records import NOW_MS, decode, decoder_of, records_of
 from tests.events.samples import WHEN, ga4, ga4_item, ga4_purchase, ga4_row, segment, shopify
 
@@ -78,4 +79,4 @@ def test_a_path_that_finds_nothing_is_reported():
 
 def test_a_path_for_a_label_that_is_not_named_stops_the_start():
     with pytest.raises(SettingsError, match=r"labels\.store` needs 'store' in `mining\.labels`"):
-        decoder_of(["channel"], baskets={"orders": {"labels": {"store": "shop"}}})
+        EventSettings(baskets={"orders": {"labels": {"store": "shop"}}}).check_labels(["channel"])

@@ -24,6 +24,11 @@ SHAPES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def small_segments(monkeypatch):
+    monkeypatch.setattr("stream_miner.mining.history.history._MIN_WINDOW_ROWS", 16)
+
+
 def labels_of(miner):
     return [labels for _, labels in times_and_labels(miner.engine)]
 

@@ -3,7 +3,7 @@
 The outcome is that of taking each message alone, so it never depends on how the messages are batched.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -84,6 +84,15 @@ def apply_messages(
             labels = {name: codes[beginnings] for name, codes in labels.items()}
     added = Baskets(rows, both.ids, times, labels)
     return Outcome(removed, added if live.all() else added.take(np.flatnonzero(live)), progress)
+
+
+def apply_new_baskets(arriving: Baskets, progress: Progress) -> tuple[Baskets, Progress]:
+    """What `apply_messages` gives where there is no window, and each message begins a basket."""
+    times, newest = arriving.times, max(progress.newest, int(arriving.times.max()))
+    if newest != NO_TIME and (missing := times == NO_TIME).any():
+        so_far = np.maximum.accumulate(times).clip(min=progress.newest)
+        arriving = replace(arriving, times=np.where(missing, so_far, times))
+    return arriving, progress._replace(newest=newest, baskets_seen=progress.baskets_seen + len(times))
 
 
 def _beginnings(extends: Array) -> Array:

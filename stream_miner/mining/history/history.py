@@ -15,7 +15,13 @@ from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.text_table import hashes
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.history.corrections import Progress, Stored, Window, apply_messages
+from stream_miner.mining.history.corrections import (
+    Progress,
+    Stored,
+    Window,
+    apply_messages,
+    apply_new_baskets,
+)
 from stream_miner.mining.history.id_index import IdIndex
 from stream_miner.mining.history.labels import Labels, LabelValues
 from stream_miner.mining.history.revisions import Revisions
@@ -24,7 +30,7 @@ from stream_miner.mining.history.segment_lists import live_at, locate, oldest, t
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
 _SEGMENTS_PER_WINDOW = 16  # a window frees memory a segment at a time
-_MIN_WINDOW_ROWS = 256
+_MIN_WINDOW_ROWS = 8_192  # each scan pays for each segment
 _EXPIRED_AT_ONCE = 1 << 20  # bounds the memory that narrowing a count window takes
 _NONE_NAMED = Baskets.blank(0), np.empty(0, np.int64)
 
@@ -131,10 +137,16 @@ class History:
         self.labels.check_room(batch.labels)
         batch = self.revisions.without_stale(batch, self.progress.newest)
         codes = None if coded else self._vocabulary.table.codes(batch.names)
+        only_begins = self._only_begins_baskets(batch)
         for first in range(0, len(batch), MAX_ROWS):
             part = batch.slice(first, first + MAX_ROWS)
             rows = part.rows if codes is None else part.rows.mapped(codes)
-            self._apply(Baskets(rows, part.ids, part.times, self.labels.encode(part.labels)), part.actions)
+            arriving = Baskets(rows, part.ids, part.times, self.labels.encode(part.labels))
+            if only_begins:
+                added, self.progress = apply_new_baskets(arriving, self.progress)
+                self._store(added)
+            else:
+                self._apply(arriving, part.actions)
         self.labels.forget_unused()
 
     def items_in_use(self) -> Array:
@@ -154,6 +166,17 @@ class History:
         self.segments, self._vocabulary, self.needs_purge = purged, vocabulary, False
         if codes is not None:
             self.restart_marks()
+
+    def _only_begins_baskets(self, batch: Batch) -> bool:
+        """Whether no message can touch another basket. With ids, that is known only of the first batch."""
+        if self.window or batch.actions.any():
+            return False
+        if not len(batch.ids.values):
+            return True
+        if self.segments or self._ids is not None:  # otherwise the index is built when it is first needed
+            return False
+        hashed = np.sort(hashes(batch.ids))
+        return bool((hashed[1:] != hashed[:-1]).all())
 
     def _apply(self, arriving: Baskets, actions: Array) -> None:
         index, named, live = None, _NONE_NAMED, len(self)
