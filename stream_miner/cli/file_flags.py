@@ -1,6 +1,6 @@
 """The options that say how to read files, shared by `mine`, `send` and `tune`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,25 +12,31 @@ from stream_miner.files.file_options import Layout
 if TYPE_CHECKING:
     from stream_miner.files.category_ids import Deployed
 
-BASKETS_HELP = "JSON Lines, CSV, FIMI text or Parquet, gzipped or not; - is standard input."
+BASKETS_HELP = "JSON, CSV, a workbook, Parquet, ARFF or FIMI text, gzipped or not; - is standard input."
 
 _flag = partial(flag, "Reading baskets")
 _taxonomy_flag = partial(flag, "Reading a taxonomy")
+_LAYOUTS = "rows, numbered-rows, lines, one-hot, attributes, fimi or jsonl, where it cannot be told."
 
 
 @dataclass(frozen=True)
 class BasketFlags:
-    basket_column: Annotated[str | None, _flag("NAME", "The column of basket ids.")] = None
-    item_column: Annotated[str | None, _flag("NAME", "The column of items, or of lists of them.")] = None
+    basket_column: Annotated[
+        list[str] | None, _flag("NAME", "The column of basket ids, or its position. Several make one key.")
+    ] = None
+    item_column: Annotated[
+        list[str] | None, _flag("NAME", "The column of items, or of lists of them. Repeatable.")
+    ] = None
     time_column: Annotated[str | None, _flag("NAME", "The column of times.")] = None
     time_format: Annotated[str | None, _flag("FORMAT", "As for strptime: '%d/%m/%Y', or 'epoch'.")] = None
     drop: Annotated[list[str] | None, _flag("COLUMN=TEXT", "Drop such lines; * is any text. Repeatable.")] = (
         None
     )
-    layout: Annotated[
-        Layout | None,
-        _flag("LAYOUT", "jsonl, rows, numbered-rows, lines, one-hot or fimi, where it cannot be told."),
+    layout: Annotated[Layout | None, _flag("LAYOUT", _LAYOUTS)] = None
+    header: Annotated[
+        bool | None, _flag(None, "Whether the first row names the columns.", "--header/--no-header")
     ] = None
+    sheet: Annotated[str | None, _flag("NAME", "The sheet of a workbook.")] = None
     delimiter: Annotated[str | None, _flag("CHARACTER", "What separates cells, or 'tab'.")] = None
     item_separator: Annotated[str | None, _flag("TEXT", "What separates items within a cell.")] = None
     skip_lines: Annotated[int, _flag("N", "Skip the first lines.")] = 0
@@ -43,17 +49,25 @@ class TaxonomyFlags:
         Path | None, _taxonomy_flag("FILE", "Edges (child,parent), paths, or a column per level.")
     ] = None
     levels: Annotated[
-        str | None, _taxonomy_flag("TOP,...,ITEM", "The columns that are levels, top first.")
+        str | None, _taxonomy_flag("TOP,...,ITEM", "The columns that are levels or paths, top first.")
     ] = None
+    edges: Annotated[str | None, _taxonomy_flag("CHILD,PARENT", "The columns of the edges.")] = None
+    category_separator: Annotated[
+        str | None, _taxonomy_flag("TEXT", "What separates a product's categories within a cell.")
+    ] = None
+    taxonomy_names: Annotated[
+        list[Path] | None, _taxonomy_flag("FILE", "Display names by id, as aisle_id,aisle. Repeatable.")
+    ] = None
+    taxonomy_sheet: Annotated[str | None, _taxonomy_flag("NAME", "The sheet of a workbook.")] = None
     taxonomy_encoding: Annotated[str | None, _taxonomy_flag("NAME", "If not UTF-8.")] = None
 
     def read(self, deployed: "Deployed" = tuple) -> list[dict[str, Any]]:
         """The file's changes; none without a file."""
         if self.taxonomy is None:
             if self != TaxonomyFlags():
-                raise InputError("--levels and --taxonomy-encoding need --taxonomy FILE.")
+                raise InputError("The options for reading a taxonomy need --taxonomy FILE.")
             return []
         from stream_miner.files.taxonomy_files import read_taxonomy
 
-        levels = self.levels.split(",") if self.levels else None
-        return read_taxonomy(self.taxonomy, levels, self.taxonomy_encoding, deployed)
+        options = asdict(self)
+        return read_taxonomy(options.pop("taxonomy"), deployed, **options)

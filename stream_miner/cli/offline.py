@@ -1,4 +1,4 @@
-"""Reading and mining a file in this process, with progress shown."""
+"""Reading and mining a file in this process, with progress shown and what was read said."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,14 +6,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from stream_miner.cli.compiling import say_when_compiling
 from stream_miner.cli.file_flags import BasketFlags, TaxonomyFlags
-from stream_miner.cli.terminal import progress, say
+from stream_miner.cli.terminal import counted, progress, say
 from stream_miner.errors import InputError, SettingsError
 from stream_miner.files.basket_files import read_baskets
-from stream_miner.files.taxonomy_files import is_outline
+from stream_miner.files.cells import excerpt
+from stream_miner.files.notes import Notes, missing_items_warning
 from stream_miner.messages.baskets import settle_times
 from stream_miner.miner import Miner
-from stream_miner.mining.batch import Batch
+from stream_miner.mining.batch import NO_TIME, Batch
+from stream_miner.mining.columns.text_table import TextTable
+from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.rules.diagnosis import node_references, unmatched_settings
 
 Changes = Sequence[dict[str, Any]]
@@ -27,23 +33,24 @@ def loaded_miner(
     needs_times: bool = False,
 ) -> Miner:
     """A miner that holds a file's baskets, under another's taxonomy."""
-    changes = taxonomy.read()
+    changes, notes = taxonomy.read(), Notes()
     miner = new_miner(settings, changes)
-    needs_times = needs_times or miner.engine.mining.window_seconds is not None
-    add_checked(miner, checked_batches(path, flags, changes, needs_times))
+    mining = miner.engine.mining
+    needs_times = needs_times or mining.window_seconds is not None
+    add_checked(miner, checked_batches(path, flags, changes, needs_times, mining.labels, notes))
+    if notes.names:
+        miner.change(notes.name_changes)
+    if mining.window_baskets and not notes.has_times and miner.engine.baskets_seen > mining.window_baskets:
+        say(
+            "Without times, the window is the file's last baskets. --time-column names a table's times.",
+            "yellow",
+        )
     return miner
 
 
 def new_miner(settings: dict[str, Any], changes: Changes) -> Miner:
-    """A miner with a file's taxonomy. Edges load many times faster than changes, so those go first."""
-    miner = Miner(**settings)
-    if is_outline(changes):
-        miner.engine.add_edges(
-            [(each["id"], parent) for each in changes for parent in each.get("parent", ())]
-        )
-        changes = [each for each in changes if "name" in each or not each.get("parent")]
-    miner.change(changes)
-    return miner
+    say_when_compiling()
+    return Miner(changes, **settings)
 
 
 def add_checked(miner: Miner, batches: Iterable[Batch]) -> None:
@@ -58,24 +65,36 @@ def add_checked(miner: Miner, batches: Iterable[Batch]) -> None:
         raise SettingsError(" ".join(sentences))
 
 
-def checked_batches(path: Path, flags: BasketFlags, changes: Changes, needs_times: bool) -> Iterator[Batch]:
-    """The file's baskets, with times as the service would take them. Warns if `changes` name no item."""
-    read = 0
+def checked_batches(
+    path: Path,
+    flags: BasketFlags,
+    changes: Changes,
+    needs_times: bool,
+    labels: Sequence[str] = (),
+    notes: Notes | None = None,
+) -> Iterator[Batch]:
+    """The file's baskets, with times as the service would take them. At the end it says what was read."""
+    say_when_compiling()
+    notes, items = notes or Notes(), TextTable()
+    read, baskets, first = 0, 0, list[str]()
     with progress(f"Reading {path.name}") as update:
-        for batch in read_baskets(path, update, **asdict(flags)):
+        for batch in read_baskets(path, notes, update, labels=labels, **asdict(flags)):
             try:
                 settle_times(batch, time.time_ns() // 1_000_000, needs_times)
             except InputError as error:
                 counting = f" counting on from basket {read:,}," if read else ""
                 remedy = " Name a table's times with --time-column." * (needs_times and not flags.time_column)
                 raise InputError(f"{path}:{counting} {error}.{remedy}") from None
-            if changes and not read:
-                _warn_if_unrelated(batch.names.tolist(), changes)
-            read += len(batch)
+            filled = np.flatnonzero(batch.rows.lengths)
+            if len(filled) and not first:
+                first = [notes.names.get(item, item) for item in batch.take(filled[:1]).item_lists()[0]]
+            read, baskets = read + len(batch), baskets + len(filled)
+            notes.has_times |= bool((batch.times != NO_TIME).any())
+            items.codes(batch.names)
             yield batch
-
-
-def _warn_if_unrelated(items: Sequence[str], changes: Iterable[dict[str, Any]]) -> None:
-    nodes = {str(node) for change in changes for node in (change["id"], *(change.get("children") or ()))}
-    if items and nodes.isdisjoint(items):
-        say(f"The taxonomy file names no item of the first baskets, such as {items[0]!r}.", "yellow")
+    content = f"{counted(baskets, 'basket')} of {counted(len(items), 'item')}"
+    example = f" The first: {excerpt(list(dict.fromkeys(first)), 6)}" if first else ""
+    say(f"Read {path.name} as {notes.layout}: {content}.{example}")
+    nodes = Texts.of([node for change in changes for node in (change["id"], *(change.get("children") or ()))])
+    for warning in filter(None, [*notes.warnings, missing_items_warning(items.texts(), nodes)]):
+        say(f"Warning: {warning}", "yellow")

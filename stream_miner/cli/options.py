@@ -2,12 +2,14 @@
 
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 ConfigOption = Annotated[
     Path | None,
@@ -19,6 +21,18 @@ YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
     """An option in a panel of the help. Its text gives the default, which a config file may change."""
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+class StrictCommand(TyperCommand):
+    """Refuses an option with one value that is given twice. Click would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not option.multiple:
+                typer.echo(f"Error: {option.opts[0]} is given {times} times, but takes one value.", err=True)
+                raise typer.Exit(1)
+        return super().parse_args(ctx, args)
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

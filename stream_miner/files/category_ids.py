@@ -28,7 +28,7 @@ def assign_ids(outline: Outline, deployed: Deployed) -> dict[Key, str]:
     taken = set(ids.values())
     ids |= {path: path[-1] for path in outline.maybe_products if path not in ids and path[-1] not in taken}
     taken.update(ids.values(), (node.id for node in nodes))
-    for path in paths:
+    for path in sorted(paths, key=lambda path: (len(path), path)):  # So the file's order changes no id.
         if path not in ids:
             ids[path] = next(text for text in possible_ids(path) if text not in taken)
             taken.add(ids[path])

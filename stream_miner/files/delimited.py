@@ -1,20 +1,22 @@
-"""Delimited text as rows of cells: which separator it uses, and where its header is."""
+"""Delimited text as rows of cells, and columns by name or position."""
 
 import csv
+import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
 
 from stream_miner.errors import InputError
+from stream_miner.files.cells import Row, are_lists, excerpt
+from stream_miner.files.file_options import ChoiceError
 from stream_miner.files.sources import Source
-
-Row = list[str]
 
 HEAD_ROWS = 1000
 TITLE_ROWS = 30
-_HEAD_CHARACTERS = 4_000_000
-_CHUNK_CELLS = 200_000
+BLOCK_CHARACTERS = 4_000_000
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_NO_DELIMITER = "\x1f"
 _EXCEL_HINT = re.compile(r"sep=(.)\s*")
 
 
@@ -23,112 +25,129 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
+def is_position(name: str) -> bool:
+    return bool(re.fullmatch(r"[1-9]\d{0,5}", name))
+
+
 def find_column(header: Sequence[str], name: str) -> int:
+    """The column of this name, or else at this position, counted from 1."""
     found = [index for index, cell in enumerate(header) if cell == name] or [
         index for index, cell in enumerate(header) if plain_name(cell) == plain_name(name)
     ]
+    if not found and is_position(name) and int(name) <= len(header):
+        return int(name) - 1
     if len(found) != 1:
         cause = "more than one column is" if found else "no column is"
         raise InputError(f"{cause} called {name!r}. The columns are {excerpt(header)}.")
     return found[0]
 
 
-def excerpt(cells: Sequence[str], limit: int = 12) -> str:
-    """Some cells, for a message."""
-    return ", ".join(repr(cell[:40]) for cell in cells[:limit]) + (", ..." if len(cells) > limit else "")
+def find_named(header: Row, names: Sequence[str]) -> int | None:
+    """The column of the first of these plain names that the header has."""
+    plain = list(map(plain_name, header))
+    return next((plain.index(name) for name in names if name and name in plain), None)
 
 
-def trimmed(row: Row) -> Row:
-    """The cells without spaces around them, and without the empty ones at the end."""
-    cells = list(map(str.strip, row))
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def header_with(head: list[Row], names: Sequence[str]) -> int:
+    """The first row that has these names, below whatever title the file has."""
+    wanted = set(map(plain_name, names))
+    shared = [len(wanted.intersection(map(plain_name, row))) for row in head[:TITLE_ROWS]]
+    best = max(range(len(shared)), key=lambda index: (shared[index], any(shared) or len(head[index])))
+    for name in names:
+        find_column(head[best], name)
+    return best
+
+
+def trimmed(row: Row, blanks: frozenset[str] = frozenset()) -> Row:
+    """Without the cells at the end that are empty, or among `blanks`."""
+    end = len(row)
+    while end and (not row[end - 1] or row[end - 1] in blanks):
+        end -= 1
+    return row[:end]
 
 
 class Delimited:
-    """`head` holds the first rows, trimmed. Empty rows are kept, so that rows can be numbered."""
+    """`head` holds the first rows, without spaces around cells. Empty rows are kept, to keep the count."""
+
+    names = None  # Unlike a frame, text does not say whether it has a header.
 
     def __init__(self, source: Source, delimiter: str | None = None) -> None:
         self.source = source
         with source.text() as text:
-            self.head_lines = text.readlines(_HEAD_CHARACTERS)[:HEAD_ROWS]
-        hint = _EXCEL_HINT.fullmatch(self.head_lines[0]) if self.head_lines else None
-        if hint:
+            self.head_lines = text.readlines(BLOCK_CHARACTERS // 4)[:HEAD_ROWS]
+        if hint := _EXCEL_HINT.fullmatch("".join(self.head_lines[:1])):
             source.skip_lines += 1
             del self.head_lines[0]
-        delimiter = delimiter or (hint[1] if hint else self._find_delimiter())
+        delimiter = delimiter or source.delimiter or (hint[1] if hint else self._find_delimiter())
         self.delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
-        if len(self.delimiter) != 1:
+        if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
             raise InputError(f"--delimiter must be one character or 'tab', not {delimiter!r}.")
-        self.head = list(map(trimmed, self._split_head(self.delimiter)))
+        self.raw_head: list[Row] = list(self._reader(self.head_lines, self.delimiter))
+        rows = ([cell.strip() for cell in row] for row in self.raw_head)
+        self.head = [row if any(row) else [] for row in rows]
+        if not any(self.head):
+            raise InputError("the file is empty.")
 
-    def find_header(self, is_header: Callable[[Row], bool]) -> int | None:
-        """The first row that passes, below whatever title the file has."""
-        return next((index for index, row in enumerate(self.head[:TITLE_ROWS]) if is_header(row)), None)
+    def chunks(
+        self, first: int, width: int = 0, shortcut: Callable[[str, int], Any] = lambda *_: None
+    ) -> Iterator[Any]:
+        """Lists of the rows from index `first` on, filled up to `width`, which none may then exceed.
 
-    def header_with(self, names: Sequence[str]) -> int:
-        wanted = set(map(plain_name, names))
-        header = self.find_header(lambda row: wanted <= set(map(plain_name, row)))
-        if header is None:
-            likeliest = max(self.head[:TITLE_ROWS], key=len, default=[])
-            missing = [name for name in names if plain_name(name) not in map(plain_name, likeliest)]
-            raise InputError(f"no column is called {excerpt(missing)}. The header has {excerpt(likeliest)}.")
-        return header
-
-    def chunks(self, first: int) -> Iterator[tuple[int, list[Row]]]:
-        """The rows from index `first` on, untrimmed, some at a time, with the number of the first of each."""
-        size = 1 + _CHUNK_CELLS // max([1, *map(len, self.head)])
-        number = self.source.skip_lines + first + 1
-        with self.source.text() as text:
-            # Strict, or a stray quote would silently swallow the lines after it.
-            reader = csv.reader(text, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-            rows = islice(reader, first, None)
-            try:
-                while chunk := list(islice(rows, size)):
-                    yield number, chunk
-                    number += len(chunk)
-            except csv.Error as error:
-                line = self.source.skip_lines + reader.line_num
-                raise InputError(f"a quote is unclosed or misplaced, up to line {line} ({error}).") from None
-
-    def records(self, header: int) -> Iterator[tuple[int, list[Row]]]:
-        """As `chunks`, for the rows below a header, each filled up to its width.
-
-        The header comes as an empty row, also where files that were joined end to end repeat it.
+        `shortcut` takes a block of text and its number of lines. What it makes of them replaces their rows.
         """
-        width, names = len(self.head[header]), None
-        for number, rows in self.chunks(header):
-            names = names or rows[0].copy()
-            rows = [[""] * width if row == names else row for row in rows]
-            if set(map(len, rows)) != {width}:
-                for index, row in enumerate(rows):
-                    if any(map(str.strip, row[width:])):
-                        raise InputError(
-                            f"row {number + index} has more cells than the header's {width}. "
-                            f"Put quotes around text that holds {self.delimiter!r}."
-                        )
-                    row[width:] = [""] * (width - len(row))
-            yield number, rows
+        with self.source.text() as text:
+            above = self._reader(text, self.delimiter)
+            list(islice(above, first))
+            line = self.source.skip_lines + above.line_num
+            while block := (text.read(BLOCK_CHARACTERS) + text.readline()).replace("\N{BOM}", ""):
+                lines = block.count("\n") + (block[-1] != "\n")
+                if (chunk := shortcut(block, lines)) is None:
+                    chunk, lines = self._rows(chain(io.StringIO(block), text), line, lines, width)
+                line += lines
+                yield from self.source.reporting([chunk])
 
-    def _split_head(self, delimiter: str) -> list[Row]:
-        return list(csv.reader(self.head_lines, delimiter=delimiter, skipinitialspace=True))
+    def _rows(self, text: Iterable[str], above: int, lines: int, width: int) -> tuple[list[Row], int]:
+        """The rows that begin in so many lines, and the lines that they took."""
+        # Strict, or a stray quote would silently swallow the lines after it.
+        reader, rows = self._reader(text, self.delimiter, strict=True), []
+        try:
+            for row in reader:
+                if width and len(row) != width:
+                    if any(map(str.strip, row[width:])):
+                        remedy = f"Put quotes around text that holds {self.delimiter!r}."
+                        raise InputError(f"line {above + reader.line_num} has over {width} cells. {remedy}")
+                    row[width:] = [""] * (width - len(row))
+                rows.append(row)
+                if reader.line_num >= lines:
+                    break
+        except csv.Error as error:
+            line = above + reader.line_num
+            raise InputError(f"a quote is unclosed or misplaced, up to line {line} ({error}).") from None
+        return rows, reader.line_num
+
+    @staticmethod
+    def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
     def _find_delimiter(self) -> str:
+        if are_lists([line.strip('" \n') for line in self.head_lines[len(self.head_lines) // 2 :]]):
+            return _NO_DELIMITER
         # csv.Sniffer needs rows of one width, which baskets are not, and it guesses where it cannot tell.
         widths = {
-            delimiter: [len(row) for row in self._split_head(delimiter) if len(row) > 1]
-            for delimiter in _DELIMITERS
-            if any(delimiter in line for line in self.head_lines)
+            delimiter: [len(row) for row in self._reader(self.head_lines, delimiter) if len(row) > 1]
+            for delimiter in filter("".join(self.head_lines).__contains__, _DELIMITERS)
         }
         most = max(map(len, widths.values()), default=0)
-        rivals = [delimiter for delimiter, split in widths.items() if 2 * len(split) > most]
-        if len(rivals) > 1:
-            # Decimal commas split nearly as many rows as a table's separator does, but not its header.
-            leaders = [delimiter for delimiter in rivals if len(widths[delimiter]) == most]
-            regular = [delimiter for delimiter in leaders if len(set(widths[delimiter][-most // 2 :])) == 1]
-            if len(regular) != 1:
-                choices = " or ".join(_DELIMITERS[delimiter] for delimiter in rivals)
-                raise InputError(f"the cells may be separated by {choices}. Say which with --delimiter.")
-            return regular[0]
-        return rivals[0] if rivals else ","
+        rivals = [delimiter for delimiter, split in widths.items() if 2 * len(split) > most] or [","]
+        if len(rivals) == 1:
+            return rivals[0]
+        # Decimal commas split nearly as many rows as a table's separator does, but not its header.
+        regular = [
+            each for each in rivals if len(widths[each]) == most and len(set(widths[each][-most // 2 :])) == 1
+        ]
+        if len(regular) != 1:
+            choices = {
+                f"it is {_DELIMITERS[each]}": {"delimiter": each.replace("\t", "tab")} for each in rivals
+            }
+            raise ChoiceError("it is not clear what separates the cells.", choices)
+        return regular[0]

@@ -1,218 +1,230 @@
-"""Detects a table's layout from its first rows. Where that is ambiguous, the error names the option."""
+"""Decides how a table is read. Unless it can mean only one thing, it is refused with the ways to read it."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from stream_miner.errors import InputError
-from stream_miner.files.delimited import TITLE_ROWS, Delimited, Row, excerpt, plain_name
-from stream_miner.files.file_options import Layout
-from stream_miner.mining.limits import MAX_ID_BYTES
-
-PRESENT = frozenset({"1", "1.0", "true", "t", "yes", "y", "x"})
-ABSENT = frozenset({"0", "0.0", "false", "f", "no", "n", "?", ""})
-FIMI_COMMENTS = ("#", "%", "@")
-
-_LETTER_FLAGS = ({"x"}, {"y", "n"}, {"t", "f", "?"})
-_WORD_FLAGS = (PRESENT | ABSENT).difference(*_LETTER_FLAGS)
-
-_COLUMN_NAME = re.compile(
-    r"(basket|bill|cart|customer|invoice|member|order|receipt|session|ticket|trans|transaction|txn?|user|visit"
-    r"|article|item|product|sku|stock)s?(code|description|id|key|name|no|num|number)?"
-    r"|t?id|date|description|price|qty|quantity|time|timestamp|ts"
+from stream_miner.files.cells import AMOUNT, DATE, Row, are_lists, excerpt, is_flag, packing, presence
+from stream_miner.files.delimited import (
+    TITLE_ROWS,
+    find_column,
+    header_with,
+    is_position,
+    plain_name,
+    trimmed,
 )
-_SOLE_COLUMN_NAME = re.compile(r"(basket|item|product|transaction)s?")
-_SLOT_NAME = re.compile(r"(column|item|product|v|)(\d{1,9})")
-_NUMBER_OR_DATE = re.compile(r"[-+]?\d[-\d.,/: TZ+]*")
-_TITLE = re.compile(r"^#|^```|: | 20\d\d\b|\b(baskets|data|export|orders|report|sales|transactions)\b", re.I)
-_FIMI_LINE = re.compile(r"\s*(\d+( +\d+)*\s*)?")
-_ROWS_REMEDY = "If each row is a basket, give --layout rows (with --skip-lines 1 below a header)."
+from stream_miner.files.file_options import ChoiceError, Choices, FileOptions, Layout
+from stream_miner.files.heads import (
+    BUYER,
+    ITEM,
+    ORDER,
+    Head,
+    begin_with_ids,
+    columns_of,
+    has_digit,
+    known_names,
+)
+
+
+class Table(Protocol):
+    @property
+    def names(self) -> Row | None:
+        """The columns' names, where the format has them. They are then also the first row of `head`."""
+
+    @property
+    def head(self) -> list[Row]: ...
 
 
 class Shape(NamedTuple):
     layout: Layout
-    start: int  # The header's row for a one-hot table, otherwise the first basket's.
+    start: int  # The first row of data.
+    header: Row  # The positions, where the table has none.
+    has_header: bool = True
+    padding: frozenset[str] = frozenset()
 
 
-def find_shape(table: Delimited) -> Shape:
-    head = table.head
-    if _is_fimi(table.head_lines):
-        return Shape("fimi", 0)
-    if all(len(row) <= 1 for row in head):
-        heading = table.find_header(any) or 0
-        is_heading = _SOLE_COLUMN_NAME.fullmatch(plain_name("".join(head[heading])))
-        return Shape(_layout_without_separators(table), heading + 1 if is_heading else 0)
-    if (header := one_hot_header(head)) is not None:
-        return Shape("one-hot", header)
-    if shape := _below_slot_names(head):
-        return shape
-    rows = list(filter(None, head))
-    _refuse_header(rows)
-    if (numbered := _first_numbered_row(head)) is not None:
-        return Shape("numbered-rows", numbered)
-    _refuse_title(table)
-    _refuse_ids(rows)
-    return Shape("rows", 0)
+def find_shape(table: Table, options: FileOptions) -> Shape:
+    layout = options.layout or ("lines" if options.item_column else None)
+    if layout == "lines" and not options.item_column:
+        raise InputError("--layout lines needs --basket-column NAME --item-column NAME.")
+    names = [name for name in options.columns if not is_position(name)]
+    at = 0 if table.names is not None else header_with(table.head, names) if names else None
+    if layout and at is not None:
+        return Shape(layout, at + 1, trimmed(table.head[at]) if table.names is None else table.names)
+    head, certain = Head(table.head), at is not None or options.header is not None
+    if at is None and options.header is not False:
+        at = head.find_header() if head.width > 1 else _heading(head)
+        at = head.top * (head.width > 1) if at is None and options.header else at
+    slots = None if at is None else head.slots_from(at)
+    if layout in ("rows", "numbered-rows") and not certain and slots is None and at is not None:
+        at = at if known_names(head.rows[at]) >= min(2, head.width) else None
+    elif layout and not certain and layout != "rows":
+        _refuse_doubtful_header(head, at, layout)
+    if at is None:
+        start, header = head.top, [str(position + 1) for position in range(head.width)]
+    else:
+        start, header = at + 1, head.rows[at]
+    others = {find_column(header, name) for name in (*options.columns, *options.labels) if at is not None}
+    if not layout and at is not None and head.is_one_hot(at, others):
+        layout = "one-hot"
+    elif not layout and (slots is not None or head.width == 1):
+        layout = "numbered-rows" if slots and 0 not in others else "rows"
+    elif not layout:
+        layout = _ragged_layout(head, at, certain, table.names is not None, options)
+        at, start = (None, head.top) if not certain else (at, start)
+    if at is None and layout == "rows":
+        start = 0  # Without a header, nothing tells a title from a basket of one item.
+    return Shape(layout, start, header, at is not None, head.body(max(start, head.title_lines))[1])
 
 
-def one_hot_header(head: list[Row]) -> int | None:
-    """The row of item names above rows that are mostly flags. Reading them finds any that is not."""
-    words = [{cell.lower() for cell in row} - PRESENT - ABSENT for row in head[:TITLE_ROWS]]
-    start = max(reversed(range(len(words))), key=lambda index: len(words[index]))
-    header, body = head[start], [row for row in head[start + 1 :] if row]
-    cells = Counter(cell.lower() for row in body for cell in row[1:] if cell)
-    if len(words[start]) < 2 or _known_names(header) >= 2 or not cells:
-        return None
-    # Letters could as well be items, as in the baskets "a,b" and "x,y".
-    in_letters = len(body) >= 5 and len(header) > 2 and any(cells.keys() <= pair for pair in _LETTER_FLAGS)
-    in_words = 2 * sum(cells[flag] for flag in _WORD_FLAGS) >= cells.total()
-    # So could 0 and 1, unless they stand in columns.
-    full_rows = _is_regular(body) and len(body[0]) >= len(header)
-    aligned = not cells["1"] or full_rows or any("" in row for row in body)
-    repeats_names = any(not words[start].isdisjoint(map(str.lower, row[:2])) for row in body if row != header)
-    return start if (in_letters or in_words) and aligned and not repeats_names else None
-
-
-def refuse_packed_items(cells: Sequence[str]) -> None:
-    """For cells that are each a whole basket: refuse them if most look like several items."""
-    packed = [cell for cell in cells if re.search("[,;|]", cell)]
-    if 2 * len(packed) > len(cells):
-        raise InputError(
-            f"a cell such as {excerpt(packed, 1)} may hold one item or several. "
-            "Give --item-separator with the character between items, or with '' if each cell is one item."
-        )
-
-
-def _is_fimi(lines: Sequence[str]) -> bool:
-    data = [line for line in lines if line.strip() and not line.startswith(FIMI_COMMENTS)]
-    return all(map(_FIMI_LINE.fullmatch, data)) if data else lines[0].startswith("@CONVERTED")
-
-
-def _layout_without_separators(table: Delimited) -> Layout:
-    lines = [line.strip() for line in table.head_lines]
-    if table.source.suffix == ".dat":
-        return "fimi"
-    if table.source.suffix not in (".csv", ".tsv") and any(" " in line for line in lines):
-        raise InputError(
-            "its lines have spaces but no separator. Give --layout fimi if spaces separate the items, "
-            "or --layout rows if each line is one item."
-        )
-    return "rows"
-
-
-def _below_slot_names(head: list[Row]) -> Shape | None:
-    """The baskets under a header that numbers their cells ("Item 1", "Item 2"), after a label or none."""
-    widest = max(map(len, head))
-    for index, row in enumerate(head[:TITLE_ROWS]):
-        labels = int(bool(row) and not _SLOT_NAME.fullmatch(plain_name(row[0])))
-        slots = _slots(row[labels:])
-        if not 2 <= len(slots) == widest - labels or not any(head[index + 1 :]):
-            continue
-        word, first = slots[0]
-        below = _slots([cell for other in head[index + 1 :] for cell in other[labels:]])
-        counts_up = first <= 1 and slots == [(word, first + index) for index in range(len(slots))]
-        if counts_up and all(other != word for other, _ in below):
-            return Shape("numbered-rows" if labels else "rows", index + 1)
+def _heading(head: Head) -> int | None:
+    """The row of a name such as "items" above a single column."""
+    cells = ["".join(row) for row in head.rows]
+    for at, name in enumerate(cells[:TITLE_ROWS]):
+        above_lists = name and not are_lists([name]) and are_lists(cells[at + 1 :])
+        if above_lists or (known_names([name]) and cells.count(name) == 1 and at <= head.title_lines):
+            return at
     return None
 
 
-def _slots(cells: Row) -> list[tuple[str, int]]:
-    return [(match[1], int(match[2])) for match in map(_SLOT_NAME.fullmatch, map(plain_name, cells)) if match]
-
-
-def _first_numbered_row(head: list[Row]) -> int | None:
-    """Where the rows begin to count up from 0 or 1 in their first cell, if they do so to the end."""
-    first = next((index for index, row in enumerate(head[:TITLE_ROWS]) if row and row[0].isdigit()), None)
-    if first is None or head[first][0] not in ("0", "1"):
-        return None
-    rows = list(filter(None, head[first:]))
-    if len(rows) < (5 if any(head[:first]) else 2):
-        return None
-    if any(row[0] != str(number) for number, row in enumerate(rows, int(rows[0][0]))):
-        return None
-    if len(rows) < 10 and all(cell.isdigit() for row in rows for cell in row if cell):
-        raise _ids_or_items(rows)
-    return first
-
-
-def _refuse_header(rows: list[Row]) -> None:
-    """Refuse a table with named columns: read as baskets, its dates and prices would pass for items."""
-    seen = Counter(cell for row in rows for cell in row)
-    for index, row in enumerate(rows[:TITLE_ROWS]):
-        body = rows[index + 1 :]
-        if len(row) < 2 or not body:
-            continue
-        known = _known_names(row)
-        unique = all(seen[cell] == 1 and not _NUMBER_OR_DATE.fullmatch(cell) for cell in row if cell)
-        if unique and (known >= 2 or (_is_regular([row, *body]) and (known or _has_numbers(row, body)))):
-            raise InputError(
-                f"this is a table with the columns {excerpt(row)}. If it has a line per item, name two of "
-                f"them with --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"
-            )
-
-
-def _known_names(row: Row) -> int:
-    return sum(bool(_COLUMN_NAME.fullmatch(plain_name(cell))) for cell in row)
-
-
-def _is_regular(rows: list[Row]) -> bool:
-    return 10 * sum(len(row) == len(rows[0]) for row in rows) >= 9 * len(rows)
-
-
-def _has_numbers(header: Row, body: list[Row]) -> bool:
-    columns = zip(*(row for row in body if len(row) == len(header)), strict=True)
-    return len(body) > 1 and any(all(map(_NUMBER_OR_DATE.fullmatch, column)) for column in columns)
-
-
-def _refuse_title(table: Delimited) -> None:
-    """Refuse lines at the top that read like a title or stand apart, and share nothing with the rest."""
-    head = table.head
-    seen = Counter(cell for row in head for cell in row if cell)
-    end = next((index for index, row in enumerate(head) if len(row) > 2 or any(seen[c] > 1 for c in row)), 0)
-    top = [row for row in head[:end] if row]
-    if not top or end > 10:
-        return
-    apart = not head[end - 1] and all(head[end:-2]) and " " in top[0][0]
-    if apart or _TITLE.search(top[0][0]):
-        lines = max(index for index in range(end) if not head[index] or _TITLE.search(head[index][0])) + 1
-        raise InputError(
-            f"{excerpt(top[0])} may be a title or a basket. "
-            f"Give --skip-lines {table.source.skip_lines + lines} if it is a title, or else --layout rows."
+def _refuse_doubtful_header(head: Head, at: int | None, layout: Layout) -> None:
+    """Columns by position need no header, and items or attributes as columns need one."""
+    if at is None:
+        doubtful = layout in ("one-hot", "attributes")
+    else:
+        pairs = zip(head.rows[at], columns_of(head.body(at + 1)[0]), strict=False)
+        unlike = any(not has_digit(name) and all(map(has_digit, cells)) for name, cells in pairs)
+        doubtful = layout == "lines" and not (unlike or known_names(head.rows[at]))
+    if doubtful:
+        choices: Choices = {"it names the columns": {"header": True}, "it is data": {"header": False}}
+        raise ChoiceError(
+            f"the row {excerpt(head.rows[head.top if at is None else at])} may be a header.", choices
         )
 
 
-def _refuse_ids(rows: list[Row]) -> None:
-    """Refuse rows of which one column looks like the ids of baskets."""
-    seen = Counter(cell for row in rows for cell in row)
-    firsts = Counter(row[0] for row in rows if re.search(r"\d", row[0]))
-    lone = sum(seen[cell] == 1 for cell in firsts)
-    numbers = [int(row[0]) for row in rows if row[0].isdecimal() and len(row[0]) <= MAX_ID_BYTES]
-    counting = sum(b == a + 1 for a, b in pairwise(numbers))
-    if len(rows) >= 5 and (lone >= 0.98 * len(rows) or counting >= 0.9 * len(rows)):
-        raise _ids_or_items(rows)
-    if len(rows) > 1 and all(seen[cell] == 1 and not re.search(r"\d", cell) for cell in rows[0]):
-        rows = rows[1:]  # Perhaps a header, in words that are not known here.
-    if not _is_regular(rows) or len(rows[0]) < 2:
-        return
-    different_rows = len(set(map(tuple, rows)))
-    for index in range(len(rows[0])):
-        column = [row[index] for row in rows if len(row) > index]
-        distinct = Counter(column)
-        if not all(re.search(r"\d", cell) and seen[cell] == count for cell, count in distinct.items()):
-            continue
-        in_runs = 3 <= len(distinct) == len(list(groupby(column))) < len(column)
-        # The lines of one basket differ. A value whose rows are all identical is an item, not a basket's id.
-        if (in_runs or len(distinct) >= 20) and different_rows > len(distinct):
-            raise InputError(
-                f"column {index + 1} looks like the ids of baskets. If the table has a line per item, "
-                f"give it a header and --basket-column NAME --item-column NAME. {_ROWS_REMEDY}"
-            )
+def _ragged_layout(head: Head, at: int | None, certain: bool, is_frame: bool, options: FileOptions) -> Layout:
+    """A basket per row, if nothing points to a table."""
+    few = at is not None and len(below := head.body(at)[0]) <= 4 and not (_is_even(below) and below[1:])
+    if at is not None and few and not (certain or known_names(head.rows[at])):
+        at = None  # Among so few ragged rows, one of new words is no sign of a header.
+    rows = head.body(head.top if at is None else at + 1)[0]
+    if at is not None and (is_frame or options.columns or not certain):
+        cause: str | None = f"this may be a table with the columns {excerpt(head.rows[at])}"
+    elif len(rows) > 1 and _are_numbered(rows):
+        return "numbered-rows"
+    else:
+        cause = _sign_of_table(rows) if rows else None
+    if cause:
+        choices = table_choices(
+            None if at is None else head.rows[at], rows, options, head.title_lines, is_frame
+        )
+        raise ChoiceError(f"{cause}, so it can be read in several ways.", choices)
+    if at is None and (lines := head.title_lines):
+        choices = {
+            "it is a title": {"skip_lines": options.skip_lines + lines},
+            "it is a basket": {"layout": "rows"},
+        }
+        raise ChoiceError(f"{excerpt(next(filter(None, head.rows)))} may be a title or a basket.", choices)
+    return "rows"
 
 
-def _ids_or_items(rows: list[Row]) -> InputError:
-    return InputError(
-        f"the first cells of the rows ({excerpt([row[0] for row in rows], 3)}) may be ids or items. "
-        "Give --layout numbered-rows if they are ids, or --layout rows if they are items."
+def _are_numbered(rows: list[Row]) -> bool:
+    """Whether the first cells count up from 0 or 1, as pandas and R number rows, before ragged words."""
+    counts = all(row[0] == str(number) for number, row in enumerate(rows, int(rows[0][0] == "1")))
+    return (
+        counts and begin_with_ids(rows) is True and not _sign_of_table([row[1:] for row in rows if row[1:]])
     )
+
+
+def _is_even(rows: list[Row]) -> bool:
+    """A long table may have an odd row or two, such as a total."""
+    lengths = Counter(map(len, set(map(tuple, rows))))
+    return any(length > 1 and 20 * count >= 19 * lengths.total() for length, count in lengths.items())
+
+
+def _sign_of_table(rows: list[Row]) -> str | None:
+    if _is_even(rows) and any(row != rows[0] for row in rows):
+        return "its rows are all equally long"
+    if begin_with_ids(rows) is not False:
+        return f"its rows begin with what may be dates or ids ({excerpt([row[0] for row in rows], 3)})"
+    if 2 * sum(any(DATE.fullmatch(cell) or AMOUNT.fullmatch(cell) for cell in row) for row in rows) > len(
+        rows
+    ):
+        return "most of its rows hold a date or an amount"
+    if any("" in row for row in rows) and all(presence(cell) is not None for row in rows for cell in row):
+        return "its cells are marks or numbers, with gaps"
+    return None
+
+
+def table_choices(
+    header: Row | None, rows: list[Row], given: FileOptions, title_lines: int = 0, is_frame: bool = False
+) -> Choices:
+    """The layouts that the rows could have, likeliest first."""
+    columns, ids = columns_of(rows), begin_with_ids(rows)
+    known = known_names(header or [])
+    cells = [cell for row in rows for cell in row[bool(ids) :]]
+    has_columns = _is_even(rows) or (header is not None and len(header) >= len(columns))
+    spread = 10 * sum(len(set(column) - {""}) for column in columns) > 11 * len(set().union(*columns) - {""})
+    lone = known < 2 and len({row[0] for row in rows}) == len(rows)
+    where: dict[str, Any] = {} if is_frame or given.header is not None else {"header": header is not None}
+    skip = {"skip_lines": given.skip_lines + title_lines} if title_lines and header is None else {}
+    choices: Choices = {}
+    marks = 10 * sum(presence(cell) is not None for cell in cells) >= 9 * len(cells)
+    if marks and cells and (known < 2 if header else any(presence(cell) is False for cell in cells)):
+        choices["each column is an item, with marks or quantities"] = {"layout": "one-hot", **where}
+    if has_columns and len(columns) > 1 and not all(map(is_flag, cells)):
+        choices |= _line_choices(header, columns, given)
+        if known < 2 and not ids:
+            choices["each column is an attribute, to be read as column=value"] = {
+                "layout": "attributes",
+                **where,
+            }
+    if (ids is not False or known) and (not has_columns or (len(columns) > 2 and (spread or lone))):
+        choices["each row is a basket, after an id or a date"] = {"layout": "numbered-rows", **where, **skip}
+    if not choices or not (ids or known or all(map(is_flag, cells)) or (header and not spread and rows[3:])):
+        if header:
+            choices["each row below the header is a basket"] = {"layout": "rows", **where}
+        if not (is_frame or given.columns):
+            choices["every row is a basket"] = {"layout": "rows", **skip}
+    return choices
+
+
+def _line_choices(header: Row | None, columns: list[Row], given: FileOptions) -> Choices:
+    names = [
+        header[at]
+        if header and at < len(header) and header[at] and header.count(header[at]) == 1
+        else str(at + 1)
+        for at in range(len(columns))
+    ]
+
+    def called(*patterns: Any) -> list[int]:
+        return [at for each in patterns for at, name in enumerate(names) if each.fullmatch(plain_name(name))]
+
+    dates = [at for at, cells in enumerate(columns) if all(map(DATE.fullmatch, cells))]
+    keys = [[(called(ORDER, BUYER) or [int(bool(header) and len(names) > 2 and names[0] == "1")])[0]]]
+    if given.basket_column:
+        keys = [[find_column(header or names, name) for name in given.basket_column]]
+    elif dates and len(set(zip(columns[keys[0][0]], columns[dates[0]], strict=True))) > len(
+        set(columns[keys[0][0]])
+    ):
+        keys.insert(0, [*keys[0], dates[0]])  # A buyer's visits on several days.
+    rest = [at for at in range(len(names)) if at not in dates and not all(map(AMOUNT.fullmatch, columns[at]))]
+    rest.sort(key=lambda at: (all(map(has_digit, columns[at])), -len(set(columns[at]))))
+    choices: Choices = {}
+    for key in keys:
+        for item in [at for at in called(ITEM) or rest if at not in key][:2]:
+            cells, basket = columns[item], [names[at] for at in key]
+            options: dict[str, Any] = {} if given.basket_column else {"basket_column": basket}
+            options["item_column"] = names[item]
+            if (
+                given.item_separator is None
+                and not are_lists(cells)
+                and (separator := packing(cells, columns[key[0]]))
+            ):
+                options["item_separator"] = separator
+            if header is None and given.header is None:
+                options["header"] = False
+            row = next((row for row, cell in enumerate(cells) if cell), 0)
+            example = " on ".join(repr(columns[at][row][:40]) for at in key)
+            choices[f"{example} is a basket that holds {cells[row][:40]!r}"] = options
+    return choices

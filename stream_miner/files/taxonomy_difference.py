@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from stream_miner.errors import InputError
-from stream_miner.files.taxonomy_files import is_outline
 from stream_miner.mining.taxonomy.catalogue import Node
+from stream_miner.mining.taxonomy.changes import is_outline
 
 _FEW_CATEGORIES = 10
 

@@ -18,11 +18,19 @@ class Outline:
     parents: dict[Key, dict[Key, None]] = field(default_factory=dict)  # Sets that keep their order.
     names: dict[str, str] = field(default_factory=dict)
     maybe_products: set[NodePath] = field(default_factory=set)  # Or they are categories without children.
+    levels: dict[str, dict[str, list[NodePath]]] = field(default_factory=dict)  # The steps that cells became.
+    step_names: dict[str, str] = field(default_factory=dict)  # For the categories whose paths end so.
 
-    def add(self, node: Key, parent: Key, name: str = "") -> None:
+    def add(self, node: Key, parent: Key) -> None:
         self.parents.setdefault(node, {}).update({parent: None} if parent else {})
-        if name:
-            self.names[str(node)] = name
+
+    def give_names(self, cells: Sequence[str], names: Sequence[str], level: str | None = None) -> None:
+        """To the nodes with these ids, or to the categories that these cells of a level stand for."""
+        for cell, name in filter(all, zip(cells, names, strict=True)):
+            if level is None:
+                self.names[cell] = name
+            else:
+                self.step_names |= {path[-1]: name for path in self.levels[level].get(cell, ()) if path}
 
 
 def split_path(text: str) -> NodePath:

@@ -7,6 +7,11 @@ from typer.testing import CliRunner
 from stream_miner.cli.app import app
 
 
+@pytest.fixture(autouse=True)
+def _no_notice_of_compiling(monkeypatch):
+    monkeypatch.setattr("stream_miner.cli.compiling.say", lambda *_: None)
+
+
 @pytest.fixture
 def run(monkeypatch):
     """Run a command in this process, and check its exit status."""

@@ -44,7 +44,8 @@ def test_messages_arrive_as_written_and_are_partitioned_by_id_as_java_does(send,
         {"id": "4", "items": [], "deleted": True},
     ]
     result = send(deployment, file("baskets.jsonl", "\n".join(map(json.dumps, messages))))
-    assert (result.stdout, result.stderr) == ("", f"Sent 22 baskets to {deployment.transactions_topic}.\n")
+    assert result.stdout == ""
+    assert result.stderr.splitlines()[1:] == [f"Sent 22 baskets to {deployment.transactions_topic}."]
     deployment.send(messages)  # The same again, from a producer set to Java's partitioner.
     records = deployment.records(deployment.transactions_topic)
     for partition in (0, 1):
@@ -146,7 +147,7 @@ def test_files_become_rules_and_sync_needs_no_more_than_redis_holds(send, apache
     deployment, baskets = apache_deployment, [["milk", "rye"], ["cheese", "rye"], ["milk", "tea"]]
     instance = deployment.start()
     path = file("baskets.csv", "\n".join(map(",".join, baskets)))
-    send(deployment, path, "--taxonomy", file("taxonomy.csv", BEFORE))
+    send(deployment, path, "--layout", "rows", "--taxonomy", file("taxonomy.csv", BEFORE))
     instance.wait_exact(3)
     oracle = Oracle()
     oracle.add(baskets)

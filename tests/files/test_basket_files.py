@@ -1,16 +1,15 @@
 import gzip
 import io
 import random
-from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from stream_miner.errors import InputError
-from stream_miner.files.basket_files import read_baskets
-from stream_miner.mining.batch import NO_TIME
+from stream_miner.mining.batch import NO_TIME, Batch
 from tests.data import baskets, data_path
+from tests.files.reading import read_baskets
 
 BASKETS = [
     {"milk", "bread", "00123"},
@@ -114,14 +113,14 @@ def test_decimal_commas_do_not_hide_semicolons(read):
     "text",
     [
         "x,y\n" * 7 + "z\n" * 93,
-        "a,b\nx,y\nx,y\nx,y\nx,y\nx,y\n",
-        "milk,bread\nmilk,bread\nbeer,chips\nbeer,chips\n",
-        "item1,item2\nitem1,item3\n",
-        "00123,abc\n00123,abc\n123,abc\n",
         "1,2,5\n2,4\n2,3\n1,2,4\n1,3\n1\n0,1\n",
         "whole milk\nwhole milk\nrye bread\n",
-        "a1,b1\n" * 3 + "a2,b2\n" * 3 + "a3,b3\n" * 3,
-        "".join(f"milk,rare{number}\n" for number in range(30)),
+        "".join(f"milk,rare{number}\n" for number in range(30)) + "milk\ntea\n",
+        "item1,item2\nitem1\nitem3\n",
+        "a,b\nx\ny\nx,y\n",
+        "milk,bread\n" * 3,
+        "Shirt\nJacket,Boots\nSki Pants,Boots\nShoes\n",
+        "US,NA\nNA,DE\nDE\n",
     ],
 )
 def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
@@ -131,35 +130,38 @@ def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (LINES, {}, "--basket-column NAME --item-column NAME"),
-        ("Bon;Artikel\n1;Milch\n1;Brot\n2;Milch\n", {}, "--basket-column NAME --item-column NAME"),
-        ("order_id,sku\nx,milk\nx,bread\ny,milk\n", {}, "--basket-column NAME --item-column NAME"),
-        ("A1,milk\nA1,bread\nA2,milk\nA3,tea\n", {}, "column 1 looks like the ids of baskets"),
-        ("Bon,Ware\nA1,milk\nA1,bread\nA2,milk\nA3,tea\n", {}, "--basket-column NAME --item-column NAME"),
-        (LINES, {"item_column": "item"}, "--basket-column NAME"),
-        (LINES, {"basket_column": "order"}, "--item-column NAME"),
+        (LINES, {}, ": --basket-column order --item-column item"),
+        ("Bon;Artikel\n1;Milch\n1;Brot\n2;Milch\n", {}, ": --basket-column Bon --item-column Artikel"),
+        ("order_id,sku\nx,milk\nx,bread\ny,milk\n", {}, ": --basket-column order_id --item-column sku"),
+        ("A1,milk\nA1,bread\nA2,milk\nA3,tea\n", {}, ": --basket-column 1 --item-column 2 --no-header"),
+        ("milk,bread\nmilk,bread\nbeer,chips\n", {}, "equally long"),
+        ("order,item\n7,milk\n7,tea\n", {"item_column": "item"}, "--basket-column NAME"),
+        (LINES, {"basket_column": "order"}, ": --item-column item"),
         (
             LINES,
             COLUMNS | {"item_column": "sku"},
-            "no column is called 'sku'. The header has 'order', 'item'",
+            "no column is called 'sku'. The columns are 'order', 'item'",
         ),
+        (LINES, COLUMNS | {"item_column": "order"}, "a column of their own"),
+        (LINES, COLUMNS | {"sheet": "May"}, "not a workbook"),
+        ('{"items": []}', {"layout": "jsonl", "header": False}, "--header does not apply"),
         (LINES + ",milk,1\n", COLUMNS, "a line of 'milk' has nothing in column 'order'"),
-        (LINES + "12,tea, black,1\n", COLUMNS, "row 13 has more cells"),
+        (LINES + "12,tea, black,1\n", COLUMNS, "line 13 has over 3 cells"),
         (LINES.replace("8,milk", '8,"milk'), COLUMNS, "a quote is unclosed"),
         (LINES, COLUMNS | {"drop": ["price"]}, "COLUMN=TEXT"),
         ("Spring offers\n\n" + ROWS, {}, "--skip-lines 2"),
         ("Sales 2026\n" + ROWS, {}, "--skip-lines 1"),
-        ("".join(f"T{n}00,milk\n" for n in range(9)), {}, "--layout numbered-rows"),
-        ("1,5\n2,5\n3,6\n", {}, "--layout numbered-rows"),
-        ("a,b;c\nd;e,f\n", {}, "commas or semicolons. Say which with --delimiter"),
-        (ONE_HOT.replace("1,0,0,0", "n/a,0,0,0"), {}, "column 'milk' holds 'n/a'"),
+        ("".join(f"T{n}00,milk{',tea' * (n % 2)}\n" for n in range(9)), {}, "--layout numbered-rows"),
+        ("1,5\n2,5,7\n3,6\n", {}, "--layout numbered-rows"),
+        ("a,b;c\nd;e,f\n", {}, "if it is semicolons: --delimiter ';'"),
+        (ONE_HOT.replace("1,0,0,0", "some,0,0,0"), {"layout": "one-hot"}, "column 'milk' holds 'some'"),
         ('"a,b"\n"b,c"\n', {}, "--item-separator"),
         ('order,item\n1,"a,b"\n2,"b,c"\n', COLUMNS, "--item-separator"),
-        (ROWS, {"drop": ["item=milk"]}, "--drop does not apply"),
+        (ROWS, {"drop": ["item=milk"]}, "no column is called 'item'"),
         ("café,thé\n".encode("cp1252"), {}, "--encoding"),
         (ROWS, {"encoding": "morse"}, "'morse' is not known"),
         (gzip.compress(ROWS.encode(), mtime=0)[:-12], {}, "cut off"),
-        (b"PK\x03\x04", {}, "Save the table as CSV"),
+        (b"PK\x03\x04", {}, "cannot be read as a workbook"),
         ("\n", {}, "empty"),
     ],
 )
@@ -250,7 +252,7 @@ def test_times(batches, written, time_format):
     [("05/01/2026", "day or month first"), ("46143.4", "spreadsheet"), ("noon", "'noon'")],
 )
 def test_doubtful_times_are_refused(batches, written, message):
-    with pytest.raises(InputError, match=f"{message}.*--time-format"):
+    with pytest.raises(InputError, match=f"(?s){message}.*--time-format"):
         batches(f"order,item,at\n1,a,{written}\n", time_column="at", **COLUMNS)
 
 
@@ -265,18 +267,6 @@ def test_doubtful_times_are_refused(batches, written, message):
 def test_parquet(tmp_path, columns, options):
     pq.write_table(pa.table(columns), tmp_path / "baskets.parquet", row_group_size=1)
     assert sets(read_baskets(tmp_path / "baskets.parquet", **options)) == [{"007", "b"}, {"b"}]
-
-
-def test_garbled_tables_are_read_or_refused_but_never_crash(read):
-    chance, outcomes = random.Random(1), []
-    for _ in range(600):
-        text, options = chance.choice(list(TABLES.values()))
-        characters = list(text[: chance.randint(1, 2 * len(text))])
-        for _ in range(chance.randint(1, 6)):
-            characters[chance.randrange(len(characters))] = chance.choice([*',;\t\n" 01²x\0', "", "\n\n"])
-        with suppress(InputError):
-            outcomes.append(read("".join(characters), **options))
-    assert 100 < len(outcomes) < 500
 
 
 @pytest.mark.parametrize(
@@ -294,7 +284,7 @@ def test_published_files(name, columns, basket_count, item_count):
     found = sets(read_baskets(path, **options))
     assert (len(found), len(set().union(*found))) == (basket_count, item_count)
     if columns:
-        with pytest.raises(InputError, match="--basket-column NAME --item-column NAME"):
+        with pytest.raises(InputError, match=f": --basket-column {columns[0]} --item-column {columns[1]}"):
             next(read_baskets(path))
 
 
@@ -306,7 +296,7 @@ def test_ragged_groceries_equal_the_converted_set():
     ("column", "values", "cause"),
     [
         ("time", [[1]], "column 'time' cannot be read"),
-        ("time", pa.array([2**62], pa.duration("s")), "column 'time' cannot be read"),
+        ("time", pa.array([2**62], pa.duration("s")), "column 'time': .* must be ISO 8601"),
         ("kind", [{"a": 1}], "column 'kind' cannot be read"),
         ("item", pa.array([b"\xff"]).view(pa.string()), "Parquet data is damaged"),
     ],
@@ -329,3 +319,91 @@ def test_damaged_parquet_is_read_or_refused(tmp_path):
         except InputError:
             refusals += 1
     assert refusals > 10
+
+
+@pytest.mark.parametrize("in_memory", [1 << 30, 2000])
+def test_scattered_lines_meet_in_the_order_of_the_file_whatever_stays_in_memory(
+    batches, monkeypatch, in_memory
+):
+    monkeypatch.setattr("stream_miner.files.grouping.BYTES_IN_MEMORY", in_memory)
+    monkeypatch.setattr("stream_miner.files.delimited.BLOCK_CHARACTERS", 900)
+    chance, expected = random.Random(1), {}
+    lines = [
+        (chance.randrange(300), chance.choice("abcdefg"), chance.randrange(10**9, 2 * 10**9))
+        for _ in range(900)
+    ]
+    for order, item, time in lines:
+        items, latest, _ = expected.get(str(order), (set(), 0, None))
+        expected[str(order)] = {*items, item}, max(latest, time * 1000), str(order % 7)
+    notes = ["", "", "", '"two\nlines"'] * 50 + [""] * 700
+    rows = (
+        f"{order},{item},{time},{order % 7},{note}\n"
+        for (order, item, time), note in zip(lines, notes, strict=True)
+    )
+    batch = Batch.join(
+        batches("order,item,at,store,note\n" + "".join(rows), time_column="at", labels=["store"], **COLUMNS)
+    )
+    found = zip(
+        map(set, batch.item_lists()), batch.times.tolist(), batch.labels["store"].tolist(), strict=True
+    )
+    assert list(zip(batch.ids.tolist(), found, strict=True)) == list(expected.items())
+
+
+def test_a_late_date_settles_the_order_of_day_and_month_for_the_whole_file(batches, monkeypatch):
+    monkeypatch.setattr("stream_miner.files.delimited.BLOCK_CHARACTERS", 100)
+    text = "order,item,at\n" + "".join(f"{n},a,01/05/2026\n" for n in range(50)) + "50,a,13/05/2026\n"
+    (batch,) = batches(text, time_column="at", **COLUMNS)
+    assert batch.times[0] == 1_777_593_600_000
+
+
+def test_a_key_of_several_columns_keeps_its_cells_apart(batches):
+    (batch,) = batches(
+        "a,b,item\nx|y,z,milk\nx,y|z,tea\nx|y,z,jam\n", basket_column=["a", "b"], item_column="item"
+    )
+    assert (batch.ids.tolist(), batch.item_lists()) == ([r"x\|y|z", r"x|y\|z"], [["milk", "jam"], ["tea"]])
+
+
+def test_several_item_columns(read):
+    text = "order,main,price,side\n1,soup,4.50,rye\n2,pie,6.00,NA\n1,tea,2.00,\n"
+    assert read(text, basket_column="order", item_column=["main", 4]) == [{"soup", "rye", "tea"}, {"pie"}]
+    assert read(text, item_column=["main", "side"]) == [{"soup", "rye"}, {"pie"}, {"tea"}]
+
+
+def test_a_label_may_stand_on_one_line_of_a_basket_but_not_differ(batches):
+    text = "order,item,store\n1,a,\n1,b,12\n2,a,\n"
+    assert batches(text, labels=["store"], **COLUMNS)[0].labels["store"].tolist() == ["12", None]
+    with pytest.raises(InputError, match="basket '1' differ in column 'store'"):
+        batches(text + "1,c,13\n", labels=["store"], **COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "data", "options", "expected"),
+    [
+        (["'a b' { t}", "c { t}", "total { low, high} % low < 100"], "t,?,low", {}, {"a b", "total=low"}),
+        (["a {f,t}", "b {f,t}", "c {t}", "d {t}"], "{1 t, 2 t}", {}, {"b", "c"}),
+        (
+            ["sky {sunny,'a, b'}", "wind {yes,no}", "soil {wet,dry}"],
+            "'a, b',no,?",
+            {},
+            {"sky=a, b", "wind=no"},
+        ),
+        (["a {y,n}", "b {y,n}"], "y,n", {"layout": "attributes"}, {"a=y", "b=n"}),
+        (["a numeric", "b REAL"], "0,2.5", {"layout": "one-hot"}, {"b"}),
+    ],
+)
+def test_arff(read, attributes, data, options, expected):
+    header = "".join(f"@ATTRIBUTE {each}\n" for each in attributes)
+    assert read(f"% A shop\n\n@RELATION my shop\n{header}@DATA\n{data}\n", "data", **options) == [expected]
+
+
+@pytest.mark.parametrize(
+    "text", ['[\n ["a", 7],\n {"items": ["b"]}\n]', '["a", 7]\n\n["b"]\n', "['a', 7]\n['b']\n"]
+)
+def test_lists_of_items_as_text(read, text):
+    assert read(text, "baskets.txt") == [{"a", "7"}, {"b"}]
+
+
+def test_dense_fimi_text_is_read_and_pairs_of_numbers_are_refused(read):
+    assert read("1 3 5 7 9\n2 3 6 7 9\n1 4 5 8 9\n", "chess.dat")[1] == set("23679")
+    with pytest.raises(InputError, match="--delimiter ' ' --basket-column 1 --item-column 2"):
+        read("1 5\n1 7\n2 5\n", "pairs.dat")

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 from stream_miner.errors import InputError
-from stream_miner.files.frames import batch_of_frame
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT
+from tests.files.reading import batch_of_frame
 
 MAY_FIRST_MS = 1_777_593_600_000
 DAY_MS = 86_400_000
@@ -77,7 +77,7 @@ def test_no_rows(frame):
 @pytest.mark.parametrize(
     ("columns", "names", "message"),
     [
-        ({"order": [1, 2], "item": [5, 6]}, (), "basket_column= and item_column="),
+        ({"order": [1, 2], "item": [5, 6]}, (), "--basket-column order --item-column item"),
         ({"order": [1], "item": [0.5]}, ("order", "item"), "'item' holds double values"),
         ({"order": [1], "item": [True]}, ("order", "item"), "'item' holds bool values"),
         ({"order": [None, "a"], "item": ["x", "y"]}, ("order", "item"), "nothing in column 'order'"),

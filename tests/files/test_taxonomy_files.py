@@ -1,4 +1,5 @@
 import random
+from itertools import permutations
 
 import pytest
 
@@ -88,10 +89,10 @@ def test_categories_that_share_a_name_stay_apart_and_products_keep_theirs(read):
         "meat > sausage": ["meat"],
         "sausage": ["meat > sausage"],
         "frozen": [],
-        "veg": ["frozen"],
+        "frozen > veg": ["frozen"],
         "canned": [],
-        "canned > veg": ["canned"],
-        "peas": ["veg", "canned > veg"],
+        "veg": ["canned"],
+        "peas": ["frozen > veg", "veg"],
         "soap (top level)": [],
         "soap > soap": ["soap (top level)"],
         "soap": ["soap > soap"],
@@ -124,18 +125,18 @@ def test_a_file_of_changes_keeps_its_order(changes):
     ("text", "message"),
     [
         ("milk,Dairy\nDairy,Food\n", "child,parent"),
-        ("Artikel;Pfad\n7;Essen > Milch\n", "paths under 'path'"),
+        ("Artikel;Pfad\n7;Essen > Milch\n", "--levels Pfad,Artikel"),
         ("child,parent\na,b\nb,a\n", "cycle: . > . > ."),
-        ("child,parent\n,Food\n", "row 2 has no 'child'"),
+        ("child,parent\n,Food\n", "'Food' has no child"),
         ("item,aisle,price\nmilk,Dairy,1.50\n", "'price' may or may not be a level.*--levels"),
-        ("level 1,level 2\nFood,Dairy\n", "first column or the last.*--levels"),
+        ("level 1,level 2\nFood,Dairy\n", "lowest level.*--levels 'level 1,level 2'"),
         ("id,path\n1,Pets\n1,Toys\n", "two paths have the id '1'"),
         (f"child,parent\n{'x' * 2000},Food\n", "limit"),
         ("", "empty"),
     ],
 )
 def test_a_doubtful_or_broken_file_is_refused_with_its_cause(read, text, message):
-    with pytest.raises(InputError, match=rf"taxonomy\.csv: .*{message}"):
+    with pytest.raises(InputError, match=rf"(?s)taxonomy\.csv: .*{message}"):
         read(text)
 
 
@@ -197,3 +198,45 @@ def test_each_change_of_a_difference_is_valid_and_together_they_give_the_file(ch
         assert live == set(nodes)
         assert {(node, parent) for node in live for parent in oracle.parents[node]} == set(pairs)
         assert taxonomy_difference(miner.engine.catalogue.nodes(), wanted) == []
+
+
+def test_the_order_of_a_file_changes_no_id(read):
+    rows = ["Kiosk,Tobacco,cigar", "Grocery,Tobacco,cig", "Tobacco,Pipes,briar"]
+    first, *others = (read("\n".join(["department,category,product", *each])) for each in permutations(rows))
+    assert others == [first] * 5
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("Kind;Eltern\nmilk;Dairy\n", {"edges": "Kind,Eltern"}, {"milk": ["Dairy"], "Dairy": []}),
+        ("Dairy,milk\n", {"edges": "2,1"}, {"milk": ["Dairy"], "Dairy": []}),
+        ("id,name,parent_id,path\n1,Food,,Food\n2,Tea,1,Food > Tea\n", {}, {"1": [], "2": ["1"]}),
+        ("id,category,parent_id\n1,Food,\n2,Tea,1\n", {}, {"1": [], "2": ["1"]}),
+        (
+            "product,category,parent_category\nrye,Bread,Food\n",
+            {},
+            {"rye": ["Bread"], "Bread": ["Food"], "Food": []},
+        ),
+        (
+            'SKU,Name,Categories,Parent\nt,Tee,"Tops\\, Tees, Sale",\nt-s,Tee S,,t\n',
+            {},
+            {"t": ["Tops, Tees", "Sale"], "t-s": ["Tops, Tees", "Sale"], "Tops, Tees": [], "Sale": []},
+        ),
+    ],
+)
+def test_tables_that_are_easily_mistaken_for_another_layout(read, text, options, expected):
+    assert read(text, **options) == expected
+
+
+def test_a_level_may_have_its_names_beside_its_ids(changes):
+    assert changes("sku,aisle_id,aisle\n2,2,Dairy\n") == [
+        {"op": "insert", "id": "aisle 2", "parent": [], "name": "Dairy"},
+        {"op": "insert", "id": "2", "parent": ["aisle 2"]},
+    ]
+
+
+def test_names_whose_level_is_unclear_are_refused(changes, tmp_path):
+    (tmp_path / "names.csv").write_text("id,name\n2,Dairy\n")
+    with pytest.raises(InputError, match="one of 'aisle_id', 'product_id'"):
+        changes("sku,aisle_id\n2,2\n", taxonomy_names=tmp_path / "names.csv")

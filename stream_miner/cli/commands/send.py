@@ -21,7 +21,7 @@ def command(
         bool, typer.Option("--sync", help="Make the deployment's taxonomy equal to the file's.")
     ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the taxonomy changes, and send nothing.")
+        bool, typer.Option("--dry-run", help="Read the files, print the taxonomy changes, and send nothing.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Let --sync remove more than a tenth.")] = False,
     taxonomy: TaxonomyFlags,
@@ -31,6 +31,7 @@ def command(
     from stream_miner.cli.offline import checked_batches
     from stream_miner.cli.results import write_changes
     from stream_miner.cli.terminal import counted, progress, say, user_errors
+    from stream_miner.files.notes import Notes
     from stream_miner.files.taxonomy_difference import large_removal, taxonomy_difference
     from stream_miner.kafka.sending import Outbox
     from stream_miner.local.throttle import new_sender
@@ -43,11 +44,12 @@ def command(
         if baskets is None and reading != BasketFlags():
             raise InputError("The options for reading baskets need a file of BASKETS.")
         settings = load_settings(config)
-        sender = new_sender(settings)
-        deployed = cache(lambda: deployed_nodes(settings))
-        changes = taxonomy.read(deployed)
+        sender = None if dry_run else new_sender(settings)
+        deployed = cache(lambda: deployed_nodes(settings) if sync or not dry_run else [])
+        changes, notes = taxonomy.read(deployed), Notes()
         if baskets:
-            basket_records.add_baskets(checked_batches(baskets, reading, changes, needs_times=False))
+            labels = settings.mining.labels
+            basket_records.add_baskets(checked_batches(baskets, reading, changes, False, labels, notes))
         if sync:
             changes = taxonomy_difference(deployed(), changes)
             removal = large_removal(deployed(), changes)
@@ -55,17 +57,18 @@ def command(
                 say(removal, "yellow")
             elif removal:
                 _confirm(removal)
+        changes += notes.name_changes
         change_records.add_changes(changes)
         if dry_run:
             write_changes(changes)
 
         def send(topic: str, outbox: Outbox, content: str) -> None:
-            if not dry_run:
+            if sender:
                 with progress(f"Sending to {topic}") as update:
                     sender.send(topic, outbox, update)
             say(f"{'Would send' if dry_run else 'Sent'} {content} to {topic}.")
 
-        if taxonomy.taxonomy:
+        if taxonomy.taxonomy or changes:
             counts = Counter(change["op"] for change in changes)
             kinds = ", ".join(f"{count:,} {op}" for op, count in counts.items())
             content = counted(len(changes), "taxonomy change") + (f" ({kinds})" if changes else "")

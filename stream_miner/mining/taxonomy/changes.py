@@ -53,6 +53,18 @@ def edge_changes(edges: Iterable[tuple[Any, Any]]) -> list[dict[str, Any]]:
     return [{"op": "insert", "id": child, "parent": above} for child, above in parents.items()]
 
 
+def is_outline(changes: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether the changes are those of a table: one plain insert per node, parents first."""
+    placed: set[object] = set()
+    for change in changes:
+        node, parents = change.get("id"), change.get("parent", [])
+        plain = isinstance(node, str) and isinstance(parents, list) and "children" not in change
+        if change.get("op") != "insert" or not plain or node in placed or not placed.issuperset(parents):
+            return False
+        placed.add(node)
+    return True
+
+
 def plain_pairs(edges: Sequence[Any]) -> Batch | None:
     """The edges as baskets of two, if each is just two valid ids."""
     with suppress(InputError):
