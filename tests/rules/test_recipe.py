@@ -1,14 +1,18 @@
-from benchmarks.engine.recommend import RECIPE, hit_rates, recipe
+from stream_miner import Miner
+from stream_miner.questions.evaluation import evaluate
+from stream_miner.questions.view import HistoryView
 from stream_miner.settings import load_settings
 from tests import data
 
 
-def test_the_recipe_is_a_valid_configuration():
-    assert load_settings(RECIPE).mining.consequent.only == "products"
+def test_the_configuration_names_the_recipe(pytestconfig):
+    assert load_settings(pytestconfig.rootpath / "config/bought-together.toml").mining.best_by == "score"
 
 
-def test_the_recipe_suggests_products_and_beats_best_sellers():
-    edges = data.edges("fruithut/taxonomy.csv")
-    model, _, by_rules, by_sales = hit_rates(data.baskets("fruithut"), edges, recipe(), most_trials=4000)
-    assert by_rules > by_sales
-    assert not {node for rule in model.rules for node in rule.names} & {parent for _, parent in edges}
+def test_the_recipe_beats_the_baselines_and_fills_nearly_every_page_with_few_best_sellers():
+    miner = Miner(data.edges("fruithut/taxonomy.csv"), recipe="bought-together")
+    miner.add(data.baskets("fruithut"))
+    rules, *baselines = evaluate(HistoryView.of(miner.engine)).methods
+    assert rules.hit_rate_unfilled > max(each.hit_rate for each in baselines)
+    assert rules.coverage >= 0.9
+    assert rules.best_sellers <= 1 / 3

@@ -3,14 +3,20 @@
 from typing import Any
 
 SETTINGS: dict[str, Any] = {
-    # A floor in baskets lets the long tail have rules; the share bounds their number as history grows.
-    "min_support": 0.0002,
-    "min_count": 20,
+    # A low floor lets the long tail have rules, and the score discounts those on few baskets.
+    # The share takes over at 150,000 baskets, so that the number of pairs stops growing.
+    "min_count": 3,
+    "min_support": 0.00002,
     "max_length": 2,
+    # With four levels of taxonomy, a supermarket has some 6 million pairs.
+    "max_itemsets": 20_000_000,
+    # A wholesale order pairs everything with everything.
+    "max_basket_size": 100,
     # Suggestions are ranked, so a weak rule only fills a place that nothing better wanted.
-    "min_confidence": 0.02,
-    # Enough that five remain after skipping what a basket already holds.
-    "best_per_antecedent": 20,
-    "antecedent": {"only": "products"},
+    "min_confidence": 0.001,
+    # Enough that a list stays full after what the basket holds, `exclude` and `max_per_category`.
+    "best_per_antecedent": 30,
+    "best_by": "score",
+    # Categories stay on the left, for the products that borrow from them.
     "consequent": {"only": "products"},
 }

@@ -27,10 +27,15 @@ def select_splits(table: ItemsetTable, catalogue: Catalogue, settings: RuleSetti
     for _, verdict in verdicts(splits, table, catalogue, settings):
         passed &= verdict
     splits = splits.take(passed)
+    return best_splits(splits, table, catalogue, settings)
+
+
+def best_splits(splits: Splits, table: ItemsetTable, catalogue: Catalogue, settings: RuleSettings) -> Splits:
+    """Those that `best_per_antecedent` keeps."""
     if settings.best_per_antecedent is None:
         return splits
     merits = table.counts[splits.itemset]  # Within one antecedent, that is by confidence.
-    if getattr(settings, "best_by", None) == "score":
+    if settings.best_by == "score":
         merits, _ = evidence(
             splits.antecedent, splits.consequent, table.nodes, Counts.of(splits, table), catalogue
         )

@@ -1,167 +1,78 @@
-"""Recommends items for a basket from the rules whose antecedents it holds."""
+"""The methods by which a model and a snapshot suggest items. `mining.suggestions` does the work."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, Unpack
 
-import numpy as np
-from numpy.typing import NDArray
-
-from stream_miner.errors import InputError
-from stream_miner.mining.batch import Batch
-from stream_miner.mining.compiler.kernels import inner, kernel
-from stream_miner.mining.rules.constraints import nodes_of_kind
-from stream_miner.mining.rules.ranking import node_ranks
+from stream_miner.mining.compiler.lazy import cached_property
 from stream_miner.mining.rules.settings import NodeKind
-from stream_miner.mining.rules.view import Rule, Rules
+from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.suggestions.index import Index
+from stream_miner.mining.suggestions.recommender import (
+    Ids,
+    Options,
+    Recommendation,
+    Recommendations,
+    Recommender,
+)
 
+if TYPE_CHECKING:
+    import pyarrow
 
-@dataclass(frozen=True, slots=True)
-class Recommendation:
-    item: str
-    name: str
-    rule: Rule
-    index: int = field(repr=False, compare=False)  # The rule's row in its table.
-
-
-class _Offers(NamedTuple):
-    """One offer for each node of each consequent, filed under the rarest node of the rule's antecedent.
-
-    The offers filed under a node are `starts[node]` up to `starts[node + 1]`, best first.
-    """
-
-    starts: NDArray[np.int64]
-    ranks: NDArray[np.int32]
-    items: NDArray[np.int32]
-    antecedents: NDArray[np.int32]
-
-
-class Recommender:
-    """An index over rules, built once. Any number of threads may ask it."""
-
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
-        catalogue = rules.catalogue
-        available = ~(catalogue.retired | catalogue.deleted)
-        self._offerable = {kind: available & nodes_of_kind(kind, catalogue) for kind in get_args(NodeKind)}
-        self._offerable[None] = available
-
-        consequents = rules.sides.take(rules.consequent[rules.order], axis=0)
-        rule_ranks, positions = np.nonzero(consequents >= 0)
-        items = consequents[rule_ranks, positions]
-        items = items[np.argsort(rule_ranks * catalogue.size + node_ranks(items, catalogue))]
-        self._rule_of_rank = rules.order[rule_ranks]
-        self._item_of_rank = items
-
-        antecedents = rules.sides.take(rules.antecedent[self._rule_of_rank], axis=0)
-        uses = np.bincount(antecedents[antecedents >= 0], minlength=catalogue.size)
-        rarest_first = np.append(np.argsort(uses), -1).astype(np.int32)  # The padding comes last.
-        rarity = np.empty_like(rarest_first)
-        rarity[rarest_first] = np.arange(len(rarity))
-        antecedents = rarest_first[np.sort(rarity[antecedents], axis=1)]
-        anchors = antecedents[:, :1].ravel()
-        ranks = np.argsort(anchors, kind="stable").astype(np.int32)
-        starts = np.append(0, np.cumsum(np.bincount(anchors, minlength=catalogue.size)))
-        self._offers = _Offers(starts, ranks, items[ranks], antecedents[ranks])
-
-    def recommend(
-        self, basket: Iterable[str | int | None], limit: int = 5, only: NodeKind | None = None
-    ) -> list[Recommendation]:
-        """Up to `limit` items that the basket lacks, each with its best rule, by confidence and then lift."""
-        if limit < 0:
-            raise InputError(f"limit must be 0 or more, not {limit}.")
-        if only not in self._offerable:
-            raise InputError(f"only must be 'products' or 'categories', not {only!r}.")
-        catalogue = self._rules.catalogue
-        codes = np.array([*map(catalogue.code, Batch.of([basket]).names.tolist())], np.int64)
-        ancestry = catalogue.ancestry
-        limit = min(limit, catalogue.size)
-        ranks = _best_offers(
-            codes[codes >= 0], ancestry.starts, ancestry.values, self._offers, self._offerable[only], limit
-        )
-        items, indexes = self._item_of_rank[ranks].tolist(), self._rule_of_rank[ranks]
-        return [
-            Recommendation(catalogue.ids[item], catalogue.name(item), rule, index)
-            for item, rule, index in zip(items, self._rules.at(indexes), indexes.tolist(), strict=True)
-        ]
+__all__ = ["Ids", "Options", "Recommendation", "Recommendations", "RecommendsFromRules"]
 
 
 class RecommendsFromRules:
-    """Gives `recommend` to a model and to a snapshot of the published rules."""
-
     if TYPE_CHECKING:
 
         @property
         def rules(self) -> Rules: ...
+        @property
+        def best_sellers(self) -> tuple[str, ...]: ...
 
     @cached_property
-    def _recommender(self) -> Recommender:
-        return Recommender(self.rules)
+    def _index(self) -> Index:
+        return Index(self.rules, self.best_sellers)
 
     @property
     def is_indexed(self) -> bool:
-        """Whether `recommend` answers at once. Its first call sorts and indexes the rules."""
-        return "_recommender" in vars(self)
+        """Whether `recommend` answers at once. Its first call indexes the rules."""
+        return "_index" in vars(self)
 
     def recommend(
-        self, basket: Iterable[str | int | None], limit: int = 5, only: NodeKind | None = None
-    ) -> list[Recommendation]:
-        """Nodes to offer beside a basket, by confidence and then lift, each with the rule behind it."""
-        return self._recommender.recommend(basket, limit, only)
+        self, basket: Ids, limit: int = 5, only: NodeKind | None = None, **options: Unpack[Options]
+    ) -> Recommendations:
+        """Up to `limit` nodes to offer beside a basket, best first. None has a lift of 1 or less.
 
+        rank: "score" sums the weights of all matching rules; "confidence" goes by the best rule alone.
+        exclude: ids that are never offered, nor is anything beneath them.
+        fill: completes a short list with best sellers, whose `rule` is None.
+        min_lift: rules with a lower lift are passed over.
+        max_per_category: at most so many suggestions have the same parent.
+        weights: a factor on the score by id, such as a margin. With 0 or less, the item is not offered.
+        """
+        return self.recommender(limit, only, **options).recommend(basket)
 
-@kernel
-def _best_offers(
-    basket: NDArray[np.int64],
-    ancestry_starts: NDArray[np.int64],
-    ancestry: NDArray[np.int32],
-    offers: _Offers,
-    offerable: NDArray[np.bool_],
-    limit: int,
-) -> NDArray[np.int32]:
-    """The ascending ranks of the best offers that apply, one for each item."""
-    held = np.zeros(len(offerable) + 1, np.bool_)
-    held[-1] = True  # the padding of antecedents
-    nodes = []
-    for item in basket:
-        for node in ancestry[ancestry_starts[item] : ancestry_starts[item + 1]]:
-            if not held[node]:
-                held[node] = True
-                nodes.append(node)
+    def recommend_many(
+        self, baskets: Iterable[Ids], limit: int = 5, only: NodeKind | None = None, **options: Unpack[Options]
+    ) -> list[Recommendations]:
+        """What `recommend` gives for each basket."""
+        return self.recommender(limit, only, **options).recommend_many(baskets)
 
-    ranks, items = np.empty(limit, np.int32), np.empty(limit, np.int32)
-    found = 0
-    worst = len(offers.ranks) if limit else 0
-    for node in nodes:
-        for offer in range(offers.starts[node], offers.starts[node + 1]):
-            rank, item = offers.ranks[offer], offers.items[offer]
-            if rank >= worst:
-                break
-            if held[item] or not offerable[item]:
-                continue
-            applies = True
-            for position in range(1, offers.antecedents.shape[1]):
-                applies &= held[offers.antecedents[offer, position]]
-            if applies:
-                found = _insert(ranks, items, found, rank, item)
-                if found == limit:
-                    worst = ranks[-1]
-    return ranks[:found]
+    def recommendation_table(
+        self,
+        baskets: Iterable[Ids] | None = None,
+        limit: int = 5,
+        only: NodeKind | None = None,
+        **options: Unpack[Options],
+    ) -> "pyarrow.Table":
+        """A row for each suggestion: for every product by itself, or else for these baskets."""
+        from stream_miner.mining.suggestions.tables import basket_table, product_table  # Arrow loads slowly.
 
+        recommender = self.recommender(limit, only, **options)
+        return product_table(recommender) if baskets is None else basket_table(recommender, baskets)
 
-@inner
-def _insert(ranks: NDArray[np.int32], items: NDArray[np.int32], found: int, rank: int, item: int) -> int:
-    """Sorts an offer in, in place of a worse one of its item or else the last. Returns how many there are."""
-    place = 0
-    while place < found and items[place] != item:
-        place += 1
-    if place < found and ranks[place] < rank:
-        return found
-    place = min(place, len(ranks) - 1)
-    found = max(found, place + 1)
-    while place and ranks[place - 1] > rank:
-        ranks[place], items[place] = ranks[place - 1], items[place - 1]
-        place -= 1
-    ranks[place], items[place] = rank, item
-    return found
+    def recommender(
+        self, limit: int = 5, only: NodeKind | None = None, **options: Unpack[Options]
+    ) -> Recommender:
+        """An object with `recommend` and `recommend_many`, which reads long options only once."""
+        return Recommender(self._index, limit, only, **options)

@@ -65,7 +65,8 @@ def _evidence(
         if has_one_consequent and xy * n > x * y > 0:
             confidence = xy * xy / ((x + _ANTECEDENT_PRIOR) * (xy + _RULE_PRIOR))
             surprise = (xy * n - x * y) / (xy * y)
-            values[row] = confidence * confidence * (surprise if categories else np.sqrt(np.sqrt(surprise)))
+            value = confidence * confidence * (surprise if categories else np.sqrt(np.sqrt(surprise)))
+            values[row] = value / (size * size)  # Long rules are many, and mostly repeat shorter ones.
     return values, borrowed
 
 

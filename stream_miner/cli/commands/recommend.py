@@ -1,0 +1,70 @@
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
+from stream_miner.cli.mining_flags import MiningFlags
+from stream_miner.cli.options import ConfigOption, flag, with_option_groups
+from stream_miner.cli.result_flags import Format
+from stream_miner.cli.suggestion_flags import SuggestionFlags, suggesting_settings
+from stream_miner.errors import InputError
+
+if TYPE_CHECKING:
+    from stream_miner.mining.rules.recommend import RecommendsFromRules
+
+
+@with_option_groups
+def command(
+    baskets: Annotated[
+        Path | None, typer.Argument(metavar="[BASKETS]", help=f"{BASKETS_HELP} Without it, the deployment.")
+    ] = None,
+    *,
+    item: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="An item of the basket to suggest for. Repeatable.")
+    ] = None,
+    asked: Annotated[
+        Path | None, typer.Option("--for", metavar="FILE", help="Suggest for each basket of this file.")
+    ] = None,
+    form: Annotated[Format, typer.Option("--format", help="How to print.")] = "table",
+    suggesting: SuggestionFlags,
+    config: ConfigOption = None,
+    min_support: Annotated[float | None, flag("Mining", "X", "The least support.")] = None,
+    mining: MiningFlags,
+    taxonomy: TaxonomyFlags,
+    reading: BasketFlags,
+) -> None:
+    """Suggest items for a basket, for each basket of a file, or else for every product."""
+    from stream_miner.cli.offline import loaded_miner
+    from stream_miner.cli.suggestions import read_asked, write_for_basket, write_for_baskets, write_table
+    from stream_miner.cli.terminal import progress, user_errors
+
+    with user_errors():
+        if item and asked:
+            raise InputError("Give --item or --for, not both.")
+        if form == "parquet" and sys.stdout.isatty():
+            raise InputError("Parquet is not text. Send it to a file: > suggestions.parquet")
+        # These two choose among the suggestions, and leave the rules as they are.
+        options: dict[str, Any] = suggesting.options() | {"only": mining.only, "min_lift": mining.min_lift}
+        mining = replace(mining, only=None, min_lift=None)
+        wanted = asked and read_asked(asked, reading)
+        if baskets:
+            miner = loaded_miner(baskets, reading, taxonomy, suggesting_settings(mining, config, min_support))
+            with progress("Mining"):
+                source: RecommendsFromRules = miner.update()
+        elif (mining, taxonomy, min_support) != (MiningFlags(), TaxonomyFlags(), None):
+            raise InputError(
+                "The options for mining need a file of BASKETS. A deployment has its own settings."
+            )
+        else:
+            from stream_miner.cli.published import published_snapshot
+
+            source = published_snapshot(config)
+        if item:
+            write_for_basket(source, item, options, form)
+        elif wanted:
+            write_for_baskets(source, wanted, options, form)
+        else:
+            write_table(source.recommendation_table(**options), form)
