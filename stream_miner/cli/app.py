@@ -7,6 +7,7 @@ from importlib import import_module
 import typer
 
 from stream_miner.cli import commands
+from stream_miner.cli.options import StrictCommand
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -19,4 +20,4 @@ def main() -> None:
 
 for module in pkgutil.iter_modules(commands.__path__):
     name = module.name.rstrip("_").replace("_", "-")
-    app.command(name)(import_module(f"{commands.__name__}.{module.name}").command)
+    app.command(name, cls=StrictCommand)(import_module(f"{commands.__name__}.{module.name}").command)

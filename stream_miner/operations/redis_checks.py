@@ -16,17 +16,9 @@ LEAST_FREE_SHARE = 0.2
 # Each command that the service and its tools need, with arguments of the right number. K stands for a key.
 COMMANDS = (
     *("DEL K", "EXISTS K", "GET K", "SET K 0", "UNLINK K", "PEXPIRE K 0", "SCAN 0", "PEXPIRETIME K"),
-    *(
-        "HGET K 0",
-        "HMGET K 0",
-        "HGETALL K",
-        "HSET K 0 0",
-        "HDEL K 0",
-        "HINCRBY K 0 0",
-        "SADD K 0",
-        "SMEMBERS K",
-    ),
+    *("HGET K 0", "HMGET K 0", "HGETALL K", "HSET K 0 0", "HDEL K 0", "HINCRBY K 0 0"),
     *("LINDEX K 0", "LLEN K", "LRANGE K 0 0", "LTRIM K 0 0", "RPOP K", "RPUSH K 0"),
+    *("BLPOP K 0", "LREM K 0 0", "SADD K 0", "SMEMBERS K"),
 )
 
 _NEEDED_INFO = {"role", "used_memory", "maxmemory_policy", "aof_enabled"}
