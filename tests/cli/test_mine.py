@@ -130,11 +130,11 @@ def test_messages_on_standard_input_correct_and_expire(run):
 def test_it_says_what_limited_the_result(run, file, flags, remark):
     path = file("baskets.csv", "a,b,c\na\nb\n")
     assert remark in run("mine", path, *flags).stderr
-    assert run("mine", path).stderr == "3 baskets, 7 frequent itemsets, 9 rules.\n"
+    assert run("mine", path).stderr.splitlines()[1:] == ["3 baskets, 7 frequent itemsets, 9 rules."]
 
 
 def test_it_warns_of_a_taxonomy_that_fits_no_item(run, clothes, file):
-    assert "names no item" in run("mine", file("other.csv", "a,b\n"), *clothes[1:]).stderr
+    assert "No item is in the taxonomy" in run("mine", file("other.csv", "a,b\n"), *clothes[1:]).stderr
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_it_warns_of_a_taxonomy_that_fits_no_item(run, clothes, file):
 )
 def test_an_error_is_one_line_and_no_result(run, file, line, flags, cause):
     result = run("mine", file("baskets.jsonl", line), *flags, status=1)
-    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+    assert (result.stdout, result.stderr.count("\n") - result.stderr.startswith("Read ")) == ("", 1)
     assert cause in result.stderr
 
 
@@ -207,7 +207,7 @@ def test_a_closed_pipe_is_quiet_and_slow_libraries_stay_unloaded(file):
         errors.seek(0)
         lines = errors.readlines()
     assert process.returncode == 141
-    assert [line for line in lines if not line.startswith("import time:")] == []
+    assert [line for line in lines if not line.startswith(("import time:", "Read ", "Compiling"))] == []
     imported = {line.split()[-1] for line in lines}
     assert "numba" in imported
     assert imported.isdisjoint(
@@ -227,17 +227,17 @@ def test_a_setting_covers_every_category_of_its_name(records, file, order):
 
 @pytest.mark.parametrize("command", ["mine", "tune"])
 def test_a_setting_that_matches_nothing_is_an_error(run, file, command):
-    baskets = file("baskets.csv", "tea,bag\ntea,milk\n")
+    baskets = file("baskets.csv", "tea,bag\ntea,milk\ntea\n")
     run(command, baskets, "--ignore", "bag")
     assert "mining.ignore lists 'bags'" in run(command, baskets, "--ignore", "bags", status=1).stderr
 
 
 def test_a_bug_keeps_its_traceback(run, file, monkeypatch):
-    monkeypatch.setattr("stream_miner.files.basket_files.find_shape", lambda _: int("a bug"))
+    monkeypatch.setattr("stream_miner.files.basket_files.find_shape", lambda *_: int("a bug"))
     with pytest.raises(ValueError, match=r"^invalid literal"):
         run("mine", file("baskets.csv", "a,b\n"))
 
 
 def test_large_baskets_can_be_left_out(run, file):
     baskets = file("baskets.csv", "a,b\na,b\na,b,c\n")
-    assert run("mine", baskets, "--max-basket-size", 2).stderr.startswith("2 baskets")
+    assert run("mine", baskets, "--max-basket-size", 2).stderr.splitlines()[1].startswith("2 baskets")
