@@ -7,7 +7,9 @@ from typing import Any
 from stream_miner.errors import InputError
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.model import Model
+from stream_miner.mining.suggestions.recommender import Rank
 from stream_miner.questions.comparison import Comparison
+from stream_miner.questions.evaluation import Evaluation, evaluate
 from stream_miner.questions.explanation import Explanation, unknown_sentence
 from stream_miner.questions.periods import Moment, time_zone
 from stream_miner.questions.series import Point
@@ -103,6 +105,10 @@ class AnswersQuestions:
         view = HistoryView.of(self.engine)
         sides = Slice.of_mapping(before or {}), Slice.of_mapping(after or {})
         return view.compare(*view.sides(*sides, last, Slice.of(where, since, until)), settings)
+
+    def evaluate(self, limit: int = 5, *, test_share: float = 0.1, rank: Rank = "score") -> Evaluation:
+        """Mines the older baskets, and measures suggestions on the newest beside baselines."""
+        return evaluate(HistoryView.of(self.engine), limit, test_share, rank)
 
 
 def _warn_of_unknown(view: HistoryView, ids: list[str]) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.model import Model
 from stream_miner.mining.rules.measures import Counts
-from stream_miner.mining.rules.pruning import select_splits, verdicts
+from stream_miner.mining.rules.pruning import best_splits, verdicts
 from stream_miner.mining.rules.splits import Splits, derive_splits
 from stream_miner.mining.rules.view import Rule, Rules
 from stream_miner.mining.settings import MiningSettings
@@ -41,7 +41,10 @@ def why_pruned(model: Model, antecedent: Sequence[int], consequent: Sequence[int
             settings = settings.model_copy(update=pruned.settings)
             yield pruned
     if settings.best_per_antecedent is not None:
-        yield from _outranked(rule, settings, settings.best_per_antecedent)
+        rivals = splits.antecedent == sides[0]
+        for _, passed in verdicts(splits, table, catalogue, settings):
+            rivals &= passed
+        yield from _outranked(rule, splits.take(rivals), settings, settings.best_per_antecedent)
 
 
 def rounded_down(above: int, below: int) -> float:
@@ -169,15 +172,14 @@ _FAILURES = {
 }
 
 
-def _outranked(rule: _Candidate, settings: MiningSettings, most: int) -> Iterator[Pruned]:
+def _outranked(rule: _Candidate, rivals: Splits, settings: MiningSettings, most: int) -> Iterator[Pruned]:
     model, (_, antecedent, consequent) = rule.model, rule.rows
 
     def best(number: int) -> set[int]:
         limited = settings.model_copy(update={"best_per_antecedent": number})
-        kept = select_splits(model.table, model.catalogue, limited)
-        return set(kept.consequent[kept.antecedent == antecedent].tolist())
+        return set(best_splits(rivals, model.table, model.catalogue, limited).consequent.tolist())
 
-    numbers = range(most, max(int(np.count_nonzero(rule.splits.antecedent == antecedent)), most) + 1)
+    numbers = range(most, max(len(rivals), most) + 1)
     behind = bisect_left(numbers, True, key=lambda number: consequent in best(number))
     if behind == len(numbers):
         sentence = (

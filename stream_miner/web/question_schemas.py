@@ -113,7 +113,7 @@ class SliceExportQuery(Mined, schemas.ExportQuery):  # type: ignore[misc]
     pass
 
 
-class SliceBasketQuery(Mined, BasketQuery):
+class SliceBasketQuery(BasketQuery, Mined):
     pass
 
 

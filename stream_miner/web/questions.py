@@ -24,6 +24,7 @@ from stream_miner.settings import QuestionSettings
 from stream_miner.web import api, schemas
 from stream_miner.web import question_schemas as asked
 from stream_miner.web.desk import Handler, Question, Reply, Versioned, out_of_time
+from stream_miner.web.recommend import Recommendations, recommendation_page
 
 MAX_EXPORT_BYTES = 32 << 20  # It may have to pass through Redis.
 
@@ -104,6 +105,12 @@ def slice_nodes(history: Versioned, query: asked.SliceNodeQuery) -> Response:
     return api.node_page(_mined(history, query), query.filters())
 
 
+def slice_recommend(history: Versioned, query: asked.SliceBasketQuery) -> Response:
+    """As `/recommend`, from the model of a slice or of other settings."""
+    # Here `min_lift` chooses among the suggestions, as it does there.
+    return recommendation_page(_mined(history, query.model_copy(update={"min_lift": None})), query)
+
+
 def slice_export(history: Versioned, query: asked.SliceExportQuery) -> Response:
     """As `/export`, of the model of a slice or of other settings, up to 32 MiB."""
     body = bytearray()
@@ -139,6 +146,7 @@ _PATHS = {
     "/slice/rules": _Path(slice_rules, schemas.RulePage),
     "/slice/highlights": _Path(slice_highlights, schemas.Highlights),
     "/slice/nodes": _Path(slice_nodes, schemas.NodePage),
+    "/slice/recommend": _Path(slice_recommend, Recommendations),
     "/slice/export": _Path(slice_export, None),
 }
 
@@ -183,6 +191,7 @@ def _mined(history: Versioned, query: asked.Mined) -> Snapshot:
             rules=replace(model.rules, version=versions, since=versions),
             previous_confidence=np.broadcast_to(np.nan, len(model.rules)),
             departures=(),
+            best_sellers=model.best_sellers,
         )
     return snapshot
 

@@ -96,6 +96,11 @@ def test_the_model_of_a_slice(ask, miner):
     assert ask("/slice/rules", **part, node="tea")["total"] == 2
     assert "milk" in ask("/slice/highlights", until="2026-11")["highlights"][0]["sentence"]
     assert [node["rules"] for node in ask("/slice/nodes", **part, id="tea")["nodes"]] == [2]
+    offered = ask("/slice/recommend", items=["pumpkin", "tree"], until="2026-11", limit=2, fill=True)
+    assert [(each["item"], bool(each["rule"])) for each in offered["recommendations"]] == [
+        ("candle", True),
+        ("milk", False),
+    ]
     assert len(ask("/slice/export", **part).splitlines()) == 5
 
 
@@ -166,6 +171,10 @@ def test_counts_pass_a_full_lane_and_a_slow_question_is_stopped(miner):
     ):
         assert desk.submit(quick).result().status == 200
     assert (running.result().status, waiting.result().status, stopped.is_set()) == (504, 504, True)
+
+
+def test_the_paths_are_described(ask):
+    assert HANDLERS.keys() <= ask("/openapi.json")["paths"].keys()
 
 
 def test_a_miner_with_no_history_yet_says_so():
