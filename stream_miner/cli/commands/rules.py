@@ -4,7 +4,6 @@ import typer
 
 from stream_miner.cli.options import ConfigOption, flag, with_option_groups
 from stream_miner.cli.result_flags import SHOW_HELP, FilterFlags, OutputFlags
-from stream_miner.errors import RefusedError
 
 
 @with_option_groups
@@ -24,27 +23,16 @@ def command(
     min_lift: Annotated[float | None, flag("Filters", "X", "The least lift.")] = None,
 ) -> None:
     """Write the deployment's current rules: one whole version, read from Kafka."""
-    from stream_miner.cli.operating import deployment
+    from stream_miner.cli.published import published_snapshot
     from stream_miner.cli.results import write_rules
-    from stream_miner.cli.terminal import counted, progress, say
-    from stream_miner.reader import RuleReader
+    from stream_miner.cli.terminal import counted, say, user_errors
 
-    with deployment(config) as servers:
+    with user_errors():
         output.check()
         filters = filtering.rule_filter(
             only=only, min_support=min_support, min_confidence=min_confidence, min_lift=min_lift
         )
-        _ = servers.topics  # Fails with the cause if Kafka is out of reach. A reader would wait instead.
-        kafka = servers.settings.kafka
-        reader = RuleReader(
-            kafka.bootstrap_servers or "", kafka.rules_topic, kafka.model_topic, kafka.client, kafka.oauth_cb
-        )
-        with reader, progress(f"Reading {kafka.rules_topic}"):
-            snapshot = reader.snapshot(timeout)
-        if not snapshot:
-            raise RefusedError(
-                f"No model has been published to {kafka.rules_topic}. `stream-miner status` says why."
-            )
+        snapshot = published_snapshot(config, timeout)
         if unmatched := filters.unmatched(snapshot.rules.catalogue):
             say(f"No rule or category has the id or name {unmatched[0]!r}.", "yellow")
         write_rules(snapshot.rules, filters, show, output)
