@@ -117,15 +117,3 @@ def select(oracle, antecedent=None, consequent=None, best_per_antecedent=None, *
     for rule in sorted(passed, key=lambda rule: rank(oracle, rule)):
         by_antecedent.setdefault(rule[0], []).append(rule)
     return {rule for group in by_antecedent.values() for rule in group[:best_per_antecedent]}
-
-
-def recommend(oracle, basket, limit, only):
-    """The (item, rule) pairs that the basket should be offered."""
-    named = set(basket) - oracle.taxonomy.deleted - oracle.ignore
-    held = named.union(*map(oracle.taxonomy.ancestors, named))
-    best = {}
-    for rule in sorted((rule for rule in oracle.rules() if rule[0] <= held), key=lambda r: rank(oracle, r)):
-        for item in sorted(rule[1] - held):
-            if may_stand(oracle, item, only=only):
-                best.setdefault(item, rule)
-    return list(best.items())[:limit]
