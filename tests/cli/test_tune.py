@@ -39,11 +39,43 @@ def test_it_says_why_there_is_nothing_to_suggest(run, file):
     assert "No two nodes share" in run("tune", file("baskets.csv", "a\nb\n")).stderr
 
 
-def test_where_products_are_too_rare_it_goes_by_their_categories(run, file):
-    baskets = file("baskets.csv", "tea,cup\n" * 12 + "".join(f"a{n},b{n}\n" for n in range(100)))
-    edges = "".join(f"a{n},A\nb{n},B\n" for n in range(100))
+def departments(file):
+    """Arguments for 200 products that sell once each, in departments that always meet, and one real pair."""
+    baskets = "tea,cup\n" * 15 + "".join(f"a{n},b{n}\n" for n in range(100))
+    edges = "".join(f"a{n},a-{n}\na-{n},A\nb{n},b-{n}\nb-{n},B\n" for n in range(100))
+    return [
+        file("baskets.csv", baskets),
+        "--taxonomy",
+        file("t.csv", "child,parent\n" + edges),
+        "--layout",
+        "rows",
+    ]
+
+
+def test_rules_about_departments_cover_no_product(run, file):
+    result = run("tune", *departments(file))
+    assert ["0.7", "81", "3", "2", "0.0%", "0.0%"] in [row[:-1] for row in table_rows(result)]
+    assert "name 1.0% of the products sold and give 1 highlight with a median lift of 7.7" in result.stdout
+    assert "min_support = 0.1\n" in result.stdout
+
+
+def test_for_cross_sell_it_goes_by_highlights_and_keeps_the_flags_given(run, records, file):
+    arguments = departments(file)
     result = run(
-        "tune", baskets, "--taxonomy", file("taxonomy.csv", "child,parent\n" + edges), "--layout", "rows"
+        "tune", *arguments, "--recipe", "cross-sell", "--ignore", "a1", "--support", 0.5, "--support", 0.1
     )
-    assert "99% of the products sold, through their categories" in result.stdout
-    assert "min_support = 0.7\n" in result.stdout
+    assert [row[4:6] for row in table_rows(result)] == [["0", "-"], ["1", "7.7"]]
+    suggestion = result.stdout[result.stdout.index("# Suggested") :]
+    assert tomllib.loads(suggestion) == {
+        "mining": {"recipe": "cross-sell", "ignore": ["a1"], "min_support": 0.1}
+    }
+    assert len(records(*arguments, "--config", file("s.toml", suggestion), "--show", "highlights")) == 1
+
+
+def test_for_bought_together_it_goes_by_full_pages(run, file):
+    baskets = file("baskets.csv", "a,b,c,d,e,f\n" * 60 + "u,v,w,x,y,z\n" * 30 + "rare\n")
+    result = run(
+        "tune", baskets, "--layout", "rows", "--recipe", "bought-together", "--support", 0.5, "--support", 0.2
+    )
+    assert [row[4:6] for row in table_rows(result)] == [["50.0%", "50.0%"], ["100.0%", "100.0%"]]
+    assert "min_support = 0.2\n" in result.stdout

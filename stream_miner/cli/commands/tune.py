@@ -21,14 +21,17 @@ def command(
     taxonomy: TaxonomyFlags,
     reading: BasketFlags,
 ) -> None:
-    """Mine a file at a range of supports, and suggest settings."""
+    """Mine a file at a range of supports, and suggest settings for the job that --recipe names."""
     from stream_miner.cli.offline import add_checked, checked_batches, new_miner
     from stream_miner.cli.terminal import user_errors
     from stream_miner.cli.tuning import Tuner
+    from stream_miner.files.notes import Notes
 
     with user_errors():
         settings = mining.settings(config)
-        changes = taxonomy.read()
-        batches = list(checked_batches(baskets, reading, changes, bool(settings.get("window_seconds"))))
+        changes, notes = taxonomy.read(), Notes()
+        batches = list(
+            checked_batches(baskets, reading, changes, bool(settings.get("window_seconds")), notes=notes)
+        )
         add_checked(new_miner(settings, changes), batches)
-        Tuner(batches, changes, settings).report(support)
+        Tuner(batches, [*changes, *notes.name_changes], settings).report(support)
