@@ -12,7 +12,8 @@ import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.messages.json_values import JsonReader
+from stream_miner.messages.item_arrays import plain_items
+from stream_miner.messages.json_values import NOT_JSON, JsonReader
 from stream_miner.messages.refusals import FirstRefusalRaises, Refusals
 from stream_miner.messages.times import parse_revisions, parse_times
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT, Batch
@@ -21,6 +22,7 @@ from stream_miner.mining.limits import MAX_ITEMS_PER_BASKET
 
 Columns = dict[str, list[Any]]
 """The values of each field of some messages. A field that none has may be missing, but for `items`."""
+_JsonItems = Annotated[list[str | int | None], msgspec.Meta(max_length=MAX_ITEMS_PER_BASKET)] | None
 
 
 class Message(msgspec.Struct, gc=False):
@@ -37,13 +39,20 @@ class Message(msgspec.Struct, gc=False):
 class _JsonMessage(Message, gc=False):
     """Narrower types let the decoder give up on a bad message before it takes memory."""
 
-    items: Annotated[list[str | int | None], msgspec.Meta(max_length=MAX_ITEMS_PER_BASKET)] | None = None
+    items: _JsonItems = None
     id: str | int | None = None
     ts: str | int | float | None = None
     revision: str | int | None = None
 
 
+class _RawMessage(_JsonMessage, gc=False):
+    """Its items stay JSON, to be read for all messages at once."""
+
+    items: msgspec.Raw = msgspec.Raw(b"null")  # type: ignore[assignment]
+
+
 MESSAGE_FIELDS = Message.__struct_fields__
+_decode_items = msgspec.json.Decoder(_JsonItems).decode
 
 
 @cache
@@ -62,8 +71,8 @@ def _field_of(label_number: int) -> str:
 
 
 @cache
-def _reader(labels: tuple[str, ...]) -> JsonReader[Message]:
-    return JsonReader(_labelled(_JsonMessage, labels), "a basket")
+def _reader(shape: type[Message], labels: tuple[str, ...]) -> JsonReader[Message]:
+    return JsonReader(_labelled(shape, labels), "a basket")
 
 
 def batch_of_messages(messages: Iterable[Any], labels: Sequence[str] = ()) -> Batch:
@@ -102,9 +111,20 @@ def settle_times(batch: Batch, now_ms: int, required: bool) -> None:
 
 def batch_of_json(texts: Sequence[bytes], refusals: Refusals, labels: Sequence[str] = ()) -> Batch:
     """The batch of the JSON texts that are valid. The others are added to `refusals`."""
-    stand_in = _labelled(_JsonMessage, tuple(labels))([])
-    messages = _reader(tuple(labels)).read_each(texts, refusals, stand_in)
+    labels = tuple(labels)
+    with suppress(InputError, *NOT_JSON):
+        return _batch_of_valid_json(texts, labels)
+    messages = refusals.map(_reader(_JsonMessage, labels).read, texts, _labelled(_JsonMessage, labels)([]))
     return build_batch(_columns_of(messages, labels), refusals, labels)
+
+
+def _batch_of_valid_json(texts: Sequence[bytes], labels: tuple[str, ...]) -> Batch:
+    """Raises InputError or NOT_JSON, without saying which is at fault."""
+    columns = _columns_of(list(_reader(_RawMessage, labels).read_all(texts)), labels)
+    plain = None if any(columns["deleted"]) else plain_items(columns["items"])
+    columns["items"] = [[]] * len(texts) if plain else list(map(_decode_items, columns["items"]))
+    batch = build_batch(columns, FirstRefusalRaises(str), labels)
+    return batch.with_items(*plain) if plain else batch
 
 
 def check_fields(fields: dict[str, Any], labels: Sequence[str]) -> None:

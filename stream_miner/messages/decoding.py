@@ -19,8 +19,8 @@ from stream_miner.mining.batch import Batch
 
 __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Record"]
 
-# In chunks of this size Python reuses the memory of the messages, which saves a third of the time.
-_RECORDS_AT_ONCE = 2_000
+# Bounds the objects that exist at once, and the records that one bad neighbour has checked one by one.
+_RECORDS_AT_ONCE = 5_000
 
 
 class _TopicReader(NamedTuple):

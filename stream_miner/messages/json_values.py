@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.compiler.kernels import object_kernel
 
 Shape = TypeVar("Shape")
@@ -49,12 +48,6 @@ class JsonReader(Generic[Shape]):
             if len(text) > _TOO_SHORT_TO_BREAK_A_LIMIT:
                 _check_limits(text)
         return map(self._decode, texts)
-
-    def read_each(self, texts: Sequence[bytes], refusals: Refusals, stand_in: Shape) -> list[Shape]:
-        try:
-            return list(self.read_all(texts))
-        except (InputError, *NOT_JSON):
-            return refusals.map(self.read, texts, stand_in)
 
 
 ANY_JSON = JsonReader[Any](object, "JSON within the supported range")

@@ -70,15 +70,6 @@ class Batch:
         return batch
 
     @classmethod
-    def from_columns(
-        cls, items: Texts, starts: Array, ids: Texts | None, times: Numbers, actions: Numbers = None
-    ) -> Self:
-        """Like `of`, from one text per item, with basket `i` at `starts[i]:starts[i + 1]`."""
-        table = TextTable()
-        rows = Ragged(np.array(starts, np.int64), table.codes(items)).slice(0, len(starts) - 1)
-        return cls._checked(*_without_blanks(table.texts(), rows), ids, times, actions)
-
-    @classmethod
     def from_codes(
         cls, names: Texts, rows: Ragged, ids: Texts | None, times: Numbers, actions: Numbers = None
     ) -> Self:
@@ -130,6 +121,13 @@ class Batch:
                 for name in dict.fromkeys(name for batch in batches for name in batch.labels)
             },
         )
+
+    def with_items(self, items: Texts, starts: Array) -> Self:
+        """With other items, one text for each. Those of message `i` are at `starts[i]:starts[i + 1]`."""
+        table = TextTable(min(len(items), 16_384))
+        rows = Ragged(starts, table.codes(items))
+        checked = self.from_codes(table.texts(), rows, None, None)
+        return replace(self, names=checked.names, rows=checked.rows)
 
     def with_labels(self, columns: Mapping[str, LabelColumn | Texts | Sequence[Any]]) -> Self:
         """With a value for each message and label. They are checked as items are; a blank one is none."""

@@ -121,6 +121,44 @@ def test_a_fuzzed_record_reads_the_same_among_others_as_alone(kind, preset, docu
     assert not any(each.refused and (len(each.batch) or each.changes) for each in alone)
 
 
+ARRAYS = [b'["a",7]', b'[ "\xc3\xa9" ,\n10 , ""," "]', b"[]", b'["],["]', b"[0]", b"[" + b"9" * 200 + b"]"]
+ARRAYS += [
+    b'["a\\"b"]',
+    b"[-0]",
+    b"[1.5]",
+    b"[1e3]",
+    b"[null]",
+    b'[["a"]]',
+    b'"a"',
+    b"7",
+    b"null",
+    b"[01]",
+    b"[1,]",
+]
+ARRAYS += [
+    b'["\xff"]',
+    b'["\xc3","\xa9"]',
+    b'["\xed\xa0\x80"]',
+    b'["a\tb"]',
+    b'["a"]["b"]',
+    b'["a"',
+    b"[true]",
+]
+
+
+@pytest.mark.parametrize("array", ARRAYS, ids=lambda array: ascii(array)[:20])
+def test_items_read_as_a_column_equal_those_that_the_json_library_reads(array):
+    decoded = decode([b'{"items": ["x"]}', b'{"items": ' + array + b" }", b'{"items":[1]}'])
+    try:
+        items = json.loads(array.decode())
+    except ValueError:
+        items = None
+    valid = type(items) is list and all(type(item) in (str, int) or item is None for item in items)
+    middle = [[str(item) for item in items if item is not None and str(item).strip()]] if valid else []
+    assert decoded.batch.item_lists() == [["x"], *middle, ["1"]]
+    assert len(decoded.refused) == (not valid)
+
+
 def test_nesting_is_measured_exactly_whatever_the_strings_hold():
     chance = random.Random(1)
     for levels in [MAX_NESTING, MAX_NESTING + 1] * 20:
