@@ -177,3 +177,12 @@ def test_a_batch_carries_its_labels_through_every_operation():
         "channel": [None, None, None, "web", "shop", None, None],
     }
     assert batch.slice(3, 5).take(np.array([1])).labels["channel"].values.tolist() == ["shop"]
+
+
+@pytest.mark.parametrize("name", ["maximal", "time-window"])
+def test_a_miner_saved_before_labels_existed_takes_them_from_then_on(name, pytestconfig):
+    miner = Miner.load(pytestconfig.rootpath / "tests" / "format_1" / f"{name}.miner", labels=["store"])
+    before = times_and_labels(miner.engine)
+    newest = max(0, *(time for time, _ in before))
+    miner.add([{"items": ["a"], "store": 1, "ts": newest / 1000}])
+    assert times_and_labels(miner.engine) == [*((time, {}) for time, _ in before), (newest, {"store": "1"})]
