@@ -27,6 +27,7 @@ from stream_miner.web.queries import Positions, first_rows
 _LEAST_MOVE = 0.005
 _LEAST_LARGE = 10
 _VERSIONS_LISTED = 5
+_ENTRIES_LISTED = 2  # The first versions are always among those in which most entered.
 _NO_MEASURES = {"min_support": 0, "min_confidence": 0, "min_lift": 0}
 
 
@@ -72,9 +73,10 @@ def change_routes(source: SnapshotSource) -> APIRouter:
             return answer(None, latest=[], largest=[])
         since, counts = np.unique(snapshot.rules.since, return_counts=True)
         entered = Counter(dict(zip(since.tolist(), counts.tolist(), strict=True)))
-        sizes = entered + Counter({each.version: each.total for each in snapshot.departures})
-        large = [version for version, size in sizes.most_common(_VERSIONS_LISTED) if size >= _LEAST_LARGE]
-        lists = {"latest": nlargest(_VERSIONS_LISTED, sizes), "largest": sorted(large, reverse=True)}
+        left = Counter({each.version: each.total for each in snapshot.departures})
+        most = left.most_common(_VERSIONS_LISTED) + entered.most_common(_ENTRIES_LISTED)
+        large = {version for version, size in most if size >= _LEAST_LARGE}
+        lists = {"latest": nlargest(_VERSIONS_LISTED, entered | left), "largest": sorted(large, reverse=True)}
         return answer(
             snapshot,
             **{

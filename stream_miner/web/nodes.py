@@ -38,6 +38,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 # The name and the id of each code, folded. A taxonomy lasts for many versions, and these last with it.
 _folded: WeakKeyDictionary[Labels, dict[int, tuple[str, str]]] = WeakKeyDictionary()
 _naming: WeakKeyDictionary[Rules, Array] = WeakKeyDictionary()
+# Each open branch of the page's tree asks under the same filters.
+_last_matching: WeakKeyDictionary[Rules, tuple["NodeQuery", Array]] = WeakKeyDictionary()
 
 
 class Found(NamedTuple):
@@ -141,8 +143,12 @@ def _rules_naming(rules: Rules) -> Array:
 
 
 def _count_matching(rules: Rules, query: "NodeQuery") -> Array:
-    passed = query.model_copy(update={"search": ""}).mask(rules)
-    return _count(rules, passed, (query.side,) if query.side else SIDES, query.below)
+    filters = query.model_copy(update={"search": "", "parent": None, "id": (), "offset": 0, "limit": 0})
+    last = _last_matching.get(rules)
+    if not last or last[0] != filters:
+        counts = _count(rules, filters.mask(rules), (query.side,) if query.side else SIDES, query.below)
+        last = _last_matching[rules] = filters, counts
+    return last[1]
 
 
 def _count(rules: Rules, passed: Array, sides: Iterable[str], below: bool) -> Array:

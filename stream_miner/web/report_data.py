@@ -13,7 +13,10 @@ from stream_miner.mining.rules.constraints import node_levels
 from stream_miner.mining.rules.filters import RuleFilter
 from stream_miner.mining.rules.highlights import MOST_MENTIONS, candidates, ranked
 from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.suggestions.index import rule_weights
 from stream_miner.web.nodes import PLAIN_LETTERS, known_nodes
+
+_WHOLE_WEIGHTS = 2**32  # Weights lie on a grid, and whole numbers are shorter to write.
 
 
 def model_columns(model: Model, rows: Array, filters: RuleFilter) -> dict[str, Any]:
@@ -35,6 +38,7 @@ def model_columns(model: Model, rows: Array, filters: RuleFilter) -> dict[str, A
             "consequent": sides[len(rules) :].tolist(),
             "count": rules.counts.xy.astype(np.int64).tolist(),
             "exact": rules.exact.astype(np.uint8).tolist(),
+            "weight": (rule_weights(model.rules)[rows] * _WHOLE_WEIGHTS).astype(np.int64).tolist(),
         },
         "highlights": _highlights(model.rules, rows, filters),
     }

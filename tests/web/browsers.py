@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -25,8 +26,9 @@ def launched(program, engine, **options):
     if not path:
         pytest.skip(f"The page's tests need `{program}` on PATH")
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with sync_playwright() as playwright:
-        browser = playwright[engine].launch(executable_path=path, **options)
+    with sync_playwright() as playwright, TemporaryDirectory() as downloads:
+        browser = playwright[engine].launch(executable_path=path, downloads_path=downloads, **options)
+        browser.downloads = Path(downloads)
         yield browser
         browser.close()
 
@@ -69,6 +71,17 @@ def visit(page, view):
 def enter(page, box, text):
     page.fill(box, text)
     page.press(box, "Enter")
+
+
+def take_download(page):
+    """From the browser's folder, since Playwright hears of no download in Firefox."""
+    for _ in range(PATIENCE_MILLISECONDS // 100):
+        for path in page.context.browser.downloads.iterdir():
+            if path.suffix in ("", ".csv") and (content := path.read_bytes()):
+                path.unlink()
+                return content.decode("utf-8-sig")
+        page.wait_for_timeout(100)
+    raise TimeoutError("Nothing was downloaded")
 
 
 def names_of(rules):

@@ -17,10 +17,11 @@ from stream_miner.web.server import HttpServer
 
 
 @contextmanager
-def serving(snapshot=None, history=None, **http):
+def serving(snapshot=None, history=None, questions=None, **http):
     """Yields the state, with `client` and `url`. An exception as `snapshot` is raised to whoever asks."""
     status = {"name": "corner-shop", "lag": 0, "model": None, "awaiting": None, "problems": []}
     state = SimpleNamespace(snapshot=snapshot, status=status, ready=True, healthy=True)
+    questions = questions or QuestionSettings()
     history = history or Versioned(1, HistoryView.of(Miner().engine))
     registry = CollectorRegistry()
     Counter("baskets", "Baskets.", registry=registry).inc(3)
@@ -41,9 +42,9 @@ def serving(snapshot=None, history=None, **http):
     callbacks = (lambda: state.status, lambda: state.ready, lambda: state.healthy)
     routes, desk = (
         operations_routes(*callbacks, registry),
-        Desk(QuestionSettings(), HANDLERS, lambda: history),
+        Desk(questions, HANDLERS, lambda: history),
     )
-    routes.include_router(question_routes(desk.submit, QuestionSettings()))
+    routes.include_router(question_routes(desk.submit, questions))
     state.server = HttpServer(HttpSettings(**{"port": 0} | http), routes, rules)
     state.server.start()
     state.url = f"http://127.0.0.1:{state.server.port}"

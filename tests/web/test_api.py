@@ -91,7 +91,9 @@ def test_recommendations_are_the_models(shop, only):
     ]
 
     by_query = shop.get("/recommend", items=["shoes", "7", "yak"], limit=3, **only)
-    by_body = shop.client.post("/recommend", json={"items": ["shoes", 7, None], "limit": 3, **only}).json()
+    by_body = shop.client.post(
+        "/recommend", json={"items": ["shoes", 7, None, "yak"], "limit": 3, **only}
+    ).json()
 
     assert by_query == by_body
     assert (

@@ -1,11 +1,13 @@
 """The live page's questions to the history: a store or period, two compared, trends, and one rule."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
 from stream_miner.questions.view import HistoryView
+from stream_miner.settings import QuestionSettings
 from stream_miner.web.desk import Versioned
 from tests.publishing.shops import Publisher
 from tests.web.browsers import PHONE, by_lift, enter, expect_table, expect_usable, now, opened, visit
@@ -75,7 +77,7 @@ def test_a_rule_has_its_course_and_an_absent_one_its_reason(page, miner):
     enter(page, "#consequent-picker", "tea")
     expect(page.locator(".verdict")).to_have_text("This is one of the rules.")
     page.get_by_label("By").select_option("month")
-    page.wait_for_function("() => String(document.querySelector('.chart')?.data?.[0].y) === ',1'")
+    page.wait_for_function("() => String(document.querySelector('.chart')?.data?.[1].y) === ',1'")
     page.get_by_label("By").first.select_option("store")
     expect(page.locator("#course tbody tr", has_text="north")).to_contain_text("60 of 610")
 
@@ -83,3 +85,20 @@ def test_a_rule_has_its_course_and_an_absent_one_its_reason(page, miner):
     absent = miner.explain(["Tea"], ["Pesto"])
     expect(page.locator(".verdict")).to_contain_text(f"This is not one of the rules. {absent.reason}")
     expect(page.locator(".measures")).to_contain_text(f"{absent.count} baskets with both sides")
+
+
+def test_a_slice_with_too_many_long_itemsets_shows_its_pairs(browser):
+    shop = grocer(0, labels=["store"], max_length=4)
+    shop.add([{"items": items, "store": "north"} for items in baskets(300)])
+    pairs = shop.mine(where={"store": "north"}, max_length=2)
+    limits = QuestionSettings(max_itemsets=len(shop.update().itemsets) - 1)
+
+    with (
+        serving(
+            history=Versioned(1, replace(HistoryView.of(shop.engine), max_itemsets=limits.max_itemsets)),
+            questions=limits,
+        ) as service,
+        opened(browser, service.url, "tab=rules&where=store%3Dnorth") as page,
+    ):
+        expect_table(page, by_lift(pairs.rules))
+        expect(page.locator("#slice")).to_contain_text("Pairs only")

@@ -152,12 +152,10 @@ def test_the_view_follows_a_rename_and_explains_a_deletion_with_its_totals(brows
         service.update()
 
         left = len(before.where(node="Dairy"))
-        page.get_by_role("link", name="Changes").click()
-        page.get_by_role("link", name="Clear selection").click()
+        page.locator("#news").get_by_role("link", name=f"{left} rules left").click()
         expect(page.locator("#largest")).to_contain_text(
             f"{left} rules left. All of those that left name Dairy, which was deleted."
         )
-        page.locator("#largest").get_by_role("link", name=f"{left} rules left").click()
         expect(page.locator(".range")).to_contain_text(f"of {left}")
         expect_usable(page)
 

@@ -1,6 +1,7 @@
 """What the live page and the report share. The live page is tried while versions arrive."""
 
 import csv
+import io
 import re
 from contextlib import ExitStack
 
@@ -19,6 +20,7 @@ from tests.web.browsers import (
     names_of,
     opened,
     settle,
+    take_download,
     versions_arriving,
     visit,
 )
@@ -65,7 +67,7 @@ def test_it_opens_on_the_highlights_as_sentences(page, model):
 
 def test_a_search_picks_one_node_and_borrows_from_its_categories(page, model):
     visit(page, "tab=rules")
-    for text, node in {"butter milk": "butter milk", " CREME fraiche": "creme", "script": SCRIPT}.items():
+    for text, node in {"butter milk": "butter milk", " CREME fraiche": "creme", "</script": SCRIPT}.items():
         enter(page, "#search", text)
         expect_table(page, by_lift(model.rules.where(node=node)))
     expect(page.locator("tbody li", has_text=SCRIPT).first).to_contain_text(f"Drinks \u203a {IMAGE}")
@@ -76,6 +78,9 @@ def test_a_search_picks_one_node_and_borrows_from_its_categories(page, model):
 
     enter(page, "#search", "butter milk chocolate")
     expect(page.locator("#chooser [role=status]")).to_contain_text("Unknown")
+    expect(page.locator("#selection strong")).to_have_text("Granola")
+    enter(page, "#search", "milk whole")
+    expect(page.get_by_role("listbox").get_by_role("option", selected=True)).to_contain_text("whole milk")
     expect(page.locator("#selection strong")).to_have_text("Granola")
     page.fill("#search", "olive oil")
     expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(2)
@@ -118,7 +123,8 @@ def test_next_stays_in_place_and_a_page_can_be_jumped_to(page, model):
     expect_table(page, by_lift(model.rules), first=25)
     assert button.bounding_box() == place
     expect(button).to_be_focused()
-    enter(page, ".pager input", "9")
+    page.press(".pager input", "ControlOrMeta+a")
+    page.keyboard.type("9\n")
     expect_table(page, by_lift(model.rules), first=200)
 
 
@@ -161,10 +167,9 @@ def test_the_download_and_the_print_have_every_matching_rule(page, model):
     visit(page, "tab=rules&node=Pantry")
     rules = by_lift(model.rules.where(subtree="Pantry"))
 
-    with page.expect_download() as download:
-        page.get_by_role("button", name=f"Download {len(rules):,} rules").click()
-    with download.value.path().open(encoding="utf-8-sig", newline="") as lines:
-        assert [float(row["lift"]) for row in csv.DictReader(lines)] == [rule.lift for rule in rules]
+    page.get_by_role("button", name=f"Download {len(rules):,} rules").click()
+    rows = csv.DictReader(io.StringIO(take_download(page), newline=""))
+    assert [float(row["lift"]) for row in rows] == [rule.lift for rule in rules]
 
     printed = page.evaluate("""() => {
       dispatchEvent(new Event("beforeprint"));

@@ -62,7 +62,17 @@ CASES = {
     ],
 }
 # What the page does not read, or words itself.
-SERVER_ONLY = {"version", "since", "leverage", "conviction", "sentence"}
+SERVER_ONLY = {
+    "version",
+    "since",
+    "leverage",
+    "conviction",
+    "sentence",
+    "score",
+    "because",
+    "borrowed",
+    "unknown",
+}
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ function sharedTabs(source, hasCategories) {
 const folding = (id, title, ...content) =>
   h("details", { id, open: wide.matches }, h("summary", {}, title), ...content);
 
-function chooser(levels, product) {
+function chooser(levels, tab, product) {
   const what = levels > 1 ? "product or category" : "product";
   const pick = (id) => go(picking(id));
   const chosen = filtersInWords();
@@ -52,7 +52,7 @@ function chooser(levels, product) {
       folding(
         "filters",
         ["Filters", chosen.length > 0 && `: ${chosen.join(", ")}`],
-        filters(levels),
+        filters(levels, !tab.hasOwnOrder),
         product.slice?.(),
       ),
     ),
@@ -88,12 +88,12 @@ function page(product) {
       : h(
           "div",
           { id: "columns" },
-          chooser(levels, product),
+          chooser(levels, tab, product),
           h(
             "main",
             { tabindex: -1 },
             h("nav", { id: "tabs", "aria-label": "Views" }, Object.entries(tabs).map(tabLink)),
-            product.sliceNote?.(),
+            product.remarks?.(),
             followsSelection() && selection(),
             h("div", { class: "heading" }, h("h2", {}, tab.title), tab.canExport && takeAway(product.source)),
             h("div", { id: "panel", key: name }, tab.draw()),

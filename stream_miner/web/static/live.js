@@ -3,7 +3,7 @@
 import { h } from "./core/dom.js";
 import { counted } from "./core/format.js";
 import { show } from "./layout.js";
-import { changes } from "./live/changes.js";
+import { catalogueNews, changes } from "./live/changes.js";
 import { comparison, trends } from "./live/compare.js";
 import { ageOf, health, heldNote, notices, status, watch } from "./live/health.js";
 import { ruleHistory } from "./live/rule-history.js";
@@ -29,11 +29,11 @@ show({
   ],
   notices,
   slice: sliceControls,
-  sliceNote,
+  remarks: () => [catalogueNews(), sliceNote()],
   tabs: {
     rule: { title: "One rule", draw: () => oneRule(ruleHistory) },
-    trends: { title: "Rising and falling", draw: trends },
-    compare: { title: "Compare", draw: comparison },
+    trends: { title: "Rising and falling", draw: trends, hasOwnOrder: true },
+    compare: { title: "Compare", draw: comparison, hasOwnOrder: true },
     changes: { title: "Changes", draw: changes },
   },
   terms: {

@@ -5,15 +5,18 @@ import { ask } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import { counted, moment, percent, ruleKey, times, whole } from "../core/format.js";
 import { answered, choice, link, note, pager, paging, table } from "../parts/controls.js";
-import { selectionQuery, shapeQuery } from "../parts/query.js";
+import { NO_FILTERS, selectionQuery, shapeQuery } from "../parts/query.js";
 import { detailsLink, sideColumns } from "../parts/rule.js";
-import { ageOf } from "./health.js";
+import { ageOf, secondsSince } from "./health.js";
 
 const KINDS = [
   ["", "Rules that left"],
   ["entered", "Rules that entered"],
   ["moved", "Rules whose confidence moved"],
 ];
+
+const NEWS_SECONDS = 15 * 60;
+const changedVersions = () => ask("versions", "changes/versions", {});
 
 function reason({ cause, left, listed }) {
   if (!cause || !(cause.state || (left > 10 && 2 * cause.rules > listed))) return undefined;
@@ -47,6 +50,24 @@ function versions({ largest, latest }) {
     { class: "sides" },
     list("largest", "Large changes, of all rules", largest),
     list("latest", "The latest", latest),
+  );
+}
+
+/** Rules that vanish with a deleted or retired node should not go unexplained in the other tabs. */
+export function catalogueNews() {
+  const { largest = [], latest = [] } = changedVersions().value ?? {};
+  const news = [...latest, ...largest].find(
+    (each) => each.cause?.state && secondsSince(each.version) < NEWS_SECONDS,
+  );
+  if (!news || view.tab === "changes") return undefined;
+  const { version, cause, left } = news;
+  const seeing = { tab: "changes", version, kind: undefined, node: undefined, ...NO_FILTERS };
+  return h(
+    "p",
+    { id: "news" },
+    `${cause.name} was ${cause.state} at ${moment(version)}, and `,
+    link(seeing, {}, `${counted(left, "rule")} left`),
+    ".",
   );
 }
 
@@ -92,7 +113,7 @@ export function changes() {
     ];
   };
   return [
-    answered(ask("versions", "changes/versions", {}), versions),
+    answered(changedVersions(), versions),
     h(
       "div",
       { class: "controls" },

@@ -7,6 +7,7 @@ import { counted, percent, ruleKey, times, whole } from "../core/format.js";
 import { answered, choice, note, pager, paging, table, tick } from "../parts/controls.js";
 import { selectionQuery, shapeQuery, sliceQuery } from "../parts/query.js";
 import { detailsLink, sideColumns } from "../parts/rule.js";
+import { pairsNote } from "./service.js";
 import { labels, sliceControls, sliceInWords } from "./slice.js";
 
 const HOUR_MILLISECONDS = 3_600_000;
@@ -54,7 +55,15 @@ const span = ({ since, until, baskets }) =>
 
 function trend(title, show, last) {
   const { where, until } = sliceQuery();
-  const query = compareQuery({ last, where, until, show, varied: true, limit: SHOWN_OF_A_TREND });
+  const query = compareQuery({
+    last,
+    where,
+    until,
+    show,
+    max_length: view.length ?? 2,
+    varied: true,
+    limit: SHOWN_OF_A_TREND,
+  });
   return [
     h("h3", {}, title),
     answered(ask(show, "compare", query), (value) => [
@@ -75,7 +84,7 @@ export const trends = () =>
     const options = PERIODS.map((period) => [period === usual ? "" : period.name, period.text]);
     return [
       note(
-        "The share of baskets that hold both sides, against the period before. The surest changes come first.",
+        "The share of baskets that hold both sides, against the period before, for pairs unless you choose a length. The surest changes come first.",
       ),
       h("div", { class: "controls" }, choice("Period", "last", options)),
       trend("Rising", "rising", view.last ?? usual.name),
@@ -88,12 +97,12 @@ function terms(prefix) {
   return since || until ? [...where, `${since}..${until}`] : where;
 }
 
-function differences(value) {
+function differences(value, query) {
   const side = (name, prefix, { baskets }) =>
     `${name} is ${sliceInWords(prefix)} (${counted(baskets, "basket")}). `;
   const totals = `${whole(value.significant)} of ${counted(value.total, "rule")} differ beyond chance.`;
   return [
-    note(side("A", "other_", value.before), side("B", "", value.after), totals),
+    note(side("A", "other_", value.before), side("B", "", value.after), totals, pairsNote(query)),
     value.total > 0 && [pager(value.total), changeTable("Rules in A and in B", value, "In A", "In B")],
   ];
 }
@@ -119,7 +128,7 @@ export function comparison() {
       tick("Only differences beyond chance", isSure, (checked) => go({ chance: checked ? "no" : undefined })),
       String(before) === String(after)
         ? h("p", { class: "empty" }, "Choose different baskets for A and for B.")
-        : answered(ask("comparison", "compare", query), differences),
+        : answered(ask("comparison", "compare", query), (value) => differences(value, query)),
     ];
   });
 }

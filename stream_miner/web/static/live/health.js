@@ -22,7 +22,8 @@ const isHeld = () => isPaused || hasSelectedText();
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** A version is the miner's clock in milliseconds. */
-export const ageOf = (version) => (heard ? `${duration((serviceTime() - version) / 1000)} ago` : "");
+export const secondsSince = (version) => (heard ? (serviceTime() - version) / 1000 : undefined);
+export const ageOf = (version) => (heard ? `${duration(secondsSince(version))} ago` : "");
 
 async function watchStatus() {
   while (!isLocked) {

@@ -13,6 +13,8 @@ import { labels } from "./slice.js";
 
 const PERIODS = ["day", "week", "month"];
 const DAY_MILLISECONDS = 86_400_000;
+// Of the baskets with the first side. The share of a handful jumps between 0% and 100%.
+const FEWEST_DRAWN = 10;
 
 function verdict({ holds, reason, beaten_by: rival }) {
   if (holds) return h("p", { class: "verdict" }, h("b", {}, "This is one of the rules."));
@@ -32,6 +34,7 @@ function points([both, first, second]) {
       key,
       count,
       baskets,
+      isThin: withFirst.get(key) < FEWEST_DRAWN,
       confidence,
       usual,
       lift: confidence === null ? null : share(confidence, usual),
@@ -43,17 +46,33 @@ function lines(course) {
   const line = (name, measure, tone, dash) => ({
     name,
     x: course.map((point) => point.key),
-    y: course.map((point) => point[measure]),
+    y: course.map((point) => (measure === "confidence" && point.isThin ? null : point[measure])),
     mode: "lines+markers",
     line: { color: colour(tone), dash },
   });
   const traces = [
+    {
+      name: "Baskets with both sides",
+      type: "bar",
+      x: course.map((point) => point.key),
+      y: course.map((point) => point.count),
+      yaxis: "y2",
+      opacity: 0.35,
+      marker: { color: colour("weak") },
+    },
     line("These baskets", "confidence", "accent", "solid"),
     line("All baskets", "usual", "muted", "dot"),
   ];
   return chart("The share that holds the second side, over time. The table below has the figures.", traces, {
     xaxis: axis("", { type: "date", fixedrange: true }),
     yaxis: axis("Hold the second side", { tickformat: ".1~%", rangemode: "tozero", fixedrange: true }),
+    yaxis2: axis("Baskets", {
+      overlaying: "y",
+      side: "right",
+      showgrid: false,
+      tickmode: "auto",
+      fixedrange: true,
+    }),
     hovermode: "x unified",
     hoverlabel: { bgcolor: colour("card"), font: { color: colour("text") } },
     dragmode: false,
@@ -90,7 +109,11 @@ function breakdown({ first, last, labels: known }) {
   const draw = () => {
     const course = points(answers.map((answer) => answer.value));
     if (!PERIODS.includes(by)) return figuresBy(by, course);
-    return [lines(course), h("details", {}, h("summary", {}, "The figures"), figuresBy(by, course))];
+    return [
+      lines(course),
+      note(`The line leaves out a ${by} in which under ${FEWEST_DRAWN} baskets held the first side.`),
+      h("details", {}, h("summary", {}, "The figures"), figuresBy(by, course)),
+    ];
   };
   return h(
     "div",

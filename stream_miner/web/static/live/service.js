@@ -22,8 +22,18 @@ let lastQuestion = Promise.resolve();
 export const isQuestion = ({ path, query }) =>
   OF_THE_MODEL.has(path) ? isSliced(query) : !path.startsWith("changes/");
 
-const addressOf = (path, query) =>
-  `${OF_THE_MODEL.has(path) && isSliced(query) ? "slice/" : ""}${path}?${parameters(query)}`;
+/** In few baskets almost anything is frequent. Slices with too many long itemsets are mined for pairs. */
+const tooLarge = new Set();
+const sliceKey = ({ where, since, until, before, after }) =>
+  JSON.stringify([where, since, until, before, after]);
+const mines = (path, query) => path === "compare" || (OF_THE_MODEL.has(path) && isSliced(query));
+export const pairsNote = (query) =>
+  tooLarge.has(sliceKey(query)) && " Pairs only, as longer rules are too many to mine here.";
+
+function addressOf(path, query) {
+  const limits = mines(path, query) && pairsNote(query) ? { max_length: 2 } : {};
+  return `${OF_THE_MODEL.has(path) && isSliced(query) ? "slice/" : ""}${path}?${parameters({ ...query, ...limits })}`;
+}
 
 async function request(address, signal) {
   // Each further 401 would bring the browser's prompt back.
@@ -57,7 +67,18 @@ async function answerOf(address, signal, retries = BUSY_RETRIES) {
 export function get(path, query, interest) {
   const load = () => answerOf(addressOf(path, query), AbortSignal.any([contact.signal, interest]));
   if (!isQuestion({ path, query })) return load();
-  lastQuestion = lastQuestion.then(load, load);
+  const loadWithinLimits = () =>
+    load().catch((error) => {
+      if (
+        !(mines(path, query) && error.message.startsWith("Too large")) ||
+        query.max_length ||
+        pairsNote(query)
+      )
+        throw error;
+      tooLarge.add(sliceKey(query));
+      return load();
+    });
+  lastQuestion = lastQuestion.then(loadWithinLimits, loadWithinLimits);
   return lastQuestion;
 }
 

@@ -6,6 +6,12 @@ import { h } from "../core/dom.js";
 import { counted, whole } from "../core/format.js";
 import { field, link, select } from "../parts/controls.js";
 import { isSliced, sliceQuery } from "../parts/query.js";
+import { pairsNote } from "./service.js";
+
+const EXCEPTIONS = {
+  changes: "Changes are those of all baskets.",
+  trends: "Here the period ends on the last day chosen, and has the length chosen below.",
+};
 
 export const labels = () => ask("labels", "labels", {});
 
@@ -56,13 +62,12 @@ export function sliceNote() {
   if (!isSliced() || view.tab === "compare") return undefined;
   const { value } = ask("slice", "count", sliceQuery());
   const extent =
-    view.tab === "changes"
-      ? "Changes are those of all baskets."
-      : value && `${counted(value.baskets, "basket")}, counted again every half minute.`;
+    EXCEPTIONS[view.tab] ??
+    (value && `${counted(value.baskets, "basket")}, counted again every half minute.`);
   return h(
     "section",
     { id: "slice", class: "heading", "aria-label": "Chosen baskets" },
-    h("p", {}, h("strong", {}, `Only ${sliceInWords()}. `), extent),
+    h("p", {}, h("strong", {}, `Only ${sliceInWords()}. `), extent, pairsNote(sliceQuery())),
     link({ where: [], from: undefined, to: undefined }, { class: "button" }, "All baskets"),
   );
 }

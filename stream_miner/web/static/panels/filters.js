@@ -7,6 +7,7 @@ import { hasFilters, NO_FILTERS } from "../parts/query.js";
 
 const LENGTHS = { 2: "Pairs", 3: "Three in a rule", 4: "Four in a rule", 5: "Five or more" };
 const ACROSS = ["Across departments", "Across categories"];
+export const SIDES = { antecedent: "What it leads to", consequent: "What leads to it" };
 const ORDERS = {
   lift: "Highest lift",
   confidence: "Highest confidence",
@@ -28,6 +29,7 @@ export const filtersInWords = () =>
     LENGTHS[view.length],
     view.lift && liftText(view.lift),
     ACROSS[view.across],
+    view.node && SIDES[view.side],
   ].filter(Boolean);
 
 function order() {
@@ -38,7 +40,7 @@ function order() {
   });
 }
 
-export function filters(levels) {
+export function filters(levels, hasOrder) {
   const options = (none, values, text) => [
     ["", none],
     ...values.map((value) => [String(value), text(value)]),
@@ -62,7 +64,7 @@ export function filters(levels) {
         "across",
         options("Anywhere", depths.slice(0, -1).slice(0, 2), (level) => ACROSS[level]),
       ),
-    order(),
+    hasOrder && order(),
     hasFilters() && link(NO_FILTERS, { class: "button" }, "Clear filters"),
   );
 }

@@ -5,6 +5,7 @@ import { h } from "../core/dom.js";
 import { listed } from "../core/format.js";
 import { choice, link, note, tick } from "../parts/controls.js";
 import { picking, reachesCategories, selected } from "../parts/query.js";
+import { SIDES } from "./filters.js";
 
 // A node loses its name when it is deleted.
 const lastNames = new Map();
@@ -26,11 +27,7 @@ function scope(node) {
     node.children > 0 && tick("Include everything in it", view.below !== "no", answer("below")),
     node.path.length > 0 &&
       tick(["Include its categories: ", categories], reachesCategories(node), answer("categories")),
-    choice("Show", "side", [
-      ["", "Both directions"],
-      ["antecedent", "What it leads to"],
-      ["consequent", "What leads to it"],
-    ]),
+    choice("Show", "side", [["", "Both directions"], ...Object.entries(SIDES)]),
   );
 }
 

@@ -11,7 +11,7 @@ let library;
 export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
 /** On a touch screen a drag must scroll the page. */
-export const canDrag = () => matchMedia("(pointer: fine) and (min-width: 700px)").matches;
+export const canDrag = () => !matchMedia("(pointer: coarse), (max-width: 699px)").matches;
 
 /** The page holds the library's address or text in an element that does not run. */
 function loadLibrary() {

@@ -59,6 +59,9 @@ export function pager(total) {
     max: last,
     value: pageNumber(),
     onchange: (event) => turnTo(event.target.value),
+    onkeydown: (event) => {
+      if (event.key === "Enter") turnTo(event.target.value);
+    },
   };
   const range = `${whole(offset + 1)}–${whole(Math.min(offset + limit, total))} of ${whole(total)}`;
   return h(

@@ -11,18 +11,26 @@ const TYPING_MILLISECONDS = 100;
 const states = new Map();
 const closed = () => ({ text: "", isOpen: false, activeId: undefined, isEntered: false });
 
-export const pathText = (node) => node.path.map((step) => step.name).join(" › ");
+const pathText = (node) => node.path.map((step) => step.name).join(" › ");
 
 function remark(text, { value, error, isLoading }, takesAnyId) {
   if (error) return error.message;
   if (isLoading || !value) return "Searching…";
   if (value.total > SHOWN) return `${SHOWN} of ${whole(value.total)} matches. Type more, or choose one.`;
   if (value.total) return value.total === 1 ? "1 match." : `${value.total} matches. Choose one.`;
-  const unknown = `Unknown: nothing in the catalogue or the rules is called “${text}”.`;
+  const unknown = `Unknown: no rule names “${text}”${value.levels > 1 ? ", and it is not in the catalogue" : ""}.`;
   return takesAnyId ? `${unknown} Press Enter to try it as an id.` : unknown;
 }
 
-/** Calls `onPick` with an id. Enter takes the marked option, or else an exact or only match. */
+/** A whole name, or the beginning of the only match. The same words elsewhere in a name may be another product. */
+function certainId(text, { value }, takesAnyId) {
+  if (!value?.total) return value && takesAnyId && text;
+  const [{ id, name }] = value.nodes;
+  const begins = name.slice(0, text.length).localeCompare(text, "en", { sensitivity: "base" }) === 0;
+  return (value.exact_matches > 0 || (value.total === 1 && begins)) && id;
+}
+
+/** Calls `onPick` with an id. Enter takes the marked option or a certain match, or else marks the first option. */
 export function picker(id, label, onPick, { placeholder, takesAnyId = false } = {}) {
   if (!states.has(id)) states.set(id, closed());
   const state = states.get(id);
@@ -32,7 +40,6 @@ export function picker(id, label, onPick, { placeholder, takesAnyId = false } = 
     ? ask(id, "nodes", { ...filterQuery(), search: text.slice(0, 300), limit: SHOWN })
     : {};
   const nodes = answer.value?.nodes ?? [];
-  const active = nodes.findIndex((node) => node.id === state.activeId);
   const change = (changes) => {
     Object.assign(state, changes);
     redraw();
@@ -45,11 +52,11 @@ export function picker(id, label, onPick, { placeholder, takesAnyId = false } = 
 
   // Enter can come before the answer does.
   if (state.isEntered && !answer.isLoading) {
-    state.isEntered = false;
-    const meant = nodes[active] ?? ((answer.value?.exact_matches > 0 || nodes.length === 1) && nodes[0]);
-    if (meant || (takesAnyId && answer.value?.total === 0))
-      queueMicrotask(() => pick(meant ? meant.id : text));
+    const meant = nodes.find((node) => node.id === state.activeId)?.id ?? certainId(text, answer, takesAnyId);
+    Object.assign(state, { isEntered: false, activeId: nodes[0]?.id });
+    if (meant) queueMicrotask(() => pick(meant));
   }
+  const active = nodes.findIndex((node) => node.id === state.activeId);
 
   function onkeydown(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
