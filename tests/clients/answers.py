@@ -1,6 +1,10 @@
 """What a reader must answer, worked out from the oracle by brute force, in a form that JSON can hold."""
 
 import json
+import random
+
+from tests.rules.suggesting import Suggester, random_request
+from tests.rules.twins import is_category
 
 
 def key_of(antecedent, consequent):
@@ -8,7 +12,7 @@ def key_of(antecedent, consequent):
     return json.dumps([sorted(antecedent), sorted(consequent)], ensure_ascii=False, separators=(",", ":"))
 
 
-def expected_answers(oracle, baskets=(), nodes=()):
+def expected_answers(oracle, baskets=(), nodes=(), requests=(), bare_nodes=()):
     """The model, and the look-ups of these baskets and nodes. Rules go by key, in code point order."""
     taxonomy = oracle.taxonomy
     uncounted = taxonomy.deleted | oracle.ignore
@@ -25,11 +29,7 @@ def expected_answers(oracle, baskets=(), nodes=()):
         counted = set(items) - uncounted
         extended = counted.union(*map(taxonomy.ancestors, counted)) - uncounted
         keys = [key for key, (left, _) in sides.items() if left <= extended]
-        offers = {}  # The best confidence of each node that the basket lacks.
-        for key in keys:
-            for node in sorted(sides[key][1] - extended):
-                offers[node] = max(offers.get(node, 0), counts[key][0] / counts[key][1])
-        return {"extended": sorted(extended), "rules": keys, "offers": offers}
+        return {"extended": sorted(extended), "rules": keys}
 
     def look_up_node(node):
         return {
@@ -50,5 +50,38 @@ def expected_answers(oracle, baskets=(), nodes=()):
         "rules": counts,
         "names": {node: oracle.name(node) for node in named},
         "by_basket": [look_up_basket(items) for items in baskets],
+        "suggestions": expected_suggestions(Suggester(oracle, bare_nodes), requests),
         "by_node": [look_up_node(node) for node in nodes],
     }
+
+
+def varied_requests(baskets, nodes, number):
+    """Each basket under the defaults, so many random requests, and one for every product."""
+    draw = random.Random(0)
+    drawn = (random_request(draw, nodes) for _ in range(number))
+    return [
+        *({"basket": basket} for basket in baskets),
+        *({"basket": basket} | options for basket, options in drawn),
+        {"limit": 1, "only": "products"},
+    ]
+
+
+def listed(suggestions):
+    """As (item, score, rule, because, borrowed)."""
+    return [
+        [item, score, key_of(*rule) if rule else "", list(because), borrowed]
+        for item, score, rule, because, borrowed in suggestions
+    ]
+
+
+def expected_suggestions(twin, requests):
+    def answer(request):
+        if "basket" in request:
+            suggestions, unknown = twin.recommend(**request)
+            return {"items": listed(suggestions), "unknown": list(unknown)}
+        available = sorted(twin.known - twin.uncounted - twin.taxonomy.retired)
+        products = [node for node in available if not is_category(twin.oracle, node)]
+        pages = {product: twin.recommend([product], **request)[0] for product in products}
+        return {"rows": [[product, *each[:2]] for product, page in pages.items() for each in page]}
+
+    return [{"request": request} | answer(request) for request in requests]

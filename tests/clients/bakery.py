@@ -1,5 +1,6 @@
 """The invented shop behind clients/recordings: its settings, its story, and what readers are asked."""
 
+from tests.clients.answers import expected_answers, varied_requests
 from tests.oracle import Oracle
 
 # By code point the milk comes first. By UTF-16 unit, which is how Java compares strings, the cake does.
@@ -34,6 +35,11 @@ BASKETS = [
     [CAKE, MILK, "茶", MILK],
 ]
 NODES = ["never seen", "drinks", "hot", "café", "茶", "matcha", "sweet", "baked", CAKE, MILK]
+REQUESTS = varied_requests(BASKETS, NODES, 15)
+
+
+def answers(oracle):
+    return expected_answers(oracle, BASKETS, NODES, REQUESTS)
 
 
 def oracle_after_each_step():

@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 from stream_miner import RuleReader
 from stream_miner.local.java import SMALL_JVM, fetch_jars, java_command, java_home
 from stream_miner.local.processes import tethered, wait_for
-from tests.clients.answers import key_of
+from tests.clients.answers import key_of, listed
 from tests.deployment import PATIENCE_SECONDS
+from tests.rules.shops import sides
 
 LIBRARY = Path(__file__).resolve().parents[2] / "clients" / "java"
 
@@ -42,9 +43,8 @@ class PythonReader(Reader):
         } == expected["rules"]
         names = {pair for rule in rules.values() for pair in rule.names.items()}
         assert names == set(expected["names"].items())
-        for basket, answer in zip(baskets, expected["by_basket"], strict=True):
-            offers = snapshot.recommend(basket, limit=len(rules))
-            assert {offer.item: offer.rule.confidence for offer in offers} == answer["offers"], basket
+        for each in expected["suggestions"]:
+            assert {"request": each["request"]} | _suggest(snapshot, each["request"]) == each
 
 
 class JavaReader(Reader):
@@ -66,7 +66,8 @@ class JavaReader(Reader):
         return self._ask(0)["stall_reason"]
 
     def assert_answers(self, expected, baskets, nodes):
-        reply = self._ask(PATIENCE_SECONDS, {"baskets": baskets, "nodes": nodes})
+        requests = [each["request"] for each in expected["suggestions"]]
+        reply = self._ask(PATIENCE_SECONDS, {"baskets": baskets, "nodes": nodes, "requests": requests})
         assert reply.get("answers", reply) == expected
         assert list(reply["answers"]["rules"]) == list(expected["rules"])
 
@@ -118,3 +119,12 @@ def _run_tool(name, *arguments):
 
 def _consequent_count(rule):
     return round(rule.confidence / rule.lift * rule.baskets)
+
+
+def _suggest(snapshot, request):
+    if "basket" not in request:
+        rows = snapshot.recommendation_table(**request).to_pylist()
+        return {"rows": [[row["product"], row["item"], row["score"]] for row in rows]}
+    offers = snapshot.recommend(**request)
+    items = ((o.item, o.score, o.rule and sides(o.rule), o.because, o.borrowed) for o in offers)
+    return {"items": listed(items), "unknown": list(offers.unknown)}

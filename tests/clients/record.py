@@ -9,7 +9,6 @@ from stream_miner.local.processes import wait_for
 from stream_miner.local.redis_server import LocalRedis
 from tests.apache_kafka import running_apache_kafka
 from tests.clients import bakery
-from tests.clients.answers import expected_answers
 from tests.deployment import Deployment
 
 FOLDER = Path(__file__).resolve().parents[2] / "clients" / "recordings"
@@ -61,7 +60,7 @@ def run_bakery(deployment):
             return version > versions[-1]["version"] and version
 
         version = instance.wait_for(new_version, "the step's version")
-        versions.append({"version": version} | expected_answers(oracle, bakery.BASKETS, bakery.NODES))
+        versions.append({"version": version} | bakery.answers(oracle))
     assert instance.stop() == 0
     return versions[1:]
 

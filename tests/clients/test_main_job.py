@@ -141,7 +141,7 @@ def test_both_readers_equal_the_oracle_after_changes_a_fenced_miner_a_kill_and_c
         survivor.wait_for(are_compacted, "compaction")
         job.change(RETIRE)
         baskets = [message["items"] for message in messages[::3_000]]
-        expected = expected_answers(job.oracle, baskets, NODES)
+        expected = expected_answers(job.oracle, baskets, NODES, [{"basket": each} for each in baskets[:20]])
 
         def version_after_the_retirement():
             model = survivor.wait_exact(job.oracle.baskets)["model"]

@@ -8,7 +8,6 @@ from confluent_kafka.admin import NewPartitions
 
 from stream_miner.local.processes import wait_for
 from tests.clients import bakery
-from tests.clients.answers import expected_answers
 from tests.clients.record import PARTITIONS
 from tests.clients.recordings import (
     COMPACTED,
@@ -38,7 +37,7 @@ def topics(apache_kafka):
 def test_the_expected_answers_are_the_oracles():
     assert (EXPECTED["baskets"], EXPECTED["nodes"]) == (bakery.BASKETS, bakery.NODES)
     for expected, oracle in zip(EXPECTED["versions"], bakery.oracle_after_each_step(), strict=True):
-        answers = expected_answers(oracle, bakery.BASKETS, bakery.NODES)
+        answers = bakery.answers(oracle)
         assert expected == {"version": expected["version"]} | answers
 
 

@@ -46,11 +46,11 @@ class Suggester:
         self.place = {rule: place for place, rule in enumerate(rules)}
         self.weights = weights(oracle, rules)
         singles = {node for itemset in oracle.itemsets() if len(itemset) == 1 for node in itemset}
-        self.best_sellers = sorted(
-            singles - self.taxonomy.retired, key=lambda node: (-oracle.count({node}), node)
-        )
-        self.known = {*bare_nodes, *self.best_sellers, *self.taxonomy.deleted}
-        self.known.update(self.taxonomy.parents, *self.taxonomy.parents.values())
+        by_sales = sorted(singles - self.taxonomy.retired, key=lambda node: (-oracle.count({node}), node))
+        products = [node for node in by_sales if not is_category(oracle, node)]
+        self.best_sellers = products[:100] + [node for node in by_sales if node not in products][:20]
+        self.known = {*bare_nodes, *self.best_sellers, *self.taxonomy.deleted, *self.taxonomy.retired}
+        self.known.update(self.taxonomy.parents, *self.taxonomy.parents.values(), *(x | y for x, y in rules))
 
     def lineage(self, node):
         return {node} | self.taxonomy.ancestors(node)
@@ -97,7 +97,7 @@ class Suggester:
         found.sort(key=lambda each: (-each[1], self.place[each[2]]))
         for node in self.best_sellers * fill:
             if node not in offers and may_offer(node, only or "products"):
-                found.append((node, 0, None, (), False))
+                found.append((node, 0.0, None, (), False))
 
         chosen, taken = [], Counter()
         for each in found:

@@ -57,7 +57,8 @@ final class Json {
                 integer(json, "nodes"),
                 integer(json, "nodes_checksum"),
                 json.path("max_length").isInt() ? json.path("max_length").intValue() : null,
-                json.path("shortened").booleanValue()));
+                json.path("shortened").booleanValue(),
+                json.has("best_sellers") ? ids(json, "best_sellers") : List.of()));
     }
 
     private static <T> Optional<T> decode(byte[] value, Function<JsonNode, T> convert) {

@@ -1,5 +1,7 @@
 package streamminer.reader;
 
+import java.util.List;
+
 /**
  * The record that ends a version on the model topic. It has the number and checksum of the version's rules
  * and nodes. {@code maxLength} is null if the miner does not publish it.
@@ -13,5 +15,6 @@ record Marker(
         long nodes,
         long nodesChecksum,
         Integer maxLength,
-        boolean shortened) {
+        boolean shortened,
+        List<String> bestSellers) {
 }

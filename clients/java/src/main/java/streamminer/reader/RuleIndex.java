@@ -34,6 +34,11 @@ final class RuleIndex {
         return rules;
     }
 
+    /** The ids that any rule names. */
+    Set<String> nodes() {
+        return byNode.keySet();
+    }
+
     List<Rule> namingAnyOf(Collection<String> ids) {
         Positions found = new Positions();
         for (String id : ids) {
@@ -41,17 +46,22 @@ final class RuleIndex {
                 found.addAll(byNode.get(id));
             }
         }
-        return rulesAt(found);
+        return rulesAt(found.stream());
     }
 
     List<Rule> withAntecedentIn(Set<String> ids) {
-        Positions found = new Positions();
-        byAntecedent.collect(ids, found);
-        return rulesAt(found);
+        return rulesAt(positionsWithAntecedentIn(ids));
     }
 
-    private List<Rule> rulesAt(Positions positions) {
-        return positions.stream().sorted().distinct().mapToObj(rules::get).toList();
+    /** In no particular order. */
+    IntStream positionsWithAntecedentIn(Set<String> ids) {
+        Positions found = new Positions();
+        byAntecedent.collect(ids, found);
+        return found.stream();
+    }
+
+    private List<Rule> rulesAt(IntStream positions) {
+        return positions.sorted().distinct().mapToObj(rules::get).toList();
     }
 
     /** The path from the root spells an antecedent. */

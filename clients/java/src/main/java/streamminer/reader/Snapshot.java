@@ -2,22 +2,25 @@ package streamminer.reader;
 
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 
 /**
  * One whole version of the rules, with its taxonomy. It is immutable, and any thread may read it.
  *
- * <p>Nothing is ranked: every list of rules is in the order of their Kafka keys, compared by code point.
+ * <p>Every list of rules is in the order of their Kafka keys, compared by code point.
  */
 public final class Snapshot {
     private final Marker marker;
     private final RuleIndex index;
     private final Taxonomy taxonomy;
+    private final Recommender recommender;
 
     Snapshot(Marker marker, RuleIndex index, Taxonomy taxonomy) {
         this.marker = marker;
         this.index = index;
         this.taxonomy = taxonomy;
+        recommender = new Recommender(index, taxonomy, marker.bestSellers());
     }
 
     /** The version's number, which rises with each model. It is about the time of publishing, in epoch ms. */
@@ -71,6 +74,21 @@ public final class Snapshot {
      */
     public List<Rule> rulesFor(Collection<String> basket) {
         return index.withAntecedentIn(taxonomy.extend(basket));
+    }
+
+    /** Five nodes to offer beside the basket, by score. Null and blank ids are dropped. */
+    public Recommendations recommend(Collection<String> basket) {
+        return recommend(basket, Options.DEFAULT);
+    }
+
+    /** Nodes to offer beside the basket: the same as Python's reader and {@code /recommend} give. */
+    public Recommendations recommend(Collection<String> basket, Options options) {
+        return recommender.recommend(basket, options);
+    }
+
+    /** The suggestions for each product by itself, in the order of the products' ids. */
+    public Map<String, Recommendations> recommendForEveryProduct(Options options) {
+        return recommender.recommendForEveryProduct(options);
     }
 
     @Override

@@ -48,6 +48,19 @@ public final class Taxonomy {
         return Collections.unmodifiableSet(held);
     }
 
+    boolean has(String id) {
+        return nodeById.containsKey(id);
+    }
+
+    boolean isCategory(String id) {
+        return childrenById.containsKey(id);
+    }
+
+    /** A node and all its ancestors, counted or not. */
+    Set<String> lineage(String id) {
+        return reachable(List.of(id), each -> node(each).parents());
+    }
+
     /** A node and all its descendants. */
     Set<String> subtree(String root) {
         return reachable(List.of(root), id -> childrenById.getOrDefault(id, List.of()));

@@ -36,6 +36,10 @@ public final class Speed {
             long nanos = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - before;
             System.out.printf("A basket's %,d rules in %d microseconds of CPU, on average%n",
                     found / baskets.size(), nanos / 1000 / baskets.size());
+            before = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+            baskets.forEach(snapshot::recommend);
+            nanos = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - before;
+            System.out.printf("Its suggestions in %d microseconds%n", nanos / 1000 / baskets.size());
         }
     }
 }

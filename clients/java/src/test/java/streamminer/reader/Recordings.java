@@ -50,10 +50,12 @@ final class Recordings {
     }
 
     static void assertIsAsExpected(Snapshot snapshot) {
-        Answers.LookUps lookUps = JSON.convertValue(
-                Map.of("baskets", EXPECTED.get("baskets"), "nodes", EXPECTED.get("nodes")),
-                Answers.LookUps.class);
         JsonNode expected = EXPECTED.get("versions").get(VERSIONS.indexOf(snapshot.version()));
+        Map<String, Object> asked = Map.of(
+                "baskets", EXPECTED.get("baskets"),
+                "nodes", EXPECTED.get("nodes"),
+                "requests", expected.findValues("request"));
+        Answers.LookUps lookUps = JSON.convertValue(asked, Answers.LookUps.class);
         // Through text, so that equal numbers have equal types.
         assertEquals(expected, parse(Answers.of(snapshot, lookUps).toString()));
     }
