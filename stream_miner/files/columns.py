@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from stream_miner.errors import InputError
 from stream_miner.files.cells import presence
+from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.label_column import LabelColumn as Coded
 
 TEXT = pa.large_string()
 
@@ -52,7 +52,8 @@ def decoded(values: pa.Array) -> pa.Array:
 def text(values: pa.Array, name: str) -> pa.Array:
     """Without nulls, and without spaces around a cell."""
     with converting(values, name):
-        return pc.utf8_trim_whitespace(decoded(values).cast(TEXT).fill_null(""))
+        cells = decoded(values).cast(TEXT).fill_null("")
+    return cells if pa.types.is_integer(values.type) else pc.utf8_trim_whitespace(cells)
 
 
 def check_ids(values: pa.Array, name: str) -> pa.Array:
@@ -63,23 +64,33 @@ def check_ids(values: pa.Array, name: str) -> pa.Array:
     return values
 
 
-def coded(values: pa.Array, name: str, trim: bool = True) -> Coded:
-    """Only distinct values become text. Unless they came coded, they are in the order of their first rows."""
+def encode(values: pa.Array, name: str, table: TextTable) -> Array:
+    """The codes of the cells' untrimmed text. Of other types, only the distinct values are made text."""
     if values.type == TEXT:
-        raw = Coded.of(as_texts(values.fill_null("") if values.null_count else values))
-        distinct, codes = as_arrow(raw.values), raw.codes
-    elif pa.types.is_dictionary(values.type):
-        codes = values.indices.fill_null(len(values.dictionary)).to_numpy()
-        used = np.zeros(len(values.dictionary) + 1, np.bool_)
-        used[codes] = True
-        distinct = pa.concat_arrays([values.dictionary, pa.nulls(1, values.dictionary.type)]).filter(used)
-        codes = (used.cumsum(dtype=np.int32) - 1).take(codes)
-    else:
-        with converting(values, name):
-            encoded = values.dictionary_encode(null_encoding="encode")
-        distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
-    clean = Coded.of(as_texts(text(distinct, name) if trim else distinct.cast(TEXT).fill_null("")))
-    return Coded(clean.values, codes if len(clean.values) == len(distinct) else clean.codes.take(codes))
+        return table.codes(as_texts(values.fill_null("") if values.null_count else values))
+    is_whole = pa.types.is_signed_integer(values.type) and len(values) and not values.null_count
+    low, high = (each.as_py() for each in pc.min_max(values).values()) if is_whole else (0, -1)
+    with converting(values, name):
+        if 0 <= high - low < len(values):  # Close numbers need no hashing.
+            indexes, distinct = (
+                values.to_numpy().astype(np.int64, copy=False) - low,
+                pa.array(np.arange(low, high + 1)),
+            )
+        else:
+            coded = values.dictionary_encode()
+            indexes = coded.indices.fill_null(len(coded.dictionary)).to_numpy()
+            distinct = pa.concat_arrays([coded.dictionary, pa.nulls(1, coded.dictionary.type)])
+        used, codes = np.zeros(len(distinct), np.bool_), np.zeros(len(distinct), np.int32)
+        used[indexes] = True
+        codes[used] = encode(distinct.filter(used).cast(TEXT), name, table)
+    return codes.take(indexes)
+
+
+def distinct_cells(values: pa.Array, name: str) -> tuple[list[str], Array]:
+    """The different cells, trimmed, and the index of each row's."""
+    table = TextTable()
+    codes = encode(values, name, table)
+    return list(map(str.strip, table.texts().tolist())), codes
 
 
 def as_texts(cells: pa.Array) -> Texts:
@@ -100,8 +111,8 @@ def flags(values: pa.Array, name: str) -> Array:
         or pa.types.is_floating(values.type)
     ):
         return np.asarray(values.to_numpy(zero_copy_only=False).astype(np.float32) > 0)
-    column = coded(values, name)
-    marks = {word: presence(word) for word in column.values.tolist()}
-    for word in (word for word, mark in marks.items() if mark is None):
-        raise InputError(f"column {name!r} holds {word[:40]!r}, which is neither a flag nor a quantity.")
-    return np.array(list(marks.values()), np.bool_).take(column.codes)
+    words, codes = distinct_cells(values, name)
+    if None in (marks := list(map(presence, words))):
+        odd = words[marks.index(None)]
+        raise InputError(f"column {name!r} holds {odd[:40]!r}, which is neither a flag nor a quantity.")
+    return np.array(marks, np.bool_).take(codes)

@@ -2,104 +2,98 @@
 
 import pickle
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.mining.batch import Batch
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.columns.text_table import hashes
+from stream_miner.mining.columns.text_table import TextTable, hashes
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.label_column import LabelColumn as Coded
 
-Numbered = tuple[Batch, Array]  # With each basket's place in the order of first lines.
-
-BYTES_IN_MEMORY = 32 << 20
+TIME, _EARLINESS = 0, 1  # Fields that are no labels.
+BYTES_IN_MEMORY = 64 << 20
 _BUCKETS = 64
 
 
-def united(names: Texts, rows: Ragged, ids: Coded, times: Array, labels: Mapping[str, Coded]) -> Batch:
-    """A basket for each id, with the items of all its rows and the latest of their times."""
-    if len(ids.values) < len(rows):
-        members = Ragged(np.arange(len(rows) + 1), np.array(ids.codes)).transposed(len(ids.values))
-        order, firsts, rows = members.values, members.starts[:-1], rows.take(members.values)
-        rows, times = (
-            Ragged(rows.starts[members.starts], rows.values),
-            np.maximum.reduceat(times[order], firsts),
-        )
-        labels = {name: _one_value(name, column, ids) for name, column in labels.items()}
-    return Batch.from_codes(names, rows, ids.values, times).with_labels(labels)
+@dataclass
+class Lines:
+    """Each row has an id, the codes of items, and fields: a time, and by name the codes of labels, or 0."""
+
+    ids: Texts
+    items: Ragged
+    fields: dict[int | str, Array]
+    distinct: bool = False  # Whether the ids are known to be.
+
+    def take(self, rows: Array) -> "Lines":
+        fields = {name: values[rows] for name, values in self.fields.items()}
+        return Lines(self.ids.take(rows), self.items.take(rows), fields)
 
 
-def _one_value(name: str, label: Coded, ids: Coded) -> Coded:
-    """Some exports give an order's fields on its first line only."""
-    filled = np.flatnonzero(label.values.lengths[label.codes])
-    codes = np.full(len(ids.values), -1)
-    codes[ids.codes[filled]] = label.codes[filled]
-    for row in filled[codes[ids.codes[filled]] != label.codes[filled]][:1]:
-        basket = ids.values.row(ids.codes[row]).tobytes().decode()
-        remedy = "If they are different baskets, name it as a further --basket-column."
-        raise InputError(f"the lines of basket {basket!r} differ in column {name!r}. {remedy}")
-    return Coded.coded(label.values, codes)
-
-
-def united_across(parts: Iterable[Batch]) -> Iterator[Batch]:
-    """The baskets in the order of their first lines. Within each part the ids are distinct."""
-    groups = _groups(parts)
-    first, second = next(groups), next(groups, None)
-    if second is None:
-        yield first
+def baskets_of(parts: Iterable[Lines]) -> Iterator[Lines]:
+    """A row for each id, in the order of their first lines, with all their items and their latest time."""
+    groups, total = _groups(parts), 0
+    held = [next(groups), next(groups, None)]
+    if held[0] and not held[1]:
+        yield held[0]
         return
-    total = 0
 
-    def numbered(batch: Batch) -> Numbered:
+    def numbered() -> Iterator[Lines]:
         nonlocal total
-        total += len(batch)
-        return batch, np.arange(total - len(batch), total)
+        for lines in filter(None, chain((held.pop(0) for _ in range(2)), groups)):
+            lines.fields[_EARLINESS] = -np.arange(total, total := total + len(lines.ids))
+            yield lines
 
     # Sorted into buckets twice: by id, so that a basket's lines meet, and then back into the file's order.
-    by_id = _buckets(
-        map(numbered, chain([first, second], groups)), lambda batch, _: hashes(batch.ids) % _BUCKETS
-    )
-    del first, second
-    for batch, places in _buckets(by_id, lambda _, places: places * _BUCKETS // total):
-        yield batch.take(places.argsort())
+    by_id = _buckets(numbered(), lambda lines: hashes(lines.ids) % _BUCKETS)
+    for lines in _buckets(by_id, lambda lines: -lines.fields[_EARLINESS] * _BUCKETS // total):
+        yield lines.take(np.argsort(-lines.fields[_EARLINESS]))
 
 
-def _groups(parts: Iterable[Batch]) -> Iterator[Batch]:
-    held, size = list[Batch](), 0
+def _groups(parts: Iterable[Lines]) -> Iterator[Lines]:
+    held, size = list[Lines](), 0
     for part in parts:
         if size > BYTES_IN_MEMORY:
-            yield _joined(held)[0]
+            yield _united(held)
             held, size = [], 0
         held.append(part)
-        size += sum(array.nbytes for array in part.to_arrays().values())
-    yield _joined(held)[0]
+        size += sum(array.nbytes for array in (*part.ids.arrays, *part.items.arrays, *part.fields.values()))
+    yield _united(held) if held else Lines(Texts.blank(), Ragged.blank(), {})
 
 
-def _joined(parts: list[Batch]) -> Numbered:
-    """Also gives the row where each basket begins."""
-    batch = Batch.join(parts)
-    if len(parts) <= 1:
-        return batch, np.arange(len(batch))
-    ids = Coded.of(batch.ids)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(ids.codes), prepend=-1))
-    return united(batch.names, batch.rows, ids, batch.times, batch.labels), firsts
+def _united(parts: list[Lines]) -> Lines:
+    if len(parts) == 1 and parts[0].distinct:
+        return parts[0]
+    ids, items = Texts.join([part.ids for part in parts]), Ragged.join([part.items for part in parts])
+    fields = {name: np.concatenate([part.fields[name] for part in parts]) for name in parts[0].fields}
+    parts.clear()
+    table = TextTable(min(len(ids), 1 << 18))
+    codes = table.codes(ids)
+    if len(table) == len(ids):
+        return Lines(ids, items, fields)
+    members = Ragged(np.arange(len(ids) + 1), codes).transposed(len(table))
+    items = items.take(members.values)
+    highest = {
+        name: np.maximum.reduceat(each[members.values], members.starts[:-1]) for name, each in fields.items()
+    }
+    for name, each in fields.items():
+        # Some exports give an order's labels on its first line only.
+        if isinstance(name, str) and len(odd := np.flatnonzero((each > 0) & (each != highest[name][codes]))):
+            cause = f"the lines of basket {ids.take(odd[:1]).tolist()[0]!r} differ in column {name!r}."
+            raise InputError(f"{cause} If they are different baskets, name it as a further --basket-column.")
+    return Lines(table.texts(), Ragged(items.starts[members.starts], items.values), highest)
 
 
-def _buckets(parts: Iterable[Numbered], bucket_of: Callable[[Batch, Array], Array]) -> Iterator[Numbered]:
+def _buckets(parts: Iterable[Lines], bucket_of: Callable[[Lines], Array]) -> Iterator[Lines]:
     with tempfile.TemporaryFile() as file:
         offsets: list[list[int]] = [[] for _ in range(_BUCKETS)]
-        for batch, places in parts:
-            buckets = bucket_of(batch, places)
-            for bucket in np.unique(buckets).tolist():
-                rows = np.flatnonzero(buckets == bucket)
+        for lines in parts:
+            buckets = bucket_of(lines).astype(np.uint8)
+            for bucket in np.flatnonzero(np.bincount(buckets)):
                 offsets[bucket].append(file.tell())
-                pickle.dump((batch.take(rows), places[rows]), file)
-        for bucket in filter(None, offsets):
-            pieces = [pickle.load(file) for offset in bucket if file.seek(offset) >= 0]
-            batch, firsts = _joined([piece for piece, _ in pieces])
-            yield batch, np.concatenate([places for _, places in pieces])[firsts]
+                pickle.dump(lines.take(np.flatnonzero(buckets == bucket)), file)
+        for pieces in filter(None, offsets):
+            yield _united([pickle.load(file) for _ in map(file.seek, pieces)])

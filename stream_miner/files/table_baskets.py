@@ -22,10 +22,12 @@ from stream_miner.files.cells import (
 )
 from stream_miner.files.columns import (
     TEXT,
+    as_arrow,
+    as_texts,
     check_ids,
-    coded,
     converting,
     decoded,
+    encode,
     flags,
     is_list,
     text,
@@ -33,19 +35,21 @@ from stream_miner.files.columns import (
 )
 from stream_miner.files.delimited import HEAD_ROWS, find_column
 from stream_miner.files.file_options import FileOptions
-from stream_miner.files.grouping import united, united_across
+from stream_miner.files.grouping import TIME, Lines, baskets_of
 from stream_miner.files.heads import has_row_labels
 from stream_miner.files.layouts import Shape, find_shape
 from stream_miner.files.notes import Notes
 from stream_miner.files.tables import Frame, Part, Parts
 from stream_miner.files.times import epoch_ms, find_time_format
-from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, Batch
+from stream_miner.mining.batch import APPEND, DELETE, Batch
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
-from stream_miner.mining.compiler.kernels import Array
-from stream_miner.mining.label_column import LabelColumn as Coded
+from stream_miner.mining.compiler.kernels import Array, in_background
+from stream_miner.mining.label_column import LabelColumn
 
 _ACTIONS = {"append": APPEND, "deleted": DELETE}
+_ACTION = -1  # As a field of lines.
 _LAYOUTS = {"one-hot": "a column per item", "attributes": "a column per attribute"}
 
 
@@ -72,11 +76,11 @@ def table_baskets(
             reader.kept(part)[reader.time] for part in parts(sorted({reader.time, *reader.drops.values()}))
         )
         reader.time_format = find_time_format(times, shape.header[reader.time])
-    batches = (reader.batch(reader.kept(part)) for part in parts(reader.needed))
-    yield from united_across(batches) if reader.key and not are_messages else batches
-    notes.layout = reader.description
-    if 10 * reader.blank_lines > reader.lines:
-        notes.warnings.append(f"{reader.blank_lines:,} of {reader.lines:,} lines have no item.")
+    lines = map(reader.lines, parts(reader.needed))
+    yield from map(reader.batch, baskets_of(lines) if reader.key and not are_messages else lines)
+    notes.layout = reader.description or "a table without rows"
+    if 10 * reader.blank_cells > reader.cells:
+        notes.warnings.append(f"{reader.blank_cells:,} of {reader.cells:,} lines have no item.")
     for drop in sorted(reader.drops.keys() - reader.matched):
         near = f" It differs from {reader.near[drop]!r} in letter case." if drop in reader.near else ""
         notes.warnings.append(f"--drop {drop!r} dropped nothing.{near}")
@@ -89,7 +93,9 @@ class _Reader:
         self.key = [find_column(header, name) for name in options.basket_column]
         self.time = None if options.time_column is None else find_column(header, options.time_column)
         self._labels = {name: find_column(header, name) for name in options.labels}
-        self._actions = {header.index(name): _ACTIONS[name] for name in _ACTIONS if name in header}
+        self._actions = {
+            header.index(name): _ACTIONS[name] for name in _ACTIONS if are_messages and name in header
+        }
         self._are_messages = are_messages
         if any("=" not in drop for drop in options.drop):
             raise InputError("--drop takes COLUMN=TEXT, such as 'InvoiceNo=C*'.")
@@ -105,13 +111,13 @@ class _Reader:
         for name, times in Counter(header[at] for at in self._items).items():
             if times > 1 and self._layout in _LAYOUTS:
                 raise InputError(f"two columns are called {name!r}.")
-        self.needed = sorted(
-            {*self._own, *self._items, *self.drops.values(), *(self._actions if are_messages else ())}
-        )
-        self.description, self.lines, self.blank_lines = "", 0, 0
+        self.needed = sorted({*self._own, *self._items, *self.drops.values(), *self._actions})
+        self.description, self.cells, self.blank_cells = "", 0, 0
         self.matched: set[str] = set()
         self.near: dict[str, str] = {}
-        self._lists, self._padding = False, shape.padding
+        self._lists, self._as_given, self._padding = False, False, shape.padding
+        self._names, self._label_values = TextTable(4096), TextTable()
+        self._label_values.codes(Texts.blank(1))
 
     def kept(self, part: Part) -> Part:
         for drop, at in self.drops.items():
@@ -152,7 +158,8 @@ class _Reader:
                 refuse_packed_items(
                     cells, list(zip(*(self._sample(part, at) for at in self.key), strict=True))
                 )
-        several = len(items) > 1 or self._lists or self._separator or is_list(part[items[0]].type)
+        self._as_given = is_list(part[items[0]].type)  # Only a cell is trimmed, not an item of a true list.
+        several = len(items) > 1 or self._lists or self._separator or self._as_given
         if self._layout == "lines" and not (several or self.key):
             cause = f"column {header[items[0]]!r} holds single items, so the baskets' ids need a column too"
             raise InputError(f"{cause}: --basket-column NAME, or in Python basket_column=.")
@@ -165,85 +172,105 @@ class _Reader:
         )
         self.description = f"{layout} ({'; '.join(named)})"
 
-    def batch(self, part: Part) -> Batch:
+    def lines(self, part: Part) -> Lines:
+        part = self.kept(part)
         size = len(part[self._items[0]])
         if size and not self.description:
             self._settle(part)
-        names, rows = self._items_by_row(part, size)
-        own = {at: part[at] for at in self._own}
-        if grouped := self.key and size and not self._are_messages:
+        coding = in_background(lambda: self._items_by_row(part, size))
+        own, firsts = {at: part[at] for at in self._own}, None
+        if self.key and size and not self._are_messages:
             # A basket's lines are mostly neighbours, so its id, time and labels are read once for each run.
             changes = reduce(
                 np.logical_or, (_changes(values, self._header[at]) for at, values in own.items())
             )
             firsts = np.append(0, np.flatnonzero(changes) + 1)
             own = {at: values.take(firsts) for at, values in own.items()}
-            rows = Ragged(rows.starts[np.append(firsts, size)], rows.values)
-        times = np.full(len(rows), NO_TIME)
+        fields: dict[int | str, Array] = {
+            name: encode(text(check_ids(own[at], name), name), name, self._label_values)
+            for name, at in self._labels.items()
+        }
         if self.time is not None:
-            times = epoch_ms(own[self.time], self._header[self.time], self.time_format)
-        labels = {name: coded(check_ids(own[at], name), name) for name, at in self._labels.items()}
-        ids = self._ids(own) if self.key else Coded.blank(size)
-        if grouped:
-            return self._grouped(names, rows, ids, times, labels)
-        actions = np.zeros(size, np.uint8)
-        for at, action in self._actions.items() if self._are_messages else ():
-            actions |= flags(part[at], self._header[at]) * np.uint8(action)
-        batch = Batch.from_codes(names, rows, ids.values.take(ids.codes), times, actions).with_labels(labels)
-        if (actions > DELETE).any() or actions[batch.ids.lengths == 0].any():
-            raise InputError("a row with `append` or `deleted` needs an id, and cannot have both.")
-        return batch
+            fields[TIME] = epoch_ms(own[self.time], self._header[self.time], self.time_format)
+        for at, action in self._actions.items():
+            fields[_ACTION] = fields.get(_ACTION, 0) | flags(part[at], self._header[at]) * np.uint8(action)
+        ids, items = self._ids(own) if self.key else Texts.blank(size), coding()
+        if firsts is None:
+            return Lines(ids, items, fields)
+        key = own[self.key[0]]
+        rising = pa.types.is_integer(key.type) and pc.less(key[:-1], key[1:]).true_count == len(key) - 1
+        return Lines(
+            ids,
+            Ragged(items.starts[np.append(firsts, size)], items.values),
+            fields,
+            rising and not self.key[1:],
+        )
 
-    def _grouped(
-        self, names: Texts, rows: Ragged, ids: Coded, times: Array, labels: dict[str, Coded]
-    ) -> Batch:
-        if not ids.values.lengths.all():
-            named = ids.values.lengths[ids.codes] > 0
-            for item in filter(None, names.take(rows.take(np.flatnonzero(~named)).values).tolist()):
+    def batch(self, lines: Lines) -> Batch:
+        names = self._names.texts()
+        if not self._as_given and len((clean := as_texts(text(as_arrow(names), ""))).values) < len(
+            names.values
+        ):
+            column = LabelColumn.of(clean)
+            names, lines.items = column.values, lines.items.mapped(column.codes)
+        if self.key and not self._are_messages and not lines.ids.lengths.all():
+            strays = names.take(lines.items.row(int(lines.ids.lengths.argmin())))
+            if item := next(filter(None, strays.tolist()), None):
                 key = excerpt([self._header[at] for at in self.key])
                 raise InputError(
                     f"a line of {item!r} has nothing in column {key}. Fill it in, or --drop such lines."
                 )
-            kept = np.flatnonzero(named)
-            rows, ids, times = rows.take(kept), ids.take(kept), times[kept]
-            labels = {name: column.take(kept) for name, column in labels.items()}
-        batch = united(names, rows, ids, times, labels)
+            lines = lines.take(np.flatnonzero(lines.ids.lengths))
+        batch = Batch.from_codes(
+            names, lines.items, lines.ids, lines.fields.get(TIME), lines.fields.get(_ACTION)
+        )
+        if (batch.actions > DELETE).any() or batch.actions[batch.ids.lengths == 0].any():
+            raise InputError("a row with `append` or `deleted` needs an id, and cannot have both.")
         if len(self._items) == 1:
-            self.lines += len(rows.values)
-            self.blank_lines += len(rows.values) - len(batch.rows.values)
-        return batch
+            self.cells += len(lines.items.values)
+            self.blank_cells += len(lines.items.values) - len(batch.rows.values)
+        values = self._label_values.texts()
+        labels = {
+            name: LabelColumn(values, codes) for name, codes in lines.fields.items() if isinstance(name, str)
+        }
+        return batch.with_labels(labels)
 
-    def _ids(self, own: Part) -> Coded:
+    def _ids(self, own: Part) -> Texts:
         """A key of several columns is their cells with bars between. If one is empty, so is the id."""
-        columns = [(decoded(own[at]), self._header[at]) for at in self.key]
-        if len(columns) == 1:
-            values, name = columns[0]
-            return coded(values if pa.types.is_temporal(values.type) else check_ids(values, name), name)
-        cells = [pc.replace_substring_regex(text(*column), r"[|\\]", r"\\\0") for column in columns]
-        filled = (pc.if_else(pc.equal(each, ""), None, each) for each in cells)
-        return coded(pc.binary_join_element_wise(*filled, pa.scalar("|", TEXT)), "")
+        columns = [(own[at], self._header[at]) for at in self.key]
+        cells = [
+            text(each if pa.types.is_temporal(each.type) else check_ids(each, name), name)
+            for each, name in columns
+        ]
+        if len(cells) == 1:
+            return as_texts(cells[0])
+        escaped = (
+            pc.replace_substring(pc.replace_substring(each, "\\", "\\\\"), "|", "\\|") for each in cells
+        )
+        filled = (pc.if_else(pc.equal(each, ""), None, each) for each in escaped)
+        return as_texts(pc.binary_join_element_wise(*filled, pa.scalar("|", TEXT)).fill_null(""))
 
-    def _items_by_row(self, part: Part, size: int) -> tuple[Texts, Ragged]:
+    def _items_by_row(self, part: Part, size: int) -> Ragged:
         columns = [(part[at], self._header[at].strip()) for at in self._items]
         if self._layout == "one-hot":
             holders = [np.flatnonzero(flags(*column)).astype(np.int32) for column in columns]
             by_item = Ragged.of_lengths(np.array(list(map(len, holders))), np.concatenate(holders))
             sold = np.flatnonzero(by_item.lengths)
-            return Texts.of([name for _, name in columns]).take(sold), by_item.take(sold).transposed(size)
+            codes = self._names.codes(Texts.of([name for _, name in columns]).take(sold))
+            return by_item.take(sold).transposed(size).mapped(codes)
         (cells, name), step = columns[0], len(columns)
         if self._layout == "attributes" or step > 1:
             by_column = pa.concat_arrays([self._cells(*column) for column in columns])
             cells = by_column.take(np.arange(size * step).reshape(step, size).T.ravel())
-        starts, given = np.arange(0, (size + 1) * step, step), is_list(cells.type)
+        starts = np.arange(0, (size + 1) * step, step)
         if self._lists:
             cells = pa.array(list(map(list_items, text(cells, name).to_pylist())), pa.large_list(TEXT))
-        elif self._separator and not given:
+        elif self._separator and not self._as_given:
             cells = pc.split_pattern(text(cells, name), self._separator.replace("\\n", "\n"))
         if is_list(cells.type):
             lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
             starts, cells = Ragged.of_lengths(lengths, lengths).starts[starts], whole(cells.flatten())
-        items = coded(check_ids(cells, name), name, trim=not given)  # A list's items are kept as given.
-        return items.values, Ragged(starts, np.require(items.codes, np.int32, "W"))
+        return Ragged(starts, encode(check_ids(cells, name), name, self._names))
 
     def _cells(self, values: pa.Array, name: str) -> pa.Array:
         cells, attributes = text(values, name), self._layout == "attributes"

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream_miner.errors import InputError
-from stream_miner.files.columns import TEXT, coded, decoded, text
+from stream_miner.files.columns import TEXT, decoded, distinct_cells, text
 from stream_miner.files.file_options import ChoiceError
 from stream_miner.messages.refusals import FirstRefusalRaises
 from stream_miner.messages.times import parse_time, parse_times
@@ -30,7 +30,7 @@ def find_time_format(parts: Iterable[pa.Array], name: str) -> str | None:
     for values in parts:
         if decoded(values[:0]).type != TEXT:
             return None
-        texts = list(filter(None, coded(values, name).values.tolist()))
+        texts = list(filter(None, distinct_cells(values, name)[0]))
         if texts and all(map(_SERIAL_DAY.fullmatch, texts)):
             cause = f"column {name!r} holds numbers such as {texts[0]}. Save a spreadsheet's days as dates."
             raise ChoiceError(cause, {"they are seconds": {"time_format": "epoch"}})
@@ -60,12 +60,12 @@ def epoch_ms(values: pa.Array, name: str, time_format: str | None) -> Array:
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         milliseconds = values.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
         return np.asarray(milliseconds.fill_null(NO_TIME).to_numpy())
-    column = coded(values, name)
-    texts = [cell or None for cell in column.values.tolist()]
+    cells, codes = distinct_cells(values, name)
+    texts = [cell or None for cell in cells]
     if time_format and time_format != "epoch":
-        return _in_format(texts, name, time_format).take(column.codes)
+        return _in_format(texts, name, time_format).take(codes)
     try:
-        return parse_times(texts, FirstRefusalRaises(lambda _: f"column {name!r}")).take(column.codes)
+        return parse_times(texts, FirstRefusalRaises(lambda _: f"column {name!r}")).take(codes)
     except InputError as error:
         raise InputError(f"{error} For another form give --time-format, such as '%d/%m/%y %H:%M'.") from None
 
