@@ -91,6 +91,10 @@ class CompareQuery(Mined, schemas.Paged, schemas.Placed):  # type: ignore[misc]
         default=None, description="day, week, month, 12h or 28d, against the one before."
     )
     show: Literal["all", "rising", "falling"] = "all"
+    sort: Literal["count", "support", "confidence", "lift"] | None = Field(
+        default=None, description="Of the `after` side. Without it, significant changes come first."
+    )
+    order: Literal["desc", "asc"] = "desc"
     significant: bool = Field(default=False, description="Only significant changes of support.")
     varied: bool = Field(
         default=False, description="One page of up to 100, without mirror images and repeats."

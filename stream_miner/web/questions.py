@@ -74,6 +74,9 @@ def compare(history: Versioned, query: asked.CompareQuery) -> Response:
         query.filters().mask(changes.after.rules) & (changes.significant | (not query.significant))
     )
     changes = changes if query.show == "all" else getattr(changes, query.show)
+    if query.sort:
+        values = changes.after.columns()[query.sort]
+        changes = changes.take(np.argsort(values if query.order == "asc" else -values, kind="stable"))
     if query.varied:
         page = changes.varied(min(query.limit, _MOST_VARIED), query.focus(changes.after.rules))
     else:

@@ -116,6 +116,8 @@ def test_a_comparison(ask):
     first = answer["rules"][0]
     assert (first["before"]["count"], first["after"]["count"], first["after"]["holds"]) == (0, 60, True)
     assert ask("/compare", last="month", until="2026-12", node="candle")["total"] == 2
+    ascending = ask("/compare", last="month", until="2026-12", sort="count", order="asc")["rules"]
+    assert [each["after"]["count"] for each in ascending] == [0, 0, 30, 30, 60, 60, 60, 60]
     assert ask("/compare", after="store=north", significant=True)["rules"] == []
 
 
