@@ -15,7 +15,8 @@ from benchmarks.harness.workloads import Workload, tuned_then_held_out
 
 STEPS = 20
 STEP_SHARE = 0.02
-SLOWEST_STEPS = 3  # which are compared with our own re-mining
+# Every step is compared with our own re-mining, unless even the slowest take less than this share of it.
+SLOWEST_STEPS, FAR_AHEAD = 3, 0.7
 COLUMNS = "Ours, mean", "Worst", "Peer's re-mining", "Ratio", "Over our re-mining, at worst", "Re-mined"
 
 
@@ -34,13 +35,19 @@ def timed_steps(workload: Workload, ends: list[int], **settings):
     return np.min(runs, axis=0), kinds, model
 
 
+def over_remining(workload: Workload, ends: list[int], seconds, steps, **settings) -> float:
+    """The highest ratio of one of these steps to the same step with mining from scratch."""
+    stops = sorted({ends[step + side] for step in steps for side in (0, 1)})
+    remining = timed_steps(workload, stops, strategy="remine", **settings)[0]
+    return max(seconds[step] / remining[stops.index(ends[step])] for step in steps)
+
+
 def compare(workload: Workload, table: Table, ends: list[int], peer_seconds: float, **settings):
     """The ratios, and the last model."""
     seconds, kinds, model = timed_steps(workload, ends, **settings)
-    slowest = np.sort(np.argsort(seconds)[-SLOWEST_STEPS:])
-    stops = sorted({ends[step + side] for step in slowest for side in (0, 1)})
-    remining = timed_steps(workload, stops, strategy="remine", **settings)[0]
-    over = max(seconds[step] / remining[stops.index(ends[step])] for step in slowest)
+    over = over_remining(workload, ends, seconds, np.argsort(seconds)[-SLOWEST_STEPS:], **settings)
+    if over > FAR_AHEAD:
+        over = over_remining(workload, ends, seconds, range(STEPS), **settings)
     ratios = Ratios(peer_seconds / seconds.mean(), over)
     durations = map(duration, (seconds.mean(), seconds.max(), peer_seconds))
     table.row(workload.name, *durations, *map(times, ratios), kinds.count("remine"))

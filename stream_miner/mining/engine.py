@@ -1,7 +1,7 @@
 """Holds the baskets, the taxonomy and the itemset state, and makes exact and estimated models of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from hashlib import sha256
 from typing import Any
@@ -13,9 +13,10 @@ from stream_miner.mining.batch import Batch
 from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.estimates.wave import Wave
+from stream_miner.mining.exact.search import Supports
 from stream_miner.mining.exact.updates import ExactMiner, difference_since
 from stream_miner.mining.history.corrections import Window
-from stream_miner.mining.history.history import History, Mark
+from stream_miner.mining.history.history import History, HistorySnapshot, Mark
 from stream_miner.mining.history.outliers import suggested_max_basket_size
 from stream_miner.mining.history.parts import (
     Arrays,
@@ -53,6 +54,18 @@ _STATE_SETTINGS = {
 
 _LEAST_CODES_TO_FREE = 20_000  # freeing them costs mining from scratch
 _TAXONOMY_CODES = "nodes", "parents", "named", "deleted", "retired"
+
+
+@contextmanager
+def suggesting_basket_size(history: HistorySnapshot, settings: MiningSettings) -> Iterator[None]:
+    """If a few large baskets cause an error about too many itemsets or rules, make it say so."""
+    try:
+        yield
+    except TooManyItemsetsError as error:
+        threshold = int(Supports(settings).thresholds(len(history))[0])
+        if size := suggested_max_basket_size(history, settings.max_length, threshold):
+            error.args = (f"{error}. A few large baskets are the cause: try max_basket_size = {size}",)
+        raise
 
 
 class Engine:
@@ -206,8 +219,11 @@ class Engine:
         catalogue = self.catalogue
         estimate = self._wave[0].last if self._wave and not self.taxonomy_changed else None
         self._exact = self._wave = None
-        with self.suggesting_basket_size():
+        try:
             model = self._exact = self._miner.update(catalogue, estimate)
+        except TooManyItemsetsError:
+            with self.suggesting_basket_size():
+                raise
         self.pending_baskets, self._revision = 0, catalogue.revision
         self._updates += 1
         return model
@@ -232,17 +248,8 @@ class Engine:
         self._wave = wave, self._history.mark()
         return model
 
-    @contextmanager
-    def suggesting_basket_size(self) -> Iterator[None]:
-        """If a few large baskets cause an error about too many itemsets or rules, make it say so."""
-        try:
-            yield
-        except TooManyItemsetsError as error:
-            history = self._history.snapshot()
-            threshold = int(self._miner.supports.thresholds(len(history))[0])
-            if size := suggested_max_basket_size(history, self.mining.max_length, threshold):
-                error.args = (f"{error}. A few large baskets are the cause: try max_basket_size = {size}",)
-            raise
+    def suggesting_basket_size(self) -> AbstractContextManager[None]:
+        return suggesting_basket_size(self._history.snapshot(), self.mining)
 
     def checkpoint(self) -> dict[str, Part]:
         """The whole state. Read the parts before the engine is used again."""

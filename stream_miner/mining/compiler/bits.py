@@ -1,4 +1,4 @@
-"""Operations on bitmaps for kernels, written as LLVM vectors so that each machine uses the widest it has."""
+"""Operations on bitmaps and rows, written as LLVM vectors so that each machine uses the widest it has."""
 
 from functools import reduce
 from typing import Any
@@ -79,6 +79,31 @@ def _transpose_at(context: Any, address: Any) -> Any:
     return types.void(types.intp), generate
 
 
+@instruction
+def insert_sorted(context: Any, source: Any, value: Any, target: Any, length: Any) -> Any:
+    """Copy so many ascending uint32 between addresses, with a value sorted in and the last one dropped.
+
+    It moves four at a time, so it reads and writes up to three more, and reads one before.
+    """
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        four = ir.VectorType(ir.IntType(32), 4)
+        one = builder.insert_element(four([0] * 4), args[1], _WORD(0))
+        values = builder.shuffle_vector(one, one, four([0] * 4))
+        with cgutils.for_range_slice(builder, _WORD(0), builder.mul(args[3], _WORD(4)), _WORD(16)) as (at, _):
+            places = builder.sub(args[0], _WORD(4)), args[0], args[2]
+            *sources, result = (builder.inttoptr(builder.add(each, at), four.as_pointer()) for each in places)
+            before, held = (builder.load(each, align=4) for each in sources)
+            is_first = builder.icmp_signed("==", at, _WORD(0))
+            before = builder.and_(before, builder.select(is_first, four([0, -1, -1, -1]), four([-1] * 4)))
+            higher = builder.select(builder.icmp_unsigned(">", before, values), before, values)
+            builder.store(
+                builder.select(builder.icmp_unsigned("<", higher, held), higher, held), result, align=4
+            )
+
+    return types.void(types.intp, types.uint32, types.intp, types.intp), generate
+
+
 @inner
 def _address(matrix: Array, row: int) -> int:
     return int(np.intp(matrix.ctypes.data) + row * matrix.strides[0])
@@ -123,6 +148,15 @@ def common_to_four(bitmaps: Array, rows: tuple[int, int, int, int], first_word: 
     one, two = _address(bitmaps, rows[0]) + skipped, _address(bitmaps, rows[1]) + skipped
     three, four = _address(bitmaps, rows[2]) + skipped, _address(bitmaps, rows[3]) + skipped
     return int(_count_common((one, two, three, four), (end_word - first_word) >> 3))
+
+
+@inner
+def intersect_four(bitmaps: Array, rows: tuple[int, int, int, int], target: int) -> int:
+    """For rows of whole vectors. Returns how many bits they share."""
+    one, two = _address(bitmaps, rows[0]), _address(bitmaps, rows[1])
+    three, four, result = _address(bitmaps, rows[2]), _address(bitmaps, rows[3]), _address(bitmaps, target)
+    _store_common((one, two, three, four), bitmaps.shape[1] >> 3, result)
+    return int(_count_common((result,), bitmaps.shape[1] >> 3))
 
 
 @inner

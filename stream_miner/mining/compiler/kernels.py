@@ -1,6 +1,7 @@
 """How kernels are compiled and spread over threads, and the machine instructions they share."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
@@ -84,9 +85,24 @@ def in_threads(
     function: Callable[[Job], Result], jobs: Sequence[Job], worthwhile: bool = True
 ) -> list[Result]:
     """Map over the jobs in order. Waking threads costs more than a small job, hence `worthwhile`."""
-    if worthwhile and len(jobs) > 1 and THREADS > 1 and not before_each_job.get():
-        return list(_pool("kernel").map(function, jobs))
-    return [run_job(function, job) for job in jobs]
+    if not (worthwhile and len(jobs) > 1 and THREADS > 1) or before_each_job.get():
+        return [run_job(function, job) for job in jobs]
+    waiting, results = iter(list(enumerate(jobs))), {}
+
+    def work() -> None:
+        for index, job in waiting:
+            results[index] = function(job)
+
+    # This thread works too, so it never waits for a helper that has yet to wake.
+    helpers = [_pool("kernel").submit(work) for _ in range(min(THREADS, len(jobs)) - 1)]
+    try:
+        work()
+    finally:
+        deque(waiting, maxlen=0)  # after a failure, the other jobs are not begun
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[index] for index in range(len(jobs))]
 
 
 def run_job(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -103,6 +119,26 @@ def in_background(compute: Callable[[], Result]) -> Callable[[], Result]:
 def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
     """A function for kernels that is written in LLVM IR: what Numba calls an intrinsic."""
     return cast(Callable[..., Any], intrinsic(definition))
+
+
+@instruction
+def borrowed(context: Any, arrays: Any) -> Any:
+    """A kernel's argument, an array or nested tuples of them, as views that count no references.
+
+    Threads that pass shared arrays to other kernels would otherwise fight over the counters.
+    """
+
+    def strip(target: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            view = target.make_array(kind)(target, builder, value)
+            view.meminfo, view.parent = view.meminfo.type(None), view.parent.type(None)
+            return view._getvalue()
+        if isinstance(kind, types.BaseTuple):
+            parts = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+            return target.make_tuple(builder, kind, [strip(target, builder, *part) for part in parts])
+        return value
+
+    return arrays(arrays), lambda target, builder, _, args: strip(target, builder, arrays, args[0])
 
 
 @instruction

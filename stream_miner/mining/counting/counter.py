@@ -1,6 +1,7 @@
 """Counts nodes and itemsets in the history. A query is a function of one segment, summed over all of them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from math import inf
 from typing import Any, Protocol
@@ -17,9 +18,11 @@ from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 
 WORKING_BYTES_PER_NODE = 16  # of a basket that is being searched
 _LEAST_ROOM_BYTES = 64 << 20
+_SPARE_BYTES = 16 << 20  # for cached bitmaps of the whole history, beyond those that pay for their room
 _THREADED_NODES = 60_000
 _CHUNK_ROWS = 1 << 15
-_THREADED_WORDS = 1_000_000
+_THREADED_NANOSECONDS = 200_000
+_TASK_IN_SEGMENT, _TASK_IN_BASKET, _EXTENSION = 35, 0.005, 10  # rough nanoseconds
 
 
 class Workers(Protocol):
@@ -42,27 +45,28 @@ class Counter:
         self._hierarchy = hierarchy
         self._size = size
         self.workers = workers
-        self.baskets_read = 0
+        self.baskets, self.baskets_read = len(history), 0
+        self._rows = sum(map(len, history.segments))
         items = sum(each.stored.items * each.live_count // each.live_when_built for each in history.segments)
-        self._nodes = items * hierarchy.ancestry.mean_length
+        self.nodes = items * hierarchy.ancestry.mean_length
         spilled = any(isinstance(segment.stored, SpilledBlock) for segment in history.segments)
         self.room_bytes = max(memory_limit, _LEAST_ROOM_BYTES) if memory_limit else inf  # to work in
-        fits = self._nodes * WORKING_BYTES_PER_NODE <= self.room_bytes
+        fits = self.nodes * WORKING_BYTES_PER_NODE <= self.room_bytes
         self.in_memory = fits and not spilled and workers is None  # all baskets may be held extended at once
 
     def extended(self) -> list[Ragged]:
         """Every live basket, extended, in chunks."""
         segments, ancestry = self.history.segments, self._hierarchy.ancestry
-        self.baskets_read += len(self.history)
-        threaded = self._nodes > _THREADED_NODES
+        self.baskets_read += self.baskets
+        threaded = self.nodes > _THREADED_NODES
         # Small chunks keep every thread busy, and their scratch memory is used again while still cached.
-        step = min(len(self.history) // (THREADS * 2) + 1, _CHUNK_ROWS) if threaded else MAX_ROWS
+        step = min(self._rows // (THREADS * 2) + 1, _CHUNK_ROWS) if threaded else MAX_ROWS
         spans = [(segment, at) for segment in segments for at in range(segment.first, segment.end, step)]
         return in_threads(lambda span: extend(span[0].rows(span[1], step), ancestry), spans, threaded)
 
     def node_counts(self) -> tuple[Array, int]:
         """The count of each node, and the number of baskets, one segment at a time."""
-        self.baskets_read += len(self.history)
+        self.baskets_read += self.baskets
         counts = self._total(_count_nodes, self._size + 1, True)
         return counts[:-1].astype(np.int64), int(counts[-1])
 
@@ -82,11 +86,19 @@ class Counter:
         """The live baskets that hold any of the nodes, extended."""
         return extend(self.naming(self._hierarchy.beneath(nodes)), self._hierarchy.ancestry)
 
+    def cost_of(self, prefixes: Ragged, extensions: Ragged) -> float:
+        """Rough nanoseconds that `count` and the use of its results take."""
+        segments = len(self.history.segments)
+        each_task = segments * _TASK_IN_SEGMENT + self.baskets * _TASK_IN_BASKET
+        return len(prefixes) * each_task + len(extensions.values) * (_EXTENSION + segments * 2)
+
     def count(self, prefixes: Ragged, extensions: Ragged) -> tuple[Array, Array]:
         """The count of each prefix, and of its union with each node in its row of `extensions`."""
         tasks = len(prefixes)
-        threaded = tasks * len(self.history) // 64 > _THREADED_WORDS or not self.in_memory
-        function = _count if self.in_memory else _count_in_bulk
+        threaded = self.cost_of(prefixes, extensions) > _THREADED_NANOSECONDS or not self.in_memory
+        function = (
+            partial(_count, spare=_SPARE_BYTES * 8 // (self._rows + 1)) if self.in_memory else _count_in_bulk
+        )
         counts = self._total(function, tasks + len(extensions.values), threaded, prefixes, extensions)
         self.baskets_read += int(counts[:tasks].sum())
         return counts[:tasks], counts[tasks:]
@@ -137,5 +149,7 @@ def _count_in_bulk(
     return _count(segment, hierarchy, size, prefixes, extensions)
 
 
-def _count(segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged) -> Array:
-    return segment.block.index.count(segment.live_bits, hierarchy, size, prefixes, extensions)
+def _count(
+    segment: Segment, hierarchy: Hierarchy, size: int, prefixes: Ragged, extensions: Ragged, spare: int = 0
+) -> Array:
+    return segment.block.index.count(segment.live_bits, hierarchy, size, prefixes, extensions, spare)

@@ -127,6 +127,15 @@ def new_scratch(ranks: int) -> Scratch:
     return np.zeros(ranks, np.int64), np.empty(ranks + 1, np.int32), np.zeros(ranks, np.uint32), block
 
 
+@inner
+def holders(projection: Projection, rank: int, weight: int) -> int:
+    """The number of baskets of this weight that hold the rank and some other."""
+    firsts, chunks, baskets = projection[2], projection[3], 0
+    for chunk in range(len(chunks)):
+        baskets += (firsts[chunk, rank + 1] - firsts[chunk, rank]) * (chunks[chunk, 1] == weight)
+    return baskets
+
+
 @kernel
 def count_pairs(
     projection: Projection, rank: int, weight: int, scratch: Scratch, found: int
@@ -135,10 +144,7 @@ def count_pairs(
 
     Returns the new length of `seen`, which was `found`, and the bitmaps of the masked ranks, last rank first.
     """
-    (_, _, firsts, chunks, mask_words), (counts, seen, _, block) = projection, scratch
-    baskets = 0
-    for chunk in range(len(chunks)):
-        baskets += (firsts[chunk, rank + 1] - firsts[chunk, rank]) * (chunks[chunk, 1] == weight)
+    mask_words, (counts, seen, _, block), baskets = projection[4], scratch, holders(projection, rank, weight)
     masked = np.empty((min(len(counts) - 1 - rank, 64 * mask_words), (baskets + 63) >> 6), np.uint64)
     found = _read_suffixes(projection, rank, weight, scratch, found, masked, None)
     if baskets & 63:

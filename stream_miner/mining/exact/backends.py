@@ -1,6 +1,9 @@
 """Keeps the trie from update to update, and makes a model's itemsets from it: by IDTE2, or by ZigZag."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from math import inf
 
 import numpy as np
 
@@ -9,9 +12,10 @@ from stream_miner.mining.compiler.kernels import Array, once
 from stream_miner.mining.exact.cases import count_cases
 from stream_miner.mining.exact.idte import Evolution, follow_taxonomy, read_history
 from stream_miner.mining.exact.increment import count_difference
+from stream_miner.mining.exact.listing import Listing, table_of
 from stream_miner.mining.exact.search import UpdateContext
 from stream_miner.mining.exact.subsets import with_subsets
-from stream_miner.mining.exact.trie import Trie, TrieState, itemsets_at
+from stream_miner.mining.exact.trie import Trie
 from stream_miner.mining.itemsets import ItemsetTable, TooManyItemsetsError
 from stream_miner.mining.maximal.zigzag import maximal_itemsets
 from stream_miner.mining.model import Itemsets, MiningResult
@@ -29,36 +33,47 @@ class Backend:
         self._settings = settings
         self.trie = Trie()
         self._zigzag = False  # whether the trie has only the frequent itemsets that ZigZag's search met
+        self._listings: list[Listing] = []  # of the last update, while their positions hold
         self._with_subsets: ItemsetTable | None = None
 
     def mine(self, now: UpdateContext, extended: list[Ragged] | None) -> MiningResult:
         """From scratch. `extended` is every basket, if the caller has them already."""
         self.trie = Trie()
-        result, _ = self._finish(now, None, extended)
+        result = self._finish(now, None, extended)
         self.trie.mark_compact()
         return result
 
     def update(self, now: UpdateContext, evolution: Evolution, use_delta: bool) -> tuple[MiningResult, Cases]:
-        follow_taxonomy(self.trie, evolution, now.search, use_delta)
-        before = self.trie.copy_state()
-        count_difference(self.trie, evolution.increment, now.search)
-        result, after = self._finish(now, evolution, None)
-        entries = self.trie.entries
-        return result, once(lambda: count_cases(entries, before, after, evolution) if after else {})
+        trie = self.trie
+        if trie.needs_compaction:
+            trie.compact(now.search.size, evolution.old_thresholds)
+            self._listings = []
+        before = [each.frequent["position"] for each in self._listings] or [
+            *trie.entries["frequent"].nonzero()
+        ]
+        follow_taxonomy(trie, evolution, now.search, use_delta)
+        count_difference(trie, evolution.increment, now.search)
+        result = self._finish(now, evolution, None)
+        if not (after := self._listings):
+            return result, dict
+        trie.growth *= (_total(after) + 1) / (sum(map(len, before)) + 1)
+        settled = trie.entries["state"][after[0].undecided]
+        return result, once(partial(count_cases, trie.entries, before, after, settled, evolution))
 
     def _finish(
         self, now: UpdateContext, evolution: Evolution | None, extended: list[Ragged] | None
-    ) -> tuple[MiningResult, TrieState | None]:
+    ) -> MiningResult:
+        self._listings = []
         if not len(self.trie.entries):
             self._zigzag = self._settings.itemsets == "maximal" and now.search.longest > SHORT_ITEMSETS
         if not self._zigzag:
             try:
-                frequent, state = _frequent_itemsets(self.trie, now, extended)
-                return self._result(now, evolution, frequent, state), state
+                self._listings = _list_frequent(self.trie, now, extended)
+                return self._result(now, evolution)
             except TooManyItemsetsError:
                 if self._settings.itemsets != "maximal":  # of which there may yet be few enough
                     raise
-            self.trie, self._zigzag = Trie(), True
+            self.trie, self._zigzag, self._listings = Trie(), True, []
         max_length = self._settings.max_length
         maximal = maximal_itemsets(self.trie, now, max_length, None) if len(self.trie.entries) else None
         if maximal is None:
@@ -66,19 +81,14 @@ class Backend:
             maximal = maximal_itemsets(self.trie, now, max_length, extended or now.counter.extended())
             self.trie.mark_compact()
         assert maximal is not None
-        return MiningResult(Itemsets(now.catalogue, lambda: maximal), lambda: _subsets_of(maximal, now)), None
+        return MiningResult(Itemsets(now.catalogue, lambda: maximal), lambda: _subsets_of(maximal, now))
 
-    def _result(
-        self,
-        now: UpdateContext,
-        evolution: Evolution | None,
-        frequent: Callable[[], ItemsetTable],
-        state: TrieState,
-    ) -> MiningResult:
+    def _result(self, now: UpdateContext, evolution: Evolution | None) -> MiningResult:
+        frequent = once(partial(table_of, self._listings, now.baskets))
         if self._settings.itemsets != "frequent":
             pick = ItemsetTable.closed if self._settings.itemsets == "closed" else ItemsetTable.maximal
             return MiningResult(Itemsets(now.catalogue, lambda: pick(frequent())), frequent)
-        listed = Itemsets(now.catalogue, frequent, int(np.count_nonzero(state.frequent)))
+        listed = Itemsets(now.catalogue, frequent, _total(self._listings))
         if not self._settings.node_support:
             return MiningResult(listed, frequent)
         last, since = self._with_subsets, None
@@ -94,26 +104,20 @@ class Backend:
         self.trie, self._zigzag = Trie.from_arrays(arrays), bool(arrays["zigzag"][0])
 
 
-def _frequent_itemsets(
-    trie: Trie, now: UpdateContext, extended: list[Ragged] | None = None
-) -> tuple[Callable[[], ItemsetTable], TrieState]:
-    """Finish an update. The counts are copied now, and the table is built on first use."""
-    read_history(trie, now, extended)
-    entries, state, baskets = trie.entries, trie.copy_state(), now.baskets
-    if np.count_nonzero(state.frequent) > now.search.max_itemsets:
+def _list_frequent(trie: Trie, now: UpdateContext, extended: list[Ragged] | None) -> list[Listing]:
+    """Finish an update."""
+    listings = read_history(trie, now, extended)
+    if _total(listings) > now.search.max_itemsets:
         raise TooManyItemsetsError.past(now.search.max_itemsets)
+    return listings
 
-    def table() -> ItemsetTable:
-        positions = np.flatnonzero(state.frequent)
-        return ItemsetTable.of(
-            itemsets_at(entries, positions), state.counts[positions].astype(np.int64), baskets
-        )
 
-    return once(table), state
+def _total(listings: list[Listing]) -> int:
+    return sum(len(listing.frequent) for listing in listings)
 
 
 def _subsets_of(maximal: ItemsetTable, then: UpdateContext) -> ItemsetTable:
     """All frequent itemsets, which rules need, mined from the baskets as they stood."""
     if 2 ** int(maximal.sizes.max(initial=0)) - 1 > then.search.max_itemsets:
         raise TooManyItemsetsError.past(then.search.max_itemsets)
-    return _frequent_itemsets(Trie(), then)[0]()
+    return table_of(_list_frequent(Trie(), replace(then, scan_budget=inf), None), then.baskets)

@@ -2,44 +2,32 @@
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, kernel
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.counting.bitmaps import net_counts
 from stream_miner.mining.exact.idte import Evolution
-from stream_miner.mining.exact.trie import TrieState, itemsets_at
+from stream_miner.mining.exact.listing import FREQUENT, Listing, table_of
+from stream_miner.mining.exact.trie import BOUND, DROPPED
 from stream_miner.mining.report import CaseCost
 
-_TABLE_4 = np.array(
-    [[[2, 4], [3, 1]], [[7, 6], [5, 5]]]
-)  # [affected, was frequent, frequent in the increment]
+# [affected, was frequent, frequent in the increment]
+_TABLE_4 = np.array([[[2, 4], [3, 1]], [[7, 6], [5, 5]]])
 
 
 def count_cases(
-    entries: Array, before: TrieState, after: TrieState, evolution: Evolution
+    entries: Array, were_frequent: list[Array], after: list[Listing], settled: Array, evolution: Evolution
 ) -> dict[int, CaseCost]:
-    """`before` is the state between Δ and the increment."""
-    known, gains = len(before.counts), after.counts.copy()
-    gains[:known] -= before.counts
-    # A count that is new, or has replaced a bound, does not show what the increment added.
-    unknown = np.flatnonzero(after.kept & (after.recounted | (np.arange(len(gains)) >= known)))
-    gains[unknown] = net_counts(itemsets_at(entries, unknown), evolution.increment)
-    node_gains = np.zeros(len(evolution.moved), np.int64)
-    evolution.increment.apply_to(node_gains)
-    least, affected = evolution.increment_threshold, evolution.affected | evolution.moved
-    totals = _count(entries, before.frequent, after, (gains >= least, node_gains >= least), affected)
-    return {case: CaseCost(*totals[case].tolist()) for case in range(1, 8)}
+    """`were_frequent` are runs of positions, and `settled` the states that the undecided entries came to."""
+    states, undecided = np.concatenate([listing.states for listing in after]), after[0].undecided
+    recounted = entries["recounted"] & (np.arange(len(states)) >= len(after[0].states))
+    recounted[undecided], states[undecided] = states[undecided] == BOUND, settled
+    kept = np.flatnonzero(states != DROPPED)
+    run = np.rec.fromarrays([kept, *(entries[name][kept] for name in ("parent", "node", "count"))], FREQUENT)
+    longest = int(entries["size"][kept].max(initial=1))
+    itemsets = table_of([Listing(states, np.asarray(run, FREQUENT), longest, undecided)], 0).nodes
 
-
-@kernel
-def _count(
-    entries: Array, was_frequent: Array, after: TrieState, in_increment: tuple[Array, Array], affected: Array
-) -> Array:
-    totals, is_affected = np.zeros((8, 2), np.int64), np.empty(len(entries), np.uint8)
-    for position in range(len(entries)):
-        node, parent = entries[position].node, entries[position].parent
-        is_affected[position] = affected[node] or (parent >= 0 and is_affected[parent])
-        was = position < len(was_frequent) and was_frequent[position]
-        now = in_increment[0][position] if parent >= 0 else in_increment[1][node]
-        case = _TABLE_4[is_affected[position], np.uint8(was), np.uint8(now)]
-        totals[case, 0] += after.kept[position]
-        totals[case, 1] += after.kept[position] & after.recounted[position]
-    return totals
+    affected = np.append(evolution.affected | evolution.moved, False)[itemsets].any(axis=1)
+    was_frequent = np.isin(kept, np.concatenate(were_frequent))
+    in_increment = net_counts(itemsets, evolution.increment) >= evolution.increment_threshold
+    cases = _TABLE_4[affected.astype(int), was_frequent.astype(int), in_increment.astype(int)]
+    held, scanned = (np.bincount(some, minlength=8) for some in (cases, cases[recounted[kept]]))
+    return {case: CaseCost(int(held[case]), int(scanned[case])) for case in range(1, 8)}

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.compiler.bits import common_bits, intersect
-from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads, inner, kernel
+from stream_miner.mining.compiler.kernels import THREADS, Array, borrowed, in_threads, inner, kernel
 from stream_miner.mining.counting.projection import (
     GAINED,
     Projection,
@@ -34,6 +34,7 @@ from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.taxonomy.hierarchy import related
 
 ENTRY_NANOSECONDS = 15
+_PAIR_NANOSECONDS = 10
 
 _THREADED_NODES = 8_000
 _ENTRIES_BETWEEN_CHECKS = 1 << 16
@@ -65,6 +66,7 @@ def _explore(
     projection: Projection, scope: Scope, entries: Array, roots: Array, ranks: Array, totals: Array, job: int
 ) -> Array:
     """The new entries under this job's share of the ranks. All jobs stop once they have found too many."""
+    projection, scope, totals = borrowed((projection, scope, totals))
     (nodes, thresholds, ancestry, longest, allowed, border_room), scratch = scope, new_scratch(len(roots))
     counts, seen, member_ranks = scratch[0], scratch[1], np.empty(len(roots) + 1, np.int32)
     stack = np.empty((longest + 2, 3), np.int64)
@@ -97,6 +99,7 @@ def _explore(
             entry_at[row] = filled
             filled += 1
         totals[_FREQUENT, job] += members
+        totals[_EFFORT, job] += found * _PAIR_NANOSECONDS
         for later in seen[:found]:
             counts[later] = 0
         if not members or longest == 2:

@@ -34,10 +34,19 @@ from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.exact.cumulate import explore_roots
 from stream_miner.mining.exact.increment import count_difference
+from stream_miner.mining.exact.listing import Listing, compare
 from stream_miner.mining.exact.rescan import rescan
 from stream_miner.mining.exact.search import Search, UpdateContext
-from stream_miner.mining.exact.trie import BOUND, DROPPED, MEMBER, UNEXPLORED, Trie, is_orphan, new_entries
+from stream_miner.mining.exact.trie import (
+    BOUND,
+    UNEXPLORED,
+    Trie,
+    new_entries,
+)
 from stream_miner.mining.taxonomy.hierarchy import related
+
+_FEW_PAIRS = 10_000
+_JUST_FREQUENT = 1.25  # times the threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,37 +69,54 @@ def follow_taxonomy(trie: Trie, evolution: Evolution, search: Search, use_delta:
     if len(search.thresholds) > 1:
         roots, evicted = trie.entries[trie.roots], evicted.copy()
         evicted[roots["node"]] |= roots["tier"] != search.tiers[roots["node"]]
-    trie.evict(evicted)
-    if trie.needs_compaction:
-        trie.compact(search.size, evolution.old_thresholds)
+    if evicted.any():
+        trie.evict(evicted)
     if use_delta and evolution.delta:
         count_difference(trie, evolution.delta, search)
 
 
-def compare_with_thresholds(trie: Trie, now: UpdateContext) -> Array:
-    """Mark the frequent entries, and return the positions of those that need step 3."""
+def compare_with_thresholds(trie: Trie, now: UpdateContext) -> Listing:
+    """Mark the frequent entries, and find those that need step 3."""
     _admit_roots(trie, now.node_counts, now.search)
-    return _compare(trie.entries, now.node_counts, now.search.thresholds, now.search.longest)
+    return compare(trie, now)
 
 
-def read_history(trie: Trie, now: UpdateContext, extended: list[Ragged] | None = None) -> None:
-    """Step 3, which on an empty trie mines from scratch. `extended` is every basket, if at hand."""
-    undecided, counter = compare_with_thresholds(trie, now), now.counter
+def read_history(trie: Trie, now: UpdateContext, extended: list[Ragged] | None = None) -> list[Listing]:
+    """Step 3, which on an empty trie mines from scratch. `extended` is every basket, if at hand.
+
+    An itemset that it finds frequent gets a new entry, so the second listing only adds to the first.
+    """
+    old = compare_with_thresholds(trie, now)
+    if not len(old.undecided):
+        return [old]
+    _decide(trie, old.undecided, now, extended)
+    return [old, compare(trie, now, len(old.states))]
+
+
+def _decide(trie: Trie, undecided: Array, now: UpdateContext, extended: list[Ragged] | None) -> None:
+    counter = now.counter
     is_root = trie.entries["parent"][undecided] < 0
-    if counter.in_memory and is_root.any():
-        roots, undecided = undecided[is_root], undecided[~is_root]
+    roots = undecided[is_root]
+    if counter.in_memory and len(roots) and (extended or not _are_marginal(trie, roots, now.search)):
         if extended is None:
             most = trie.entries["count"][roots].sum() > now.baskets // 2
             extended = counter.extended() if most else [counter.holding(trie.entries["node"][roots])]
         explore_roots(trie, roots, extended, now.search)
-    rescan(trie, undecided, counter, now.search)
+        undecided = undecided[~is_root]
+    rescan(trie, undecided, now)
+
+
+def _are_marginal(trie: Trie, roots: Array, search: Search) -> bool:
+    """A few nodes that are only just frequent are in few frequent itemsets, which a scan finds sooner."""
+    few = len(roots) * len(trie.roots) <= _FEW_PAIRS
+    return few and bool(trie.entries["count"][roots].max() <= search.thresholds[0] * _JUST_FREQUENT)
 
 
 def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
     """Make a root of each node that has become common enough to be in a frequent itemset."""
     common = node_counts >= search.thresholds[0]
     common[trie.root_nodes] = False
-    nodes = np.flatnonzero(common)
+    nodes = common.nonzero()[0]
     if not len(nodes):
         return
     older = trie.roots
@@ -100,25 +126,6 @@ def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
         pairs = _earlier_roots(trie.entries, older, nodes, search.tiers, search.ancestry.arrays)
         parents, later = np.array(pairs, np.int64).reshape(-1, 2).T
         trie.extend([new_entries(parents, later, node_counts[later], BOUND)])
-
-
-@kernel
-def _compare(entries: Array, node_counts: Array, thresholds: Array, longest: int) -> Array:
-    undecided, found = np.empty(len(entries) + 1, np.int32), 0
-    for position in range(len(entries)):
-        entry = entries[position]
-        if entry.parent < 0:
-            entry.count = node_counts[entry.node]
-        elif is_orphan(entries, entry):
-            entry.state = DROPPED
-        threshold, is_member = thresholds[np.uint32(entry.tier)], entry.state == MEMBER
-        meets = (entry.count >= threshold) & (entry.state != DROPPED)
-        entry.frequent, entry.recounted = meets & is_member, False
-        bound = min(entry.border_bound, entry.count)
-        entry.border_bound = bound if bound < threshold else UNEXPLORED
-        undecided[np.uint64(found)] = position
-        found += meets & (~is_member | ((entry.border_bound == UNEXPLORED) & (entry.size < longest)))
-    return undecided[:found]
 
 
 @kernel

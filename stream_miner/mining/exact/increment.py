@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_miner.mining.columns.ragged import Pair
 from stream_miner.mining.compiler.bits import common_bits, intersect
-from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads, inner, kernel
+from stream_miner.mining.compiler.kernels import THREADS, Array, borrowed, in_threads, inner, kernel
 from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.counting.projection import (
     GAINED,
@@ -13,6 +13,7 @@ from stream_miner.mining.counting.projection import (
     Scratch,
     bitmaps_of,
     count_pairs,
+    holders,
     new_scratch,
     project,
 )
@@ -54,26 +55,34 @@ def count_difference(trie: Trie, difference: Difference, search: Search) -> None
 @kernel
 def _walk(projection: Projection, scope: Scope, entries: Array, roots: Array, job: int, jobs: int) -> Array:
     """Update the subtrees of every `jobs`-th root. Returns the candidates that now need their own bounds."""
+    projection, scope, entries = borrowed((projection, scope, entries))
     longest, scratch = scope[4], new_scratch(len(roots))
     counts, seen, source_of = scratch[0], scratch[1], np.empty(len(roots), np.int32)
     entry_at, rank_at = np.empty((2, 2 + len(roots) * longest), np.int32)  # of each row of the bitmaps
     rows, stack = (entry_at, rank_at), np.empty((longest + 2, 2), np.int64)
     fresh, filled = np.empty(1024, ENTRY), 0
+    nothing = np.empty((0, 0), np.uint64)
     for rank in range(job, len(roots), jobs):
+        if not holders(projection, rank, GAINED) + holders(projection, rank, LOST):
+            continue
         if entries[roots[rank]].border_bound == UNEXPLORED:
             continue
         found, masked_gained = count_pairs(projection, rank, GAINED, scratch, 0)
-        found, masked_lost = count_pairs(projection, rank, LOST, scratch, found)
+        masked_lost = lost = nothing
+        if holders(projection, rank, LOST):
+            found, masked_lost = count_pairs(projection, rank, LOST, scratch, found)
         if not found:
             continue
-        fresh = with_room(fresh, filled, found)
+        if filled + found > len(fresh):
+            fresh = with_room(fresh, filled, found)
         end, filled = _update_class(entries, roots[rank], scope, scratch, found, rows, 1, fresh, filled)
         if end < 3 or longest == 2:
             continue
 
         height = end * min(end, longest - 1)
         gained = bitmaps_of(projection, rank, GAINED, scratch, masked_gained, rank_at[:end], height)
-        lost = bitmaps_of(projection, rank, LOST, scratch, masked_lost, rank_at[:end], height)
+        if masked_lost.shape[1]:
+            lost = bitmaps_of(projection, rank, LOST, scratch, masked_lost, rank_at[:end], height)
         size = 2
         stack[size, 0], stack[size, 1] = 1, end  # the next and the end row of the class being walked
         while size >= 2:

@@ -1,51 +1,79 @@
 """Counts in the old baskets the itemsets that the state cannot decide, through the history's index."""
 
+from math import inf
+from typing import NamedTuple
+
 import numpy as np
 
 from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.compiler.kernels import Array, inner, kernel
-from stream_miner.mining.counting.counter import Counter
-from stream_miner.mining.exact.search import Search
+from stream_miner.mining.exact.search import UpdateContext
 from stream_miner.mining.exact.trie import (
     BOUND,
     COUNTED,
     DROPPED,
-    ENTRY,
     MEMBER,
     Trie,
     highest_first_bound,
+    link,
     write,
 )
 from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.taxonomy.hierarchy import related
 
 _CANDIDATES_PER_SCAN = 1 << 22
+_GROWING_SCANS = 4  # after a scan that is dearer than the last, more are to be expected
 
 
-def rescan(trie: Trie, undecided: Array, counter: Counter, search: Search) -> None:
+class OverBudgetError(Exception):
+    """Mining again is cheaper than finishing the update."""
+
+
+class Query(NamedTuple):
+    """One scan: the task of each undecided entry that fits in it (-1 if it needs none), and the tasks."""
+
+    task_of: Array
+    prefixes: Ragged
+    extensions: Ragged
+
+
+def rescan(trie: Trie, undecided: Array, now: UpdateContext) -> None:
     """Scan level by level, until nothing new is frequent."""
-    found = 0
+    found, spent, last = 0, 0.0, inf
     while len(undecided):
-        size = len(trie.entries)
-        undecided = scan_once(trie, undecided, counter, search)
-        found += int(np.count_nonzero(trie.entries["frequent"][size:]))
-        if found > search.max_itemsets:
-            raise TooManyItemsetsError.past(search.max_itemsets)
+        query = _query(trie, undecided, now)
+        cost = now.counter.cost_of(query.prefixes, query.extensions)
+        if spent + cost * (_GROWING_SCANS if cost > last else 1) > now.scan_budget:
+            raise OverBudgetError
+        undecided, members = _answer(trie, undecided, query, now)
+        found, spent, last = found + members, spent + cost, cost
+        if found > now.search.max_itemsets:
+            raise TooManyItemsetsError.past(now.search.max_itemsets)
 
 
-def scan_once(trie: Trie, undecided: Array, counter: Counter, search: Search) -> Array:
+def scan_once(trie: Trie, undecided: Array, now: UpdateContext) -> Array:
     """Count the BOUND entries and the candidates of the members, and make members of those now frequent.
 
     Returns what is left for later scans: the entries that did not fit in this one, and the new members.
     """
-    roots = trie.ranking(search.size)
-    task_of, prefixes, extensions = _plan(trie.entries, undecided, roots, search.ancestry.arrays)
-    counts = counter.count(Ragged(*prefixes), Ragged(*extensions))
-    limits = search.thresholds, trie.border_room(search.max_itemsets)
-    fresh = trie.extend([_absorb(trie.entries, undecided, task_of, extensions, counts, limits)])
-    entries = trie.entries[len(trie.entries) - len(fresh) :]
-    unexplored = (entries["state"] == MEMBER) & (entries["size"] < search.longest)
-    return np.concatenate([undecided[len(task_of) :], fresh[unexplored]])
+    return _answer(trie, undecided, _query(trie, undecided, now), now)[0]
+
+
+def _query(trie: Trie, undecided: Array, now: UpdateContext) -> Query:
+    roots, ancestry = trie.ranking(now.search.size), now.search.ancestry.arrays
+    task_of, prefixes, extensions = _plan(trie.entries, undecided, roots, ancestry)
+    return Query(task_of, Ragged(*prefixes), Ragged(*extensions))
+
+
+def _answer(trie: Trie, undecided: Array, query: Query, now: UpdateContext) -> tuple[Array, int]:
+    """Returns what is left for later scans, and the number of new members."""
+    (task_of, prefixes, extensions), search, size = query, now.search, len(trie.entries)
+    counts = now.counter.count(prefixes, extensions)
+    limits = search.thresholds, trie.border_room(search.max_itemsets), search.longest
+    entries = trie.reserve(len(task_of) + len(extensions.values))
+    size, members, unexplored = _absorb(entries, size, undecided, task_of, extensions.arrays, counts, limits)
+    trie.resize(size)
+    return np.concatenate([undecided[len(task_of) :], unexplored]), members
 
 
 @inner
@@ -98,33 +126,44 @@ def _plan(entries: Array, undecided: Array, roots: Pair, ancestry: Pair) -> tupl
 @kernel
 def _absorb(
     entries: Array,
+    size: int,
     undecided: Array,
     task_of: Array,
     extensions: Pair,
     counts: Pair,
-    limits: tuple[Array, int],
-) -> Array:
-    """Write a scan's counts into the entries, and return the new ones."""
-    (starts, nodes), (own_counts, union_counts), (thresholds, room) = extensions, counts, limits
-    fresh, filled = np.empty(len(task_of) + len(nodes), ENTRY), 0
+    limits: tuple[Array, int, int],
+) -> tuple[int, int, Array]:
+    """Write a scan's counts into the entries, and new ones after the first `size`.
+
+    Returns the new size, the number of new members, and those of them that have candidates to count.
+    """
+    (starts, nodes), (own_counts, union_counts), (thresholds, room, longest) = extensions, counts, limits
+    first = size
     for index in range(len(task_of)):
         entry, task = entries[undecided[index]], task_of[index]
         threshold = thresholds[entry.tier]
         if entry.state == MEMBER:
             entry.border_bound = 0
             for at in range(starts[task + 1] - 1, starts[task] - 1, -1) if task >= 0 else range(0):
-                if union_counts[at] > highest_first_bound(threshold, filled < room):
+                if union_counts[at] > highest_first_bound(threshold, size - first < room):
                     state = MEMBER if union_counts[at] >= threshold else COUNTED
-                    write(fresh[filled], undecided[index], nodes[at], union_counts[at], state)
-                    filled += 1
+                    write(entries[size], undecided[index], nodes[at], union_counts[at], state)
+                    size += 1
                 else:
                     entry.border_bound = max(entry.border_bound, union_counts[at])
             continue
-        if entry.state == BOUND:
-            entry.state, entry.count, entry.recounted = COUNTED, own_counts[task], True
+        recounted = entry.state == BOUND
+        if recounted:
+            entry.state, entry.count = COUNTED, own_counts[task]
         if entry.count >= threshold:  # a fresh entry makes it the newest member
             entry.state = DROPPED
-            write(fresh[filled], entry.parent, entry.node, entry.count, MEMBER)
-            fresh[filled].recounted = entry.recounted
-            filled += 1
-    return fresh[:filled]
+            write(entries[size], entry.parent, entry.node, entry.count, MEMBER)
+            entries[size].recounted = recounted
+            size += 1
+    unexplored, members, found = np.empty(size - first, np.int32), 0, 0
+    for position in range(first, size):
+        link(entries, position)
+        unexplored[found], is_member = position, entries[position].state == MEMBER
+        members += is_member
+        found += is_member & (entries[position].size < longest)
+    return size, members, unexplored[:found]

@@ -1,6 +1,7 @@
 """What a search for frequent itemsets looks for: the thresholds and limits of one exact update."""
 
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class UpdateContext:
     counter: Counter
     search: Search
     node_counts: Array
+    scan_budget: float = inf  # rough nanoseconds: a dearer scan of the history gives way to mining again
 
     @property
     def baskets(self) -> int:

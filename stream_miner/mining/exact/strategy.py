@@ -13,13 +13,15 @@ from stream_miner.mining.taxonomy.hierarchy import Hierarchy
 Strategy = Literal["idte2", "idte", "remine"]
 
 # Measured costs of one basket, where its share of mining from scratch is 1.
-_COUNTED_INTO_STATE = 2.2
+_COUNTED_INTO_STATE = 2.0
 _MINED_AGAIN = 2.5  # out of the best order
 _SELECTED = 1.0
 # Rough nanoseconds: of mining's visit to a node of a basket, of any mining at all, and of gathering any Δ.
-_NODE_VISIT, _SETTING_UP, _GATHERING = 8, 200_000, 400_000
-# Of an update's visit to an entry of the state, while the state fits in the cache and once it does not.
-_CACHED_ENTRIES, _CACHED_VISIT, _UNCACHED_VISIT = 500_000, 16, 40
+_NODE_VISIT, _SETTING_UP, _GATHERING = 6, 300_000, 400_000
+# For each entry of the state: of comparing it with its threshold, of counting into it, and of compacting.
+_COMPARING, _COUNTING, _COMPACTING = 3, 10, 10
+_REACHES_EVERY_ENTRY = 0.01  # the share of the baskets that does, roughly
+_SCAN_SHARE = 0.5  # of the cost of mining again, which scans may have
 # What is left to workers: an increment past both this share and this many nodes, and a Δ past this share.
 _LOCAL_INCREMENT, _LOCAL_NODES, _LOCAL_DELTA = 0.05, 4_000_000, 0.01
 
@@ -38,9 +40,9 @@ def cheapest(shares: Shares, trie: Trie, nodes: int, counter: Counter) -> Strate
     common = changed * _COUNTED_INTO_STATE + delta * _SELECTED
     if counter.in_memory and (changed or delta):
         # On dense data the state dwarfs the baskets, and going through it can cost more than mining.
-        entries = len(trie.entries)
-        visits = entries * (_CACHED_VISIT if entries < _CACHED_ENTRIES else _UNCACHED_VISIT)
-        common += (visits + bool(delta) * _GATHERING) / (trie.effort + nodes * _NODE_VISIT + _SETTING_UP)
+        reached = min((changed + delta) / _REACHES_EVERY_ENTRY, 1)
+        visit = _COMPARING + reached * _COUNTING + trie.needs_compaction * _COMPACTING
+        common += (len(trie.entries) * visit + bool(delta) * _GATHERING) / _mining_again(trie, nodes)
     costs: dict[Strategy, float] = {
         "idte2": common + delta * 2 * _COUNTED_INTO_STATE,
         "idte": common + max(affected, delta) * _MINED_AGAIN,
@@ -56,6 +58,15 @@ def cheapest(shares: Shares, trie: Trie, nodes: int, counter: Counter) -> Strate
     if 2 * delta > fitting or (counter.workers and delta > _LOCAL_DELTA):
         del costs["idte2"]
     return min(costs, key=costs.__getitem__)
+
+
+def scan_budget(trie: Trie, counter: Counter) -> float:
+    """A few large baskets can make thousands of itemsets frequent at once, which scans find slowly."""
+    return _mining_again(trie, counter.nodes) * _SCAN_SHARE
+
+
+def _mining_again(trie: Trie, nodes: float) -> float:
+    return trie.effort * trie.growth + nodes * _NODE_VISIT + _SETTING_UP
 
 
 def share_holding(nodes: Array, hierarchy: Hierarchy, node_counts: Array, baskets: int) -> float:

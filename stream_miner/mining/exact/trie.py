@@ -9,7 +9,7 @@ candidates share one upper bound, its `border_bound`. History is read only when 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -33,20 +33,11 @@ ENTRY = np.dtype(
         ("size", np.uint8),
         ("state", np.uint8),
         ("frequent", np.bool_),
-        ("recounted", np.bool_),  # in old baskets, by the current update
+        ("recounted", np.bool_),  # in old baskets, by the update that made the entry
     ],
     align=True,
 )
 _STORED = ("node", "parent", "count", "border_bound", "size", "state", "frequent", "tier")
-
-
-class TrieState(NamedTuple):
-    """A copy of what later updates overwrite, by entry."""
-
-    counts: Array
-    frequent: Array
-    kept: Array
-    recounted: Array
 
 
 class Trie:
@@ -57,8 +48,10 @@ class Trie:
         self.entries = self._buffer
         self.roots = np.empty(0, np.int32)  # in search order: lowest threshold first, then newest first
         self.root_nodes = self.roots
+        self._rank_of = self.roots
         self._compact_size = 0
         self.effort = 0  # rough nanoseconds that searching for these entries took
+        self.growth = 1.0  # of the number of frequent itemsets since then
 
     def extend(self, parts: Sequence[Array]) -> Array:
         """Add entries and return their positions.
@@ -75,7 +68,9 @@ class Trie:
     def reserve(self, more: int) -> Array:
         """The entries, followed by room for at least so many more."""
         if (size := len(self.entries)) + more > len(self._buffer):
-            self._buffer = with_room(self._buffer, size, more)
+            # From NumPy, which asks for huge pages: filling small ones costs more than mining dense data.
+            self._buffer = np.empty(max((size + more) * 2, size * 4), ENTRY)
+            self._buffer[:size].view(np.uint8)[:] = self.entries.view(np.uint8)
             self.resize(size)
         return self._buffer
 
@@ -96,13 +91,14 @@ class Trie:
     def _order_roots(self, newest_first: Array) -> None:
         self.roots = newest_first[np.argsort(self.entries["tier"][newest_first], kind="stable")]
         self.root_nodes = self.entries["node"][self.roots]
+        self._rank_of = self.roots[:0]
 
     def ranking(self, size: int) -> tuple[Array, Array]:
         """The roots' nodes in search order, and the rank of each of `size` nodes (-1 if it is no root)."""
-        nodes = self.root_nodes
-        rank_of = np.full(size, -1, np.int32)
-        rank_of[nodes] = np.arange(len(nodes), dtype=np.int32)
-        return nodes, rank_of
+        if len(self._rank_of) < size:
+            self._rank_of = np.full(size + size // 4, -1, np.int32)  # with room for new items
+            self._rank_of[self.root_nodes] = np.arange(len(self.roots), dtype=np.int32)
+        return self.root_nodes, self._rank_of[:size]
 
     def root_supports(self, baskets: int) -> Array:
         return np.asarray(self.entries["count"][self.roots] / max(baskets, 1))
@@ -115,9 +111,10 @@ class Trie:
         return len(self.entries) > self._compact_size * 1.5 + 2048
 
     def evict(self, nodes: Array) -> None:
-        """Drop the entries of the marked nodes. The update then drops those below them, as orphans."""
+        """Drop the entries of the marked nodes, and those below them."""
         if (evicted := nodes[self.root_nodes]).any():
             self.entries["state"][nodes[self.entries["node"]]] = DROPPED
+            drop_orphans(self.entries)
             self._order_roots(self.roots[~evicted])
 
     def compact(self, size: int, thresholds: Array) -> None:
@@ -130,9 +127,6 @@ class Trie:
         self.entries = self._buffer[: _copy_kept(entries, self._buffer)]
         self._order_roots(np.flatnonzero(self.entries["parent"] < 0)[::-1].astype(np.int32))
         self.mark_compact()
-
-    def copy_state(self) -> TrieState:
-        return TrieState(*_copy_state(self.entries))
 
     def to_arrays(self) -> dict[str, Array]:
         return {field: self.entries[field].copy() for field in _STORED} | {"effort": np.array([self.effort])}
@@ -190,10 +184,17 @@ def link(entries: Array, position: int) -> None:
 
 
 @inner
-def is_orphan(entries: Array, entry: Any) -> bool:
+def _is_orphan(entries: Array, entry: Any) -> bool:
     """Whether the entry's parent has ceased to have its candidates counted."""
     parent = entries[np.uint32(max(entry.parent, 0))]
     return bool((entry.parent >= 0) & ((parent.state != MEMBER) | (parent.border_bound == UNEXPLORED)))
+
+
+@kernel
+def drop_orphans(entries: Array) -> None:
+    for position in range(len(entries)):
+        if _is_orphan(entries, entries[position]):
+            entries[position].state = DROPPED
 
 
 @kernel
@@ -244,14 +245,14 @@ def _drop_stale(entries: Array, roots: Array, size: int, thresholds: Array) -> N
         _drop_non_candidates(entries, root, member_of, -1)
     for position in range(len(entries)):
         entry = entries[position]
-        if is_orphan(entries, entry):
+        if _is_orphan(entries, entry):
             entry.state = DROPPED
         if entry.state != MEMBER:
             continue
-        child = entry.child
+        child, low = entry.child, highest_first_bound(thresholds[entry.tier])
         while child >= 0:
             candidate = entries[child]
-            if candidate.state == MEMBER and candidate.count <= highest_first_bound(thresholds[entry.tier]):
+            if candidate.state == MEMBER and candidate.count <= low:
                 candidate.state = COUNTED
             if candidate.state == MEMBER:
                 member_of[candidate.node] = position
@@ -272,33 +273,3 @@ def _drop_non_candidates(entries: Array, parent: int, member_of: Array, grandpar
         if member_of[entries[child].node] != grandparent:
             entries[child].state = DROPPED
         child = entries[child].sibling
-
-
-@kernel
-def _copy_state(entries: Array) -> tuple[Array, Array, Array, Array]:
-    counts, flags = np.empty(len(entries), np.int32), np.empty((3, len(entries)), np.bool_)
-    for position in range(len(entries)):
-        entry = entries[position]
-        counts[position], flags[0, position] = entry.count, entry.frequent
-        flags[1, position], flags[2, position] = entry.state != DROPPED, entry.recounted
-    return counts, flags[0], flags[1], flags[2]
-
-
-@kernel
-def itemsets_at(entries: Array, positions: Array) -> Array:
-    """The itemsets at these positions as rows of nodes, ascending and padded with -1."""
-    width = 1
-    for position in positions:
-        width = max(width, entries[position].size)
-    rows = np.full((len(positions), width), -1, np.int32)
-    for row in range(len(positions)):
-        position, filled = positions[row], 0
-        while position >= 0:
-            column = filled
-            while column and rows[row, column - 1] > entries[position].node:
-                rows[row, column] = rows[row, column - 1]
-                column -= 1
-            rows[row, column] = entries[position].node
-            position = entries[position].parent
-            filled += 1
-    return rows

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from stream_miner.mining.counting.counter import Counter, Workers, count_nodes
 from stream_miner.mining.counting.extension import Difference, extend
 from stream_miner.mining.exact.backends import Backend, Cases
 from stream_miner.mining.exact.idte import Evolution
+from stream_miner.mining.exact.rescan import OverBudgetError
 from stream_miner.mining.exact.search import Supports, UpdateContext
-from stream_miner.mining.exact.strategy import Shares, Strategy, cheapest, share_holding
+from stream_miner.mining.exact.strategy import Shares, Strategy, cheapest, scan_budget, share_holding
 from stream_miner.mining.history.history import History, Mark
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.limits import MAX_LIVE_BASKETS
@@ -115,8 +117,13 @@ class ExactMiner:
         old_thresholds = self.supports.thresholds(last.baskets)
         increment_threshold = self.supports.shares_of(baskets - last.baskets)[0]
         evolution = Evolution(increment, delta, moved, affected, old_thresholds, increment_threshold)
-        now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), node_counts)
-        return strategy, now, *self._backend.update(now, evolution, use_delta=strategy == "idte2")
+        is_free = self._settings.strategy == "auto" and counter.in_memory
+        budget = scan_budget(self._backend.trie, counter) if is_free else inf
+        now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), node_counts, budget)
+        try:
+            return strategy, now, *self._backend.update(now, evolution, use_delta=strategy == "idte2")
+        except OverBudgetError:
+            return None
 
     def _choose(
         self, last: Baseline, counter: Counter, node_counts: Array, masks: Sequence[Array]
@@ -126,7 +133,7 @@ class ExactMiner:
             return self._settings.strategy
         changed = self._history.next_sequence - last.mark.sequence + self._history.removals_since(last.mark)
         holding = (share_holding(mask, last.hierarchy, node_counts, last.baskets) for mask in masks)
-        shares = Shares(changed / max(len(counter.history), 1), *holding)
+        shares = Shares(changed / max(counter.baskets, 1), *holding)
         return cheapest(shares, self._backend.trie, int(node_counts.sum()), counter)
 
     def to_arrays(self, hierarchy: Hierarchy) -> dict[str, Array] | None:

@@ -28,11 +28,11 @@ def maximal_itemsets(
 
     Returns None once the queries have cost as much as a search from scratch, which also renews the order.
     """
-    search, counter, old_size = now.search, now.counter, len(trie.entries)
-    undecided = compare_with_thresholds(trie, now)
+    search, old_size = now.search, len(trie.entries)
+    undecided = compare_with_thresholds(trie, now).undecided
     # The search will want the candidates of nearly every new member, so those are counted in one batch.
     if len(undecided := undecided[trie.entries["state"][undecided] != MEMBER]):
-        scan_once(trie, scan_once(trie, undecided, counter, search), counter, search)
+        scan_once(trie, scan_once(trie, undecided, now), now)
 
     nodes, rank_of = trie.ranking(search.size)
     history = project(extended or (), (), rank_of, trie.root_supports(now.baskets))
@@ -56,7 +56,7 @@ def maximal_itemsets(
         if outcome == NEEDS_HISTORY:
             if not queries or at["depth"] >= search.longest:
                 return None
-            scan_once(trie, path["entry"][[at["depth"]]], counter, search)
+            scan_once(trie, path["entry"][[at["depth"]]], now)
             queries -= 1
     trie.effort += int(at["effort"]) + (len(trie.entries) - old_size) * ENTRY_NANOSECONDS
 
