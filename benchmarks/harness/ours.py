@@ -66,7 +66,7 @@ def check(baskets: Baskets, model, expected: Digest):
 def warm_up():
     """Loads or compiles the kernels, which is a cost of start-up and not of mining."""
     for settings in EVERY_FEATURE:
-        warm_up_service(settings, on_workers=True)
+        warm_up_service(settings)
     workload = Workload("synthetic_100k", True, 0.02)
     baskets = workload.baskets()[:1_000]
     mine(workload, baskets.edges, baskets.lines())

@@ -4,36 +4,36 @@ A kernel is compiled for each combination of array types that reaches it, so the
 that the settings leave open. `tests/mining/test_warm_up.py` fails when a new kernel needs a step here.
 """
 
-from typing import Any
-
 import numpy as np
 
 from stream_miner.mining.batch import APPEND, Batch
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.counting.counter import Counter
 from stream_miner.mining.counting.projected_count import count_projected
 from stream_miner.mining.engine import Engine
 from stream_miner.mining.model import Model
+from stream_miner.mining.rules.measures import Counts
+from stream_miner.mining.rules.pruning import select_splits
+from stream_miner.mining.rules.settings import RuleSettings
 from stream_miner.mining.settings import MiningSettings, WaveSettings
 from stream_miner.mining.taxonomy.changes import parse_changes
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
 _ITEMS = [f"item {number}" for number in range(18)]
 _NARROW_CODES = 1 << 16  # a segment with a higher code has another type of array
-# Whether these are on decides which kernels are reached. Their values do not.
-_PRUNING = {"min_lift": 0, "min_interest": 0, "significance": 0.99, "best_per_antecedent": 2}
+# A question may switch on any of these.
+_PRUNING = RuleSettings(
+    min_lift=0, min_interest=0, drop_redundant=True, significance=0.99, best_per_antecedent=2
+)
 
 
-def warm_up_mining(settings: MiningSettings, on_workers: bool = False) -> list[Model]:
+def warm_up_mining(settings: MiningSettings) -> list[Model]:
     """Returns an exact model and a later estimate, both with rules, for warming up what reads models."""
     small = _scaled_down(settings)
     engine = _mine(small, Vocabulary())
     crowded = Vocabulary()
     crowded.encode(list(map(str, range(_NARROW_CODES))))
     _mine(small, crowded)
-    if settings.memory_limit or on_workers:
-        segment, catalogue = engine.history.segments[0], engine.catalogue
-        query = Ragged(np.arange(2), np.zeros(1, np.int32))
-        count_projected(segment, catalogue.hierarchy.ancestry, catalogue.size, query, query)
 
     engine.add(Batch.of([[]] * 20, ids=[f"large {number}" for number in range(20)], times=[9] * 20))
     engine.purge()
@@ -43,18 +43,17 @@ def warm_up_mining(settings: MiningSettings, on_workers: bool = False) -> list[M
     for model in models:
         model.recommend(_ITEMS[:1])
         model.highlights(across=0)
+        select_splits(model.table, model.catalogue, _PRUNING)
+        Counts.of(model.splits.take(np.arange(1)), model.table).measure(
+            "fisher_p"
+        )  # one row has its own type
         model.table.has_longer_candidate()
         model.table.find(model.table.nodes)
     return models
 
 
 def _scaled_down(settings: MiningSettings) -> MiningSettings:
-    small: dict[str, Any] = {
-        name: value for name, value in _PRUNING.items() if getattr(settings, name) is not None
-    }
     return MiningSettings(
-        **small,
-        drop_redundant=settings.drop_redundant,
         min_support=0.1,
         node_support={_ITEMS[0]: 0.05} if settings.node_support else {},
         itemsets=settings.itemsets,
@@ -79,4 +78,10 @@ def _mine(settings: MiningSettings, vocabulary: Vocabulary) -> Engine:
     engine.add(Batch.of([_ITEMS[:16]] * 20, ids=[f"large {number}" for number in range(20)], times=[3] * 20))
     engine.update()
     engine.update()
+    history, catalogue = engine.history.snapshot(), engine.catalogue
+    counter = Counter(history, catalogue.hierarchy, catalogue.size, None, None)
+    query = Ragged(np.arange(2), np.zeros(1, np.int32))
+    counter.count(query, query)
+    counter.holding(query.values)
+    count_projected(history.segments[0], catalogue.hierarchy.ancestry, catalogue.size, query, query)
     return engine
