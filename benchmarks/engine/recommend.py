@@ -1,93 +1,117 @@
-"""The bought-together recipe beside best sellers, and how long a recommendation takes."""
+"""The bought-together recipe beside baselines and EASE, and what suggesting costs."""
 
 import random
-import tomllib
-from collections import Counter
-from itertools import islice
-from pathlib import Path
+from statistics import median
 
 import numpy as np
+from scipy import linalg, sparse
 
 from benchmarks.harness.datasets import is_present, load
 from benchmarks.harness.report import Table, duration, target
 from benchmarks.harness.timing import timed
 from stream_miner import Miner
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.suggestions.index import Index
+from stream_miner.questions.evaluation import Split, evaluate
+from stream_miner.questions.view import HistoryView
 
-RECIPE = Path(__file__).resolve().parents[2] / "config" / "bought-together.toml"
+RECIPE = {"recipe": "bought-together"}
 SUGGESTIONS = 5
-# Settings that give 300,000 rules or more.
-LATENCY_WORKLOADS = {
-    "online_retail": {"min_support": 0.003, "min_confidence": 0.3},
-    "foodmart": {"min_support": 0.001, "min_confidence": 0.2},
-    "chess": {"min_support": 0.25, "min_confidence": 0.5},
-}
+TEST_SHARE = 0.1
+JUDGED = ["online_retail", "fruithut", "retail"]
+# EASE inverts a dense matrix, so it gets the commonest items. It also gets the best penalty in hindsight.
+EASE_ITEMS = 6000
+EASE_PENALTIES = (100, 300, 1000)
+LATENCY_WORKLOADS = [
+    ("online_retail", RECIPE),
+    ("supermarket", RECIPE),
+    ("groceries", {"min_support": 0.0035, "min_confidence": 0.1, "max_length": 3}),
+    ("foodmart", {"min_support": 0.0007, "min_confidence": 0.1}),
+    ("chess", {"min_support": 0.25, "min_confidence": 0.5}),
+]
 
 
-def recipe() -> dict:
-    return tomllib.loads(RECIPE.read_text("utf-8"))["mining"]
+def loaded(name: str, settings: dict) -> tuple[Miner, list[list[str]]]:
+    data = load(name)
+    miner, baskets = Miner(taxonomy=data.edges, **settings), data.lists()
+    miner.add(baskets)
+    return miner, baskets
 
 
-def hit_rates(baskets: list[list[str]], edges, settings: dict, most_trials=None):
-    """Mines nine tenths, and hides one random item of each later basket that has two or more.
+def ease_hit_rate(split: Split, max_basket_size: int | None = None) -> float:
+    """Steck's EASE (2019): each item regressed on all the others, with a ridge penalty."""
+    items = split.by_sales[:EASE_ITEMS]
 
-    Returns the model, the number of trials, and the share of them in which the hidden item is among
-    five suggestions: from the rules, and from the best sellers that the basket lacks.
-    """
-    cut = len(baskets) * 9 // 10
-    miner = Miner(taxonomy=edges, **settings)
-    miner.add(baskets[:cut])
-    model = miner.update()
-    sales = Counter(item for basket in baskets[:cut] for item in basket)
-    best_sellers = sorted(sales, key=lambda item: (-sales[item], item))
+    def matrix(baskets: Ragged) -> sparse.csr_array:
+        ones = np.ones(len(baskets.values), np.float32)
+        return sparse.csr_array((ones, baskets.values, baskets.starts), (len(baskets), len(split.sales)))[
+            :, items
+        ]
 
-    draw = random.Random(0)
-    trials = [sorted(basket) for basket in baskets[cut:] if len(basket) > 1][:most_trials]
-    by_rules = by_sales = 0
-    for shown in trials:
-        hidden = shown.pop(draw.randrange(len(shown)))
-        by_rules += hidden in {offer.item for offer in model.recommend(shown, limit=SUGGESTIONS)}
-        by_sales += hidden in islice((item for item in best_sellers if item not in shown), SUGGESTIONS)
-    return model, len(trials), by_rules / len(trials), by_sales / len(trials)
+    older = matrix(split.older)[split.older.lengths <= (max_basket_size or np.inf)]
+    gram, shown, rates = (older.T @ older).toarray(), matrix(split.one_hidden.shown), []
+    for penalty in EASE_PENALTIES:
+        precision = linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32), overwrite_a=True)
+        scores = shown @ (-precision / precision.diagonal())
+        scores[shown.nonzero()] = -np.inf
+        best = items[np.argpartition(-scores, SUGGESTIONS)[:, :SUGGESTIONS]]
+        rates.append(split.one_hidden.found(Ragged(np.arange(len(best) + 1) * SUGGESTIONS, best.ravel())))
+    return max(rates)
 
 
-def report_hit_rates(quick: bool):
-    table = Table("Data", "Rules", "Trials", "Hit rate at 5", "Best sellers")
-    margins = []
-    for name in filter(is_present, ["fruithut"] if quick else ["online_retail", "fruithut"]):
-        data = load(name)
-        model, trials, ours, theirs = hit_rates(data.lists(), data.edges, recipe(), 2000 if quick else None)
-        table.row(name, len(model.rules), trials, f"{ours:.1%}", f"{theirs:.1%}")
-        margins.append(ours - theirs)
-    if margins:
-        figure = f"by {100 * min(margins):.1f} points or more"
-        target("The bought-together recipe beats best sellers", figure, min(margins) > 0)
+def report_quality(quick: bool):
+    print("Hit rate at 5. The recipe's lists are not filled; the baselines' are, with best sellers.")
+    print("The recipe leaves out baskets of over 100 items. The last column lets EASE do so too.")
+    methods = "Recipe", "Best sellers", "Co-occurrence", "Cosine", "EASE", "EASE, capped"
+    table, pages, leads, shares = Table("Data", "Rules", "Trials", *methods), [], [], []
+    for name in filter(is_present, ["fruithut"] if quick else JUDGED):
+        miner, _ = loaded(name, RECIPE)
+        view, cap = HistoryView.of(miner.engine), miner.engine.mining.max_basket_size
+        result, split = evaluate(view, SUGGESTIONS, TEST_SHARE), Split(view, TEST_SHARE)
+        ours, *baselines = result.methods
+        ease = ease_hit_rate(split)
+        capped = ease_hit_rate(split, cap) if split.older.lengths.max() > cap else ease
+        rates = ours.hit_rate_unfilled, *(each.hit_rate for each in baselines), ease, capped
+        table.row(name, result.rules, result.trials, *(f"{rate:.1%}" for rate in rates))
+        leads.append(ours.hit_rate_unfilled - max(each.hit_rate for each in baselines))
+        shares.append(ours.hit_rate_unfilled / ease)
+        if load(name).edges:
+            pages.append((name, ours))
+    if leads:
+        lead, share = min(leads), min(shares)
+        target(
+            "The recipe's lead over co-occurrence and cosine", f"{100 * lead:.1f} points or more", lead >= 0
+        )
+        target("The recipe's hit rate over EASE's (0.9)", f"{share:.2f} or more", share >= 0.9)
+    for name, ours in pages:
+        target(f"Full product pages on {name} (90%)", f"{ours.coverage:.1%}", ours.coverage >= 0.9)
+        target("Best sellers on them (a third)", f"{ours.best_sellers:.1%}", ours.best_sellers <= 1 / 3)
 
 
-def report_latency(quick: bool):
-    table = Table("Data", "Rules", "First call, with indexing", "Median", "99th percentile", "99th, CPU time")
-    tails = []
-    for name in filter(is_present, ["chess"] if quick else LATENCY_WORKLOADS):
-        data = load(name)
-        baskets = data.lists()
-        miner = Miner(taxonomy=data.edges, **LATENCY_WORKLOADS[name])
-        miner.add(baskets)
-        model = miner.update()
-        rules = len(model.rules)
-        first, _ = timed(model.recommend, baskets[0])
+def report_cost(quick: bool):
+    print("\nMining and indexing are CPU time. `Every product` is the whole table of five suggestions each.")
+    columns = "Rules", "Mining", "Index", "Median", "99th percentile", "99th, CPU time", "Every product"
+    table, tails = Table("Data", *columns), []
+    for name, settings in LATENCY_WORKLOADS[2:3] if quick else LATENCY_WORKLOADS:
+        if not is_present(name):
+            continue
+        miner, baskets = loaded(name, settings)
+        mining, model = timed(lambda miner=miner: (model := miner.update(), model.rules)[0])
+        model.recommendation_table(baskets[:1])
+        index = median(timed(Index, model.rules, model.best_sellers)[0][1] for _ in range(3))
         asked = random.Random(0).sample(baskets, 500 if quick else 3000)
         timings = [timed(model.recommend, basket)[0] for basket in asked]
-        (median, _), (tail, cpu_tail) = np.percentile(timings, [50, 99], axis=0)
-        table.row(name, rules, *map(duration, (first.seconds, median, tail, cpu_tail)))
-        tails.append(tail)
+        (usual, _), (tail, cpu_tail) = np.percentile(timings, [50, 99], axis=0)
+        seconds = mining[1], index, usual, tail, cpu_tail, timed(model.recommendation_table)[0].seconds
+        table.row(name + ", recipe" * (settings is RECIPE), len(model.rules), *map(duration, seconds))
+        tails += [tail] * (settings is RECIPE)
     if tails:
-        target(
-            "A recommendation at the 99th percentile (under 1 ms)", duration(max(tails)), max(tails) < 1e-3
-        )
+        target("A suggestion by the recipe, 99th percentile (1 ms)", duration(max(tails)), max(tails) < 1e-3)
 
 
 def run(quick: bool) -> None:
-    report_hit_rates(quick)
-    report_latency(quick)
+    report_quality(quick)
+    report_cost(quick)
 
 
 if __name__ == "__main__":

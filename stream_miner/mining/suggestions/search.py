@@ -45,13 +45,14 @@ class Sources(NamedTuple):
 
 
 class _Basket(NamedTuple):
-    """Room for the work on one basket. The masks and counts by node are clear between baskets."""
+    """Room for the work on one basket. `held` and `taken` are clear between baskets."""
 
     held: Array  # by node
     nodes: Array  # those held
     groups: Array  # those that match
     offerable: Array  # by node
     taken: Array  # by node: the suggestions that have it as a parent
+    strongest: Array  # by node: its best offer's strength, for one suggestion
 
 
 class _Candidates(NamedTuple):
@@ -61,6 +62,8 @@ class _Candidates(NamedTuple):
     items: Array
     scores: Array
     best: Array  # an offer
+    last_link: Array
+    links: Array  # A candidate's offers are chained. Each row is the link before or -1, a group and an offer.
     heap: Array
 
 
@@ -68,20 +71,31 @@ class _Candidates(NamedTuple):
 def search(
     baskets: Pair, offers: Offers, tables: Tables, query: Query, explains: bool
 ) -> tuple[Found, Sources]:
-    """The sources are valid only with `explains`."""
+    """Without `explains`, the sources are empty."""
     # All memory is taken here, so that the loops run in inner functions, which count no references.
     size, room = len(query.offerable), (len(baskets[0]) - 1) * query.limit
-    held, taken = np.zeros(size + 1, np.bool_), np.zeros(size if query.max_per_category else 0, np.int32)
-    groups = np.empty(len(offers.antecedents), np.int32)
-    basket = _Basket(held, np.empty(size, np.int32), groups, query.offerable.copy(), taken)
-    items, best, heap = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
-    candidates = _Candidates(np.zeros(size, np.int32), items, np.empty(size), best, heap)
+    basket = _Basket(
+        np.zeros(size + 1, np.bool_),
+        np.empty(size, np.int32),
+        np.empty(len(offers.antecedents), np.int32),
+        query.offerable.copy(),
+        np.zeros(size if query.max_per_category else 0, np.int32),
+        np.empty(size),
+    )
+    candidates = _Candidates(
+        np.zeros(size, np.int32),
+        np.empty(size, np.int32),
+        np.empty(size),
+        np.empty(size, np.int32),
+        np.empty(size, np.int32),
+        np.empty((len(offers.items), 3), np.int32),
+        np.empty(size, np.int32),
+    )
     starts = np.zeros(len(baskets[0]), np.int64)
     found = Found(starts, np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
     most = len(baskets[1]) * query.limit * explains
     sources = Sources(np.zeros(room + 1, np.int64), np.empty(most, np.int32), np.empty(most))
-    links = np.empty((len(offers.items) * explains, 3), np.int32)
-    _search_each(baskets, offers, tables, query, basket, candidates, links, found, sources)
+    _search_each(baskets, offers, tables, query, basket, candidates, found, sources)
     end = starts[-1]
     most = sources.starts[end]
     return (
@@ -98,11 +112,10 @@ def _search_each(
     query: Query,
     basket: _Basket,
     candidates: _Candidates,
-    links: Array,
     found: Found,
     sources: Sources,
 ) -> None:
-    (held, nodes, matched, offerable, taken), number = basket, candidates.number
+    (held, nodes, matched, offerable, taken, strongest), number = basket, candidates.number
     _exclude(query.excluded, tables.children, offerable, held, nodes)
     held[-1] = True  # The padding of antecedents.
     for at in range(len(baskets[0]) - 1):
@@ -111,28 +124,22 @@ def _search_each(
         groups = matched[: _match(extended, held, offers, matched)]
         count = _score(groups, held, offerable, offers, tables, query, candidates)
         end = _choose(count, offers, tables, query, candidates, taken, found, first)
-        # From here on the candidates are the suggestions, in their order.
-        for item in candidates.items[:count]:
-            number[item] = 0
-        for place in range(first, end):
-            number[found.items[place]] = place - first + 1
         for item in query.fillers:
             if end - first == query.limit:
                 break
-            if (
-                offerable[item]
-                and not (held[item] or number[item])
-                and _admit(item, tables.parents, query, taken)
-            ):
+            is_open = offerable[item] and not (held[item] or number[item])
+            if is_open and _admit(item, tables.parents, query, taken):
                 found.items[end], found.rows[end], found.scores[end] = item, NO_RULE, 0
                 end += 1
         found.starts[at + 1] = end
-        if len(links):
-            last = candidates.heap[: end - first]
-            _link(groups, offers, tables, query, number, last, links)
-            strongest = candidates.scores
-            _explain(named, extended, offers, tables, query, last, links, strongest, sources, first)
-        _reset(extended, found.items[first:end], tables.parents, held, number, taken)
+        for place in range(first, end if len(sources.items) else first):
+            _trace(found.items[place], extended, offers, query, candidates, strongest)
+            _list_sources(named, tables.ancestry, strongest, sources, place)
+        for node in extended:
+            held[node] = False
+        for item in candidates.items[:count]:
+            number[item] = 0
+        _release(found.items[first:end], tables.parents, taken)
 
 
 @inner
@@ -176,11 +183,6 @@ def _match(extended: Array, held: Array, offers: Offers, matched: Array) -> int:
 
 
 @inner
-def _counts_for(offer: int, offers: Offers, tables: Tables, query: Query) -> bool:
-    return query.min_lift <= 1 or lift_of(tables.counts, offers.rows[offer]) >= query.min_lift
-
-
-@inner
 def _score(
     groups: Array,
     held: Array,
@@ -191,22 +193,26 @@ def _score(
     candidates: _Candidates,
 ) -> int:
     """Gives each candidate its score and its best offer. Returns how many there are."""
-    number, items, scores, best, _ = candidates
-    strengths, count = query.strengths, 0
+    number, items, scores, best, last_link, links, _ = candidates
+    strengths, count, link = query.strengths, 0, 0
     for group in groups:
         for offer in range(offers.first_offer[group], offers.first_offer[group + 1]):
             item = offers.items[offer]
-            if held[item] or not offerable[item] or not _counts_for(offer, offers, tables, query):
+            if held[item] or not offerable[item]:
                 continue
-            if not number[item]:
-                items[count], scores[count], best[count] = item, strengths[offer], offer
-                number[item] = count = count + 1
+            if query.min_lift > 1 and lift_of(tables.counts, offers.rows[offer]) < query.min_lift:
                 continue
             at = number[item] - 1
+            if at < 0:
+                at, count = count, count + 1
+                number[item], items[at], scores[at], best[at], last_link[at] = count, item, 0, offer, -1
+            else:
+                lead = strengths[offer] - strengths[best[at]]
+                if lead > 0 or (lead == 0 and _precedes(offer, best[at], offers, tables)):
+                    best[at] = offer
             scores[at] += strengths[offer]
-            lead = strengths[offer] - strengths[best[at]]
-            if lead > 0 or (lead == 0 and _precedes(offer, best[at], offers, tables)):
-                best[at] = offer
+            links[link, 0], links[link, 1], links[link, 2] = last_link[at], group, offer
+            last_link[at], link = link, link + 1
     for at in range(count):
         if not query.sums:
             scores[at] = strengths[best[at]]
@@ -227,7 +233,7 @@ def _choose(
     first: int,
 ) -> int:
     """Writes the best candidates to `found` from `first` on, and returns where they end."""
-    _, items, scores, best, heap = candidates
+    items, scores, best, heap = candidates.items, candidates.scores, candidates.best, candidates.heap
     for at in range(count):
         heap[at] = at
     unsifted, end = count // 2, first
@@ -272,61 +278,39 @@ def _admit(item: int, parents: Pair, query: Query, taken: Array) -> bool:
 
 
 @inner
-def _reset(extended: Array, chosen: Array, parents: Pair, held: Array, number: Array, taken: Array) -> None:
+def _release(chosen: Array, parents: Pair, taken: Array) -> None:
+    if len(taken):
+        for item in chosen:
+            for at in range(parents[0][item], parents[0][item + 1]):
+                taken[parents[1][at]] = 0
+
+
+@inner
+def _trace(
+    item: int, extended: Array, offers: Offers, query: Query, candidates: _Candidates, strongest: Array
+) -> None:
+    """Gives each held node the strength of the item's best offer whose antecedent names it, or 0."""
     for node in extended:
-        held[node] = False
-    for item in chosen:
-        number[item] = 0
-        for at in range(parents[0][item], parents[0][item + 1] if len(taken) else 0):
-            taken[parents[1][at]] = 0
+        strongest[node] = 0
+    number, links = candidates.number[item], candidates.links
+    link = candidates.last_link[number - 1] if number else -1
+    while link >= 0:
+        for node in offers.antecedents[links[link, 1]]:
+            if node >= 0:
+                strongest[node] = max(strongest[node], query.strengths[links[link, 2]])
+        link = links[link, 0]
 
 
 @inner
-def _link(
-    groups: Array, offers: Offers, tables: Tables, query: Query, number: Array, last: Array, links: Array
-) -> None:
-    """Chains the offers behind each suggestion. A link is the link before it or -1, a group and an offer."""
-    for at in range(len(last)):
-        last[at] = -1
-    count = 0
-    for group in groups:
-        for offer in range(offers.first_offer[group], offers.first_offer[group + 1]):
-            at = number[offers.items[offer]] - 1
-            if at >= 0 and _counts_for(offer, offers, tables, query):
-                links[count, 0], links[count, 1], links[count, 2] = last[at], group, offer
-                last[at], count = count, count + 1
-
-
-@inner
-def _explain(
-    named: Array,
-    extended: Array,
-    offers: Offers,
-    tables: Tables,
-    query: Query,
-    last: Array,
-    links: Array,
-    strongest: Array,
-    sources: Sources,
-    first: int,
-) -> None:
-    (ancestry_starts, ancestry), end = tables.ancestry, sources.starts[first]
-    for suggestion in range(len(last)):
-        for node in extended:
-            strongest[node] = 0
-        link = last[suggestion]
-        while link >= 0:
-            for node in offers.antecedents[links[link, 1]]:
-                if node >= 0:
-                    strongest[node] = max(strongest[node], query.strengths[links[link, 2]])
-            link = links[link, 0]
-        for item in named:
-            strength = 0.0
-            for at in range(ancestry_starts[item], ancestry_starts[item + 1]):
-                strength = max(strength, strongest[ancestry[at]])
-            if strength:
-                sources.items[end], sources.strengths[end], end = item, strength, end + 1
-        sources.starts[first + suggestion + 1] = end
+def _list_sources(named: Array, ancestry: Pair, strongest: Array, sources: Sources, suggestion: int) -> None:
+    end = sources.starts[suggestion]
+    for item in named:
+        strength = 0.0
+        for at in range(ancestry[0][item], ancestry[0][item + 1]):
+            strength = max(strength, strongest[ancestry[1][at]])
+        if strength:
+            sources.items[end], sources.strengths[end], end = item, strength, end + 1
+    sources.starts[suggestion + 1] = end
 
 
 @inner
