@@ -6,15 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, Unpack
 
 from confluent_kafka import KafkaException
 from redis import RedisError
 
 from stream_miner.errors import RefusedError
-from stream_miner.mining.rules.recommend import Recommendation
+from stream_miner.mining.rules.recommend import Ids, Options, Recommendations
 from stream_miner.mining.rules.settings import NodeKind
-from stream_miner.mining.rules.view import Rule
 from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.reader.versions import VersionFollower
 from stream_miner.settings import KafkaSettings, Settings
@@ -131,16 +130,18 @@ class RuleReader:
         return self._snapshot
 
     def recommend(
-        self, basket: Iterable[str | int | None], limit: int = 5, only: NodeKind | None = None
-    ) -> list[Recommendation]:
+        self, basket: Ids, limit: int = 5, only: NodeKind | None = None, **options: Unpack[Options]
+    ) -> Recommendations:
         """As `Model.recommend`, from the latest whole version; nothing before the first model."""
-        snapshot = self.snapshot()
-        return snapshot.recommend(basket, limit, only) if snapshot else []
+        return self.recommend_many([basket], limit, only, **options)[0]
 
-    def highlights(self, limit: int = 20, **filters: Any) -> list[Rule]:
-        """As `Model.highlights`, from the latest whole version; nothing before the first model."""
-        snapshot = self.snapshot()
-        return snapshot.highlights(limit, **filters) if snapshot else []
+    def recommend_many(
+        self, baskets: Iterable[Ids], limit: int = 5, only: NodeKind | None = None, **options: Unpack[Options]
+    ) -> list[Recommendations]:
+        """As `Model.recommend_many`, all from one version."""
+        if snapshot := self.snapshot():
+            return snapshot.recommend_many(baskets, limit, only, **options)
+        return [Recommendations() for _ in baskets]
 
     def close(self) -> None:
         with self._lock:

@@ -57,8 +57,8 @@ def test_while_mining_fails_rules_lose_retired_and_deleted_nodes_and_get_new_nam
         second = next_model(instance, first)
         with RuleReader(deployment.broker.address, deployment.rules_topic) as reader:
             assert (reader.snapshot().version, reader.snapshot().exact) == (second["version"], False)
-            assert [offer.name for offer in reader.recommend(["jacket"])] == ["Feet"]
-        assert instance.instance.miner.term.publisher.snapshot.recommend(["jacket"])[0].name == "Feet"
+            assert reader.snapshot().rules[0].names["footwear"] == "Feet"
+        assert instance.instance.miner.term.publisher.snapshot.rules[0].names["footwear"] == "Feet"
 
         deployment.change({"op": "delete", "id": "footwear"})
         assert next_model(instance, second)["exact_at"] == exact["exact_at"]

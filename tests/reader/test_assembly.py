@@ -136,9 +136,9 @@ def test_a_snapshot_recommends_as_the_model_does(seed):
 
 
 def test_an_earlier_snapshot_outlasts_a_turnover_of_all_rules():
-    miner, publisher, snapshots = Miner(min_support=1, window_baskets=1), Publisher(), []
+    miner, publisher, snapshots = Miner(min_support=0.5, window_baskets=2), Publisher(), []
     for turn in range(6):
-        miner.add([[f"a{turn}", f"b{turn}"]])
+        miner.add([[f"a{turn}", f"b{turn}"], ["other"]])
         snapshots.append(publisher.snapshot(miner.update()))
 
     assert [each.recommend([f"a{turn}"])[0].item for turn, each in enumerate(snapshots)] == [

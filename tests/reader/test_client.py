@@ -58,11 +58,11 @@ def test_a_reader_follows_rules_and_taxonomy_and_shows_no_unfinished_version(bro
 
         topics.send_all(publisher.publish(miner.update()))
         wait_for_version(reader, 1)
-        assert offered(reader, "jacket") == ["boots", "footwear"]
+        assert offered(reader, "jacket") == ["boots"]
         assert offered(reader, "parka") == []
 
         miner.change(
-            [{"op": "insert", "id": "parka", "parent": "outerwear"}, {"op": "retire", "id": "boots"}]
+            [{"op": "insert", "id": "parka", "parent": "outerwear"}, {"op": "retire", "id": "clothes"}]
         )
         second = publisher.publish(miner.update())
         topics.send_rules(second)
@@ -72,7 +72,11 @@ def test_a_reader_follows_rules_and_taxonomy_and_shows_no_unfinished_version(bro
 
         topics.send(f"{topics.rules}-model", second.model_records, second)
         wait_for_version(reader, 2)
-        assert offered(reader, "parka") == ["footwear"]
+        assert offered(reader, "parka") == ["boots"]
+        assert offered(reader, "boots") == ["outerwear"]
+        filled = reader.recommend_many([["parka"], ["yak"]], 2, exclude=["jacket"], fill=True)
+        assert [[offer.item for offer in offers] for offers in filled] == 2 * [["boots", "shoes"]]
+        assert filled[1].unknown == ("yak",)
 
 
 def test_a_missing_model_topic_is_named_and_waited_for(apache_kafka):
@@ -103,7 +107,7 @@ def test_a_reader_starts_afresh_when_the_rules_topic_is_made_again(apache_kafka,
         topics.send_all(Publisher().publish(miner.update(), version=2))
 
         wait_for_version(reader, 2)
-        assert offered(reader, "jacket") == ["footwear"]
+        assert offered(reader, "jacket") == []
 
 
 @pytest.mark.parametrize("as_argument", [True, False])
@@ -171,10 +175,10 @@ def test_the_services_reader_needs_no_model_topic_and_outlasts_redis(apache_kafk
     copy.write(version.marker, version.nodes)
 
     with topics.service_reader(copy) as reader:
-        assert offered(reader, "jacket") == ["boots", "footwear"]
+        assert offered(reader, "jacket") == ["boots"]
         redis_server.kill()
         wait_for(lambda: "Cannot follow the rules" in caplog.text, "the warning")
-        assert offered(reader, "jacket") == ["boots", "footwear"]
+        assert offered(reader, "jacket") == ["boots"]
 
 
 def test_a_reader_that_missed_a_tombstone_reads_the_topic_afresh(apache_kafka, monkeypatch):
@@ -191,7 +195,7 @@ def test_a_reader_that_missed_a_tombstone_reads_the_topic_afresh(apache_kafka, m
         topics.send_all(Publisher().publish(miner.update(), version=2))  # It has no tombstones.
 
         wait_for_version(reader, 2)
-        assert offered(reader, "jacket") == ["footwear"]
+        assert offered(reader, "jacket") == []
 
 
 def test_the_copy_in_redis_is_mended_after_a_stale_miner_or_a_loss_and_in_a_full_redis(redis_server):
@@ -230,7 +234,7 @@ def test_a_takeover_keeps_the_rules_held_and_lets_go_of_the_topic(apache_kafka, 
         wait_for(lambda: reader.can_answer, "the version")
         leads.append(SimpleNamespace(snapshot=None))
         wait_for(lambda: closed, "the follower to close")
-        assert offered(reader, "jacket") == ["boots", "footwear"]
+        assert offered(reader, "jacket") == ["boots"]
 
 
 def test_the_miners_instance_needs_no_topic_and_turns_to_it_when_another_takes_over(
@@ -241,7 +245,7 @@ def test_the_miners_instance_needs_no_topic_and_turns_to_it_when_another_takes_o
     own = publisher.publish(miner.update())
 
     with topics.service_reader(copy, publisher=lambda: own) as reader:
-        assert offered(reader, "jacket") == ["boots", "footwear"]
+        assert offered(reader, "jacket") == ["boots"]
         own = publisher.publish(miner.update())
         wait_for_version(reader, 2)
 
@@ -251,4 +255,4 @@ def test_the_miners_instance_needs_no_topic_and_turns_to_it_when_another_takes_o
         copy.write(successors.marker, successors.nodes)
         own = None
         wait_for_version(reader, 3)
-        assert offered(reader, "jacket") == ["footwear"]
+        assert offered(reader, "jacket") == []

@@ -32,28 +32,30 @@ def test_every_instance_answers_without_the_model_topic_and_readers_do_once_it_e
     for instance in instances:
         status = instance.wait_exact(len(BASKETS))
         instance.wait_for(
-            lambda instance=instance: offered(instance, "jacket") == ["boots", "footwear"], "recommendations"
+            lambda instance=instance: offered(instance, "jacket") == ["boots"], "recommendations"
         )
         answer = instance.get("/rules").json()
         assert answer["version"] == status["model"]["version"]
         assert sorted(answer["rules"], key=str) == sorted(deployment.rules().values(), key=str)
 
     deployment.broker.create_topic("late")
-    deployment.change({"op": "insert", "id": "parka", "parent": "outerwear"}, {"op": "retire", "id": "boots"})
+    deployment.change(
+        {"op": "insert", "id": "parka", "parent": "outerwear"}, {"op": "retire", "id": "clothes"}
+    )
     with RuleReader(deployment.broker.address, deployment.rules_topic, "late") as reader:
         instance.wait_for(
-            lambda: [offer.item for offer in reader.recommend(["parka"])] == ["footwear"], "the reader"
+            lambda: [offer.item for offer in reader.recommend(["parka"])] == ["boots"], "the reader"
         )
     for instance in instances:
-        instance.wait_for(lambda instance=instance: offered(instance, "parka") == ["footwear"], "the change")
+        instance.wait_for(lambda instance=instance: offered(instance, "parka") == ["boots"], "the change")
         assert instance.stop() == 0
 
 
 def test_a_ready_standby_answers_its_first_request_with_kafka_and_redis_down(local_deployment, redis_server):
     deployment = local_deployment
     deployment.configure(mining={"min_support": 0.3, "min_confidence": 0.5})
-    deployment.send([["tea", "jam"], ["tea"]])
-    deployment.start().wait_exact(2)
+    deployment.send([["tea", "jam"], ["tea"], ["cup"]])
+    deployment.start().wait_exact(3)
     standby = deployment.start("--role", "miner").wait_ready()
     deployment.broker.set_down()
     redis_server.kill()
