@@ -67,7 +67,7 @@ def _warm_up(instance: Instance, settings: Settings, stop: threading.Event) -> N
     while not instance.has_started():
         if stop.wait(PAUSE_SECONDS):
             return
-    warm_up(settings.mining, on_workers=bool(settings.cluster.scheduler))
+    warm_up(settings.mining)
     instance.is_cold = False
 
 

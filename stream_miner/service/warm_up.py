@@ -17,7 +17,7 @@ EVERY_FEATURE = MiningSettings(node_support={"node": 0.1}), MiningSettings(items
 _RECORD = b'{"items": ["item"], "ts": "2026-05-01T09:30:00Z"}'.ljust(1000)
 
 
-def warm_up(settings: MiningSettings, on_workers: bool = False) -> None:
+def warm_up(settings: MiningSettings) -> None:
     batch_of_lines([_RECORD])
     writer = RuleWriter(tolerance=0, partitioner=lambda _: 0)
     for version, model in enumerate(warm_up_mining(settings), 1):
