@@ -116,7 +116,8 @@ def explain(
             admitting = {}
         verdict = {
             "cause": first.cause,
-            "reason": first.reason,
+            "reason": first.reason
+            + " It also fails another." * (len(found) > 1 and first.settings is not None),
             "settings": admitting,
             "beaten_by": first.beaten_by,
         }
@@ -226,4 +227,6 @@ def _with_remedy(
         f"without {name}" if value is None or value is False else f"with {name} = {value!r}"
         for name, value in settings.items()
     )
-    return _Obstacle(cause, f"{sentence} It would pass {' and '.join(remedies)}.", settings, beaten_by)
+    return _Obstacle(
+        cause, f"{sentence} It would pass this test {' and '.join(remedies)}.", settings, beaten_by
+    )

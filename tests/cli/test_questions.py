@@ -42,7 +42,7 @@ def test_count(run, shop):
 
 def test_explain(run, shop):
     rule = "--antecedent", "tree", "--consequent", "star", "--min-support", 0.5
-    assert "It would pass with min_support = 0.333" in run("explain", *shop, *rule).stdout
+    assert "It would pass this test with min_support = 0.333" in run("explain", *shop, *rule).stdout
     assert run("explain", *shop, *rule, "--since", "2026-11").stdout.startswith("tree => Gold star holds.")
 
 

@@ -41,6 +41,7 @@ def test_the_first_reason_and_the_settings_that_admit_the_rule(rule, settings, c
     answer = miner.explain(*rule)
     assert (answer.holds, answer.cause) == (False, cause)
     assert cause in answer.reason.lower()
+    assert ("fails another" in answer.reason) >= ({"min_support", "min_confidence"} <= answer.settings.keys())
     assert admitting in (None, answer.settings)
     assert (answer.antecedent, answer.consequent) in keys(miner.mine(**answer.settings)) - keys(
         miner.update()
