@@ -93,13 +93,12 @@ class Miner(AnswersQuestions):
 
     def _read(self, data: Any, given: Mapping[str, Any]) -> Batch:
         from stream_miner.files.basket_files import read_baskets
-        from stream_miner.files.notes import Notes, missing_items_warning
+        from stream_miner.files.notes import Notes
 
         notes, catalogue = Notes(), self.engine.catalogue
         with _remedies_in_python():
             batch = Batch.join(list(read_baskets(data, notes, labels=self.engine.mining.labels, **given)))
-        missing = missing_items_warning(batch.names, catalogue.texts.take(catalogue.labels.known))
-        for warning in filter(None, [*notes.warnings, missing]):
+        for warning in notes.all_warnings(batch.names, catalogue.texts.take(catalogue.labels.known)):
             warnings.warn(warning, stacklevel=3)
         if notes.names:
             self.change(notes.name_changes)

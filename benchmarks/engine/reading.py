@@ -68,7 +68,8 @@ def add(table: pa.Table) -> None:
 def peak_bytes(*arguments) -> int:
     """Through a small process, because a child's peak includes that of its parent."""
     measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "import resource, subprocess, sys\n"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)\n"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     return 1024 * int(

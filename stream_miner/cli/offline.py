@@ -14,7 +14,7 @@ from stream_miner.cli.terminal import counted, progress, say
 from stream_miner.errors import InputError, SettingsError
 from stream_miner.files.basket_files import read_baskets
 from stream_miner.files.cells import excerpt
-from stream_miner.files.notes import Notes, missing_items_warning
+from stream_miner.files.notes import Notes
 from stream_miner.messages.baskets import settle_times
 from stream_miner.miner import Miner
 from stream_miner.mining.batch import NO_TIME, Batch
@@ -96,5 +96,5 @@ def checked_batches(
     example = f" The first: {excerpt(list(dict.fromkeys(first)), 6)}" if first else ""
     say(f"Read {path.name} as {notes.layout}: {content}.{example}")
     nodes = Texts.of([node for change in changes for node in (change["id"], *(change.get("children") or ()))])
-    for warning in filter(None, [*notes.warnings, missing_items_warning(items.texts(), nodes)]):
+    for warning in notes.all_warnings(items.texts(), nodes):
         say(f"Warning: {warning}", "yellow")

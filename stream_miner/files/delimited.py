@@ -75,6 +75,8 @@ class Delimited:
         self.source = source
         with source.text() as text:
             self.head_lines = text.readlines(BLOCK_CHARACTERS // 4)[:HEAD_ROWS]
+        if "".join(self.head_lines[:1]).startswith("```"):
+            raise InputError("it begins with a code fence, ```. Remove that line and the one that closes it.")
         if hint := _EXCEL_HINT.fullmatch("".join(self.head_lines[:1])):
             source.skip_lines += 1
             del self.head_lines[0]

@@ -16,7 +16,7 @@ ITEM = re.compile(f"(line)?(article|item|product|sku|stock)(sku)?{_SUFFIX}|descr
 _OTHER = re.compile("date|price|qty|quantity|time|timestamp|ts")
 _SLOT = re.compile(r"(column|item|product|v|)(\d{1,9})")
 _TITLE = re.compile(
-    r"^#+ |^```|:( |$)| 20\d\d\b|\b(baskets|data|export\w*|orders|report|sales|transactions)\b", re.I
+    r"^#+ |:( |$)| 20\d\d\b|\b(baskets|data|export\w*|orders|report|sales|transactions)\b", re.I
 )
 
 

@@ -143,7 +143,8 @@ def _is_even(rows: list[Row]) -> bool:
 
 
 def _sign_of_table(rows: list[Row]) -> str | None:
-    if _is_even(rows) and any(row != rows[0] for row in rows):
+    even = rows if _is_even(rows) else rows[1:] if rows[4:] and _is_even(rows[1:]) else []  # Below a header.
+    if any(row != even[0] for row in even):
         return "its rows are all equally long"
     if begin_with_ids(rows) is not False:
         return f"its rows begin with what may be dates or ids ({excerpt([row[0] for row in rows], 3)})"

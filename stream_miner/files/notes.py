@@ -1,6 +1,7 @@
 """What reading found out besides the baskets."""
 
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from stream_miner.files.cells import excerpt
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
+
+_NEARLY = "only in letter case, spacing or Unicode form"
 
 
 @dataclass
@@ -23,26 +26,34 @@ class Notes:
     def name_changes(self) -> list[dict[str, str]]:
         return [{"op": "insert", "id": item, "name": name} for item, name in self.names.items()]
 
+    def all_warnings(self, items: Texts, nodes: Texts) -> Iterator[str]:
+        """With those about the distinct items that were read, and the taxonomy's nodes."""
+        yield from self.warnings
+        if not items.values.tobytes().isdigit() and (pairs := _near_misses(texts := items.tolist(), texts)):
+            yield f"Some items differ {_NEARLY}, and count as different: {'; '.join(pairs[:3])}."
+        table = TextTable(len(nodes))
+        table.codes(nodes)
+        known = len(table)
+        missing = items.take(np.flatnonzero(table.codes(items) >= known)).tolist() if known else []
+        pairs = _near_misses(missing, nodes.tolist()) if missing else []
+        if pairs or 10 * len(missing) > len(items):
+            share = (
+                f"{len(missing):,} of {len(items):,} items are not"
+                if len(missing) < len(items)
+                else "No item is"
+            )
+            near = f" {len(pairs):,} differ from a node {_NEARLY}: {'; '.join(pairs[:3])}." * bool(pairs)
+            yield f"{share} in the taxonomy. Such items have no category: {excerpt(missing, 3)}.{near}"
 
-def missing_items_warning(items: Texts, nodes: Texts) -> str | None:
-    """If over a tenth of the distinct items are not among the nodes, or any is nearly the same as one."""
-    table = TextTable(len(nodes))
-    table.codes(nodes)
-    known = len(table)
-    missing = items.take(np.flatnonzero(table.codes(items) >= known)).tolist() if known else []
-    if not missing:
-        return None
-    by_form = {_folded(node): node for node in nodes.tolist()}
-    near = [f"{item!r} and {by_form[form]!r}" for item in missing if (form := _folded(item)) in by_form]
-    if not near and 10 * len(missing) <= len(items):
-        return None
-    share = f"{len(missing):,} of {len(items):,} items are not" if len(missing) < len(items) else "No item is"
-    warning = f"{share} in the taxonomy. Such items have no category: {excerpt(missing, 3)}."
-    if near:
-        differ = "differ from a node only in letter case, spacing or Unicode form"
-        warning += f" {len(near):,} of them {differ}: {'; '.join(near[:3])}."
-    return warning
+
+def _near_misses(texts: list[str], others: list[str]) -> list[str]:
+    forms = _folded(texts)
+    by_form = dict(zip(forms if others is texts else _folded(others), others, strict=True))
+    pairs = zip(texts, map(by_form.get, forms), strict=True)
+    return [f"{text!r} and {other!r}" for text, other in pairs if other and other != text]
 
 
-def _folded(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+def _folded(texts: list[str]) -> list[str]:
+    """All at once, which is several times faster. A whole number saved as 7.0 counts as 7."""
+    joined = unicodedata.normalize("NFKC", "\0".join([*(text.replace("\0", "") for text in texts), ""]))
+    return "".join(joined.casefold().split()).replace(".0\0", "\0").split("\0")[:-1]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from graphlib import CycleError, TopologicalSorter
+from itertools import filterfalse
 from os import PathLike
 from typing import Any
 
@@ -20,7 +21,7 @@ from stream_miner.files.taxonomy_tables import CHILD, PATH, add_names, outline_o
 from stream_miner.mining.taxonomy.changes import parse_changes
 
 # As Google publishes its taxonomy, "3 - Animals > Pets", and Shopify, "gid://shopify/... : Animals > Pets".
-_PATH_WITH_ID = re.compile(r"(\w+(?= - )|gid://\S+)\s+[-:] (.+)")
+_PATH_WITH_ID = re.compile(r"(\w+(?=\s-\s)|gid://\S+)\s+[-:]\s(.+)")
 
 
 def read_taxonomy(data: Any, deployed: Deployed = tuple, **given: Any) -> list[dict[str, Any]]:
@@ -83,10 +84,17 @@ def _lists_paths(source: Source) -> bool:
 
 def _read_path_lines(source: Source) -> Outline:
     with source.text() as text:
-        lines = [line.strip() for line in text if line.strip() and not line.startswith("#")]
+        lines = [
+            line.strip().replace("\xa0>\xa0", " > ")
+            for line in text
+            if line.strip() and not line.startswith("#")
+        ]
     numbered = list(filter(None, map(_PATH_WITH_ID.fullmatch, lines)))
     if len(numbered) == len(lines):
         return outline_of_paths([split_path(line[2]) for line in numbered], [line[1] for line in numbered])
+    if 2 * len(numbered) > len(lines):
+        odd = next(filterfalse(_PATH_WITH_ID.fullmatch, lines))
+        raise InputError(f"unlike most lines, {odd[:80]!r} has no id before its path.")
     unquoted = (line[1:-1].replace('""', '"') if line[0] == line[-1] == '"' else line for line in lines)
     return outline_of_paths(list(map(split_path, unquoted)))
 

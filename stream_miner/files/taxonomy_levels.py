@@ -62,15 +62,13 @@ def find_levels(header: Row, columns: list[Row]) -> list[int]:
         for count, at in zip(violations(levels), levels[1:], strict=True)
     ):
         cause = "each column must divide the one above it."
+        levels.sort(key=lambda at: len(set(columns[at])))
     else:
         return levels + products
-    raise levels_choice(cause, header, columns, categories or filled, products)
+    raise levels_choice(cause, header, levels or filled, products)
 
 
-def levels_choice(
-    cause: str, header: Row, columns: list[Row], levels: list[int], products: list[int]
-) -> ChoiceError:
-    levels = sorted(levels, key=lambda at: len(set(columns[at])))
+def levels_choice(cause: str, header: Row, levels: list[int], products: list[int]) -> ChoiceError:
     orders = [[*(at for at in levels if at != last), last] for last in products] or [levels, levels[::-1]]
     names = ([header[at] for at in order] for order in orders if order)
     return ChoiceError(
@@ -119,8 +117,11 @@ def outline_of_levels(header: Row, columns: list[Row], levels: list[int], separa
 def _steps(heading: str, cells: Row, separator: str | None) -> dict[str, list[NodePath]]:
     """For each cell of a level, the steps that it adds to a path: one, several, or several such paths."""
     distinct, steps = dict.fromkeys(filter(None, cells)), {"": [NodePath()]}
-    if all(map(str.isdecimal, distinct)):  # Aisle 2 is neither department 2 nor product 2.
-        return steps | {cell: [(f"{level_word(heading)} {cell}",)] for cell in distinct}
+    numbers = {cell: cell.removesuffix(".0") for cell in distinct}
+    if all(map(str.isdecimal, numbers.values())):  # Aisle 2 is neither department 2 nor product 2.
+        return steps | {
+            key: [(f"{level_word(heading)} {both[1]}",)] for both in numbers.items() for key in both
+        }
     if plain_name(heading) == "categories" and separator is None:
         separator = ","  # As WooCommerce lists them, with a backslash before a comma in a name.
     paths = "path" in heading.lower() or any(SEPARATOR in cell for cell in distinct)

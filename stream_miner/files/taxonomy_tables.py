@@ -65,7 +65,7 @@ def outline_of_table(table: Delimited, options: TaxonomyOptions) -> Outline:
         return outline_of_paths(paths, [] if key is None else columns[key])
     keys = [index for index, cell in enumerate(header) if plain_name(cell) in _KEY and any(columns[index])]
     if len(keys) > 1:
-        raise levels_choice("the products have more than one column of ids.", header, columns, [path], keys)
+        raise levels_choice("the products have more than one column of ids.", header, [path], keys)
     return outline_of_levels(header, columns, [path, *(keys or [key])], options.category_separator)
 
 
@@ -120,7 +120,7 @@ def _bare_edges(columns: list[Row]) -> list[int]:
     if all(
         cells.count(cell) == 1 and not cell.isdecimal() for cell, cells in zip(first, columns, strict=True)
     ):
-        choices = levels_choice("", first, columns, list(range(len(first))), []).choices
+        choices = levels_choice("", first, list(range(len(first))), []).choices
     for order in ["1", "2"], ["2", "1"]:
         child, parent = (first[int(position) - 1] for position in order)
         choices[f"{child[:40]!r} lies under {parent[:40]!r}"] = {"edges": order}
@@ -133,9 +133,11 @@ def _outline_of_edges(columns: list[Row], edges: list[int], name: int | None) ->
     for node, above in zip(columns[child], columns[parent], strict=True):
         if not node:
             raise InputError(f"a row with the parent {above!r} has no child.")
-        outline.add(
-            node, "" if above in MISSING and above not in nodes else above
-        )  # As databases export a root.
+        if above not in nodes:  # Databases export a root's parent as NULL, and pandas the others' as 7.0.
+            above = (
+                "" if above in MISSING else whole if (whole := above.removesuffix(".0")) in nodes else above
+            )
+        outline.add(node, above)
     if name is not None:
         outline.give_names(columns[child], columns[name])
     return outline

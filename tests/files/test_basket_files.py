@@ -136,6 +136,7 @@ def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
         ("A1,milk\nA1,bread\nA2,milk\nA3,tea\n", {}, ": --basket-column 1 --item-column 2 --no-header"),
         ("milk,bread\nmilk,bread\nbeer,chips\n", {}, "equally long"),
         ("order,item\n7,milk\n7,tea\n", {"item_column": "item"}, "--basket-column NAME"),
+        ("milk,tea\n" + "".join(f"{n % 2},{n % 3 % 2},{n}\n" for n in range(6)), {}, "equally long"),
         (LINES, {"basket_column": "order"}, ": --item-column item"),
         (
             LINES,

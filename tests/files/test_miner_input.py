@@ -65,6 +65,8 @@ def test_a_doubtful_table_is_refused_in_the_terms_of_python(table, options, mess
 
 
 def test_warnings():
+    with pytest.warns(UserWarning, match=r"count as different: 'pork\\xa0pie' and 'Pork Pie'"):
+        Miner().add(LINES.assign(item=["ale", "pork\xa0pie", "ale", "Pork Pie", "ale"]), **COLUMNS)
     with pytest.warns(UserWarning, match="2 of 5 lines have no item"):
         Miner().add(LINES.assign(item=["ale", None, "", "pie", "ale"]), **COLUMNS)
     with pytest.warns(UserWarning, match="'ale' and 'Ale'"):

@@ -133,6 +133,8 @@ def test_a_file_of_changes_keeps_its_order(changes):
         ("id,path\n1,Pets\n1,Toys\n", "two paths have the id '1'"),
         (f"child,parent\n{'x' * 2000},Food\n", "limit"),
         ("", "empty"),
+        ("```\nchild,parent\ntea,Food\n```\n", "code fence"),
+        ("1 - Pets\n2 - Pets > Birds\nPets > Fish\n", "'Pets > Fish' has no id"),
     ],
 )
 def test_a_doubtful_or_broken_file_is_refused_with_its_cause(read, text, message):
@@ -212,6 +214,8 @@ def test_the_order_of_a_file_changes_no_id(read):
         ("Kind;Eltern\nmilk;Dairy\n", {"edges": "Kind,Eltern"}, {"milk": ["Dairy"], "Dairy": []}),
         ("Dairy,milk\n", {"edges": "2,1"}, {"milk": ["Dairy"], "Dairy": []}),
         ("id,name,parent_id,path\n1,Food,,Food\n2,Tea,1,Food > Tea\n", {}, {"1": [], "2": ["1"]}),
+        ("id,parent_id\n1,\n2,1.0\n", {}, {"1": [], "2": ["1"]}),
+        ("sku,aisle_id\n1,1.0\n2,\n", {}, {"1": ["aisle 1"], "2": [], "aisle 1": []}),
         ("id,category,parent_id\n1,Food,\n2,Tea,1\n", {}, {"1": [], "2": ["1"]}),
         (
             "product,category,parent_category\nrye,Bread,Food\n",
