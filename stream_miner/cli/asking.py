@@ -69,7 +69,7 @@ class Source:
             for value in values:
                 if value and name in view.label_names and view.history.label(name).code(value) is None:
                     say(f"No basket has {name}={value}.", "yellow")
-        span = view.time_span
+        span = view.time_span()
         if span and any(part.has_period and not view.count([], replace(part, where=())) for part in parts):
             say(f"A period has no basket: they lie between {iso(span[0])} and {iso(span[1])}.", "yellow")
         return view

@@ -82,7 +82,7 @@ class AnswersQuestions:
         **settings: Any,
     ) -> Model:
         """The exact model of just these baskets."""
-        return HistoryView.of(self.engine).mine(Slice.of(where, since, until), settings)
+        return HistoryView.of(self.engine).mine(Slice.of(where, since, until), settings, with_rules=False)
 
     def compare(
         self,

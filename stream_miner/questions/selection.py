@@ -10,6 +10,7 @@ from stream_miner.mining.columns.ragged import Ragged, chunks
 from stream_miner.mining.compiler.kernels import Array, in_threads
 from stream_miner.mining.compiler.lazy import cached_property
 from stream_miner.mining.counting.counter import Counter, Workers
+from stream_miner.mining.engine import suggesting_basket_size
 from stream_miner.mining.exact.updates import mine_once
 from stream_miner.mining.history.history import HistorySnapshot
 from stream_miner.mining.history.segment import Block, Segment
@@ -67,8 +68,12 @@ class Selection:
             counted[doubtful] = rows.where(~dropped[rows.values]).lengths > 0
         return counted
 
-    def mine(self) -> Model:
-        return mine_once(self._counter(), self.catalogue, self.settings)
+    def mine(self, with_rules: bool = False) -> Model:
+        with suggesting_basket_size(replace(self.history, segments=self.segments), self.settings):
+            model = mine_once(self._counter(), self.catalogue, self.settings)
+            if with_rules:
+                len(model.splits)
+        return model
 
     def shared_with(self, other: Self) -> Self:
         """The baskets that both hold."""

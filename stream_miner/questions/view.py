@@ -70,9 +70,8 @@ class HistoryView:
     def label_names(self) -> list[str]:
         return list(dict.fromkeys([*self.settings.labels, *self.history.labels]))
 
-    @property
-    def time_span(self) -> tuple[int, int] | None:
-        return time_span(self.history.segments)
+    def time_span(self, part: Slice = _EVERYTHING) -> tuple[int, int] | None:
+        return time_span(self._select(part).segments)
 
     def count(self, items: Ids, part: Slice = _EVERYTHING) -> int:
         return self._select(part).count_of([*map(self.catalogue.code, node_ids(items))])
@@ -102,12 +101,14 @@ class HistoryView:
         selection, unknown = self._select(part, settings), self.unknown([*sides[0], *sides[1]])
         return explain(selection, *sides, unknown, lambda: self.mine(part, settings))
 
-    def mine(self, part: Slice = _EVERYTHING, settings: Overrides = _UNCHANGED) -> Model:
+    def mine(
+        self, part: Slice = _EVERYTHING, settings: Overrides = _UNCHANGED, with_rules: bool = True
+    ) -> Model:
         """The last two models are kept, so that turning a page of one or of a comparison mines nothing."""
         if self.model and not (part or settings):
             return self.model
         key = repr((part, sorted(settings.items())))
-        model = self.recent.get(key) or self._select(part, settings).mine()
+        model = self.recent.get(key) or self._select(part, settings).mine(with_rules)
         self.recent[key] = model
         for older in list(self.recent)[:-2]:
             self.recent.pop(older, None)
@@ -122,7 +123,7 @@ class HistoryView:
         if last is not None:
             if before.has_period or after.has_period:
                 raise InputError("`last` chooses the periods, so `before` and `after` cannot have any.")
-            if not (span := self.time_span):
+            if not (span := self.time_span()):
                 raise InputError("No basket has a time, so there is no last period.")
             end = span[1] + 1 if both.until is None else both.until
             middle = one_period_before(end, last)

@@ -48,7 +48,7 @@ def labels(history: Versioned, query: asked.LabelQuery) -> Response:
         points = [point for point in view.series([], name, part) if point.key is not None]
         values = [{"value": point.key, "baskets": point.baskets} for point in points[: query.limit]]
         found.append({"name": name, "total": len(points), "values": values})
-    first, last = map(iso, view.time_span or (None, None))
+    first, last = map(iso, view.time_span() or (None, None))
     return _answer(history, baskets=view.count([], part), first=first, last=last, labels=found)
 
 

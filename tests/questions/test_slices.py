@@ -95,3 +95,10 @@ def test_terms(terms, fields):
 def test_refusals(miner, ask, words):
     with pytest.raises(ValueError, match=words):
         ask(miner)
+
+
+def test_a_slice_that_a_few_large_baskets_blow_up_names_a_basket_size():
+    miner = Miner(max_itemsets=1000)
+    miner.add([{"items": items, "ts": "2026-11-05"} for items in [["tea", "jam"]] * 50 + [[*range(30)]]])
+    with pytest.raises(ValueError, match="max_basket_size = 2"):
+        miner.mine(since="2026")

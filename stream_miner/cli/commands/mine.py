@@ -1,9 +1,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
-from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
+from stream_miner.cli.asking import BasketsArgument, SliceFlags, Source, SupportOption, checked_filter
+from stream_miner.cli.file_flags import BasketFlags, TaxonomyFlags
 from stream_miner.cli.mining_flags import MiningFlags
 from stream_miner.cli.options import ConfigOption, flag, with_option_groups
 from stream_miner.cli.result_flags import SHOW_HELP, FilterFlags, OutputFlags
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
 @with_option_groups
 def command(
-    baskets: Annotated[Path, typer.Argument(metavar="BASKETS", help=BASKETS_HELP)],
+    baskets: BasketsArgument = None,
     *,
     show: Annotated[
         Literal["rules", "highlights", "itemsets", "closed", "maximal"] | None,
@@ -24,37 +23,35 @@ def command(
     output: OutputFlags,
     report: Annotated[Path | None, flag("Output", "FILE.html", "Also write the rules as a web page.")] = None,
     config: ConfigOption = None,
-    min_support: Annotated[float | None, flag("Mining", "X", "The least support. Default 0.01.")] = None,
+    slicing: SliceFlags,
+    min_support: SupportOption = None,
     mining: MiningFlags,
     filtering: FilterFlags,
     taxonomy: TaxonomyFlags,
     reading: BasketFlags,
 ) -> None:
-    """Mine a file, with no servers."""
-    from stream_miner.cli.offline import loaded_miner
+    """Mine a file with no servers, or a deployment's baskets, or a slice of either."""
     from stream_miner.cli.results import TABLE_ROWS, write_itemsets, write_rules
     from stream_miner.cli.terminal import progress, say, user_errors
 
     with user_errors():
         output.check()
-        filters, of_rules = filtering.rule_filter(), show in (None, "rules", "highlights")
+        part, of_rules = slicing.part(), show in (None, "rules", "highlights")
         if not of_rules and (output.measures or filtering != FilterFlags()):
             raise InputError("--sort, --measure and the filters apply to rules, not to itemsets.")
         listed = show if show in ("closed", "maximal") else None
         settings = mining.settings(config, min_support=min_support, itemsets=listed)
-        miner = loaded_miner(baskets, reading, taxonomy, settings)
-        if unmatched := filters.unmatched(miner.engine.catalogue):
-            raise InputError(f"No item or category has the id or name {unmatched[0]!r}.")
+        view = Source(baskets, config, settings, taxonomy, reading).read(part)
+        filters = checked_filter(filtering, view)
         with progress("Mining"):
-            model = miner.update()
-            with miner.engine.suggesting_basket_size():
-                rules = len(model.rules) if of_rules or report else None
+            model = view.mine(part, with_rules=of_rules or bool(report))
+            rules = len(model.rules) if of_rules or report else None
         if report:
-            from stream_miner.questions.view import HistoryView
             from stream_miner.web.report import write_report
 
-            period, chosen = HistoryView.of(miner.engine).time_span, filters.model_dump(exclude_defaults=True)
-            write_report(model, report, source=baskets.name, period=period, filters=chosen)
+            source = (baskets.name if baskets else "the deployment") + (f", {part}" if part else "")
+            chosen = filters.model_dump(exclude_defaults=True)
+            write_report(model, report, source=source, period=view.time_span(part), filters=chosen)
         if of_rules:
             write_rules(model.rules, filters, show, output)
         else:
