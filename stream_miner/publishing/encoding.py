@@ -49,8 +49,8 @@ def _texts(*texts: str) -> Texts:
 def _records(rules: Rules, frame: Texts, columns: list[Array]) -> Ragged:
     """For each rule, its fields between the texts of `frame`."""
     catalogue, sides = rules.catalogue, (rules.sides, rules.antecedent, rules.consequent)
-    places = np.full(catalogue.size, -1, np.int32)
-    codes = sorted(_nodes_named(*sides, places).tolist(), key=catalogue.ids.__getitem__)
+    named, places = _nodes_named(*sides, catalogue.size)
+    codes = sorted(named.tolist(), key=catalogue.ids.__getitem__)
     places[codes] = range(len(codes))
     ids = [orjson.dumps(catalogue.ids[code]) for code in codes]
     names = [b"%b:%b" % (id, orjson.dumps(catalogue.name(code))) for id, code in zip(ids, codes, strict=True)]
@@ -71,14 +71,15 @@ def _each(records: Ragged) -> list[bytes]:
 
 # These keep the GIL: after a call for a few rules, waiting to get it back would be most of a request's time.
 @object_kernel
-def _nodes_named(sides: Array, antecedent: Array, consequent: Array, seen: Array) -> Array:
-    found, count = np.empty(len(seen), np.int32), 0
+def _nodes_named(sides: Array, antecedent: Array, consequent: Array, nodes: int) -> Pair:
+    """The distinct nodes of these rules, and an array with an element for every node."""
+    found, seen, count = np.empty(nodes, np.int32), np.full(nodes, -1, np.int32), 0
     for rows in (antecedent, consequent):
         for row in rows:
             for node in sides[row]:
                 if node >= 0 and seen[node] < 0:
                     seen[node], found[count], count = 0, node, count + 1
-    return found[:count]
+    return found[:count], seen
 
 
 @object_kernel
