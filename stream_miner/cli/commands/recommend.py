@@ -46,12 +46,15 @@ def command(
             raise InputError("Give --item or --for, not both.")
         if form == "parquet" and sys.stdout.isatty():
             raise InputError("Parquet is not text. Send it to a file: > suggestions.parquet")
-        # These two choose among the suggestions, and leave the rules as they are.
+        # These two choose among the suggestions, so they must leave the categories' rules in place.
         options: dict[str, Any] = suggesting.options() | {"only": mining.only, "min_lift": mining.min_lift}
         mining = replace(mining, only=None, min_lift=None)
         wanted = asked and read_asked(asked, reading)
         if baskets:
-            miner = loaded_miner(baskets, reading, taxonomy, suggesting_settings(mining, config, min_support))
+            settings = suggesting_settings(mining, config, min_support)
+            if only := options["only"]:
+                settings["consequent"] = settings.get("consequent", {}) | {"only": only}
+            miner = loaded_miner(baskets, reading, taxonomy, settings)
             with progress("Mining"):
                 source: RecommendsFromRules = miner.update()
         elif (mining, taxonomy, min_support) != (MiningFlags(), TaxonomyFlags(), None):
