@@ -64,7 +64,6 @@ def test_mistakes_are_named(run, shop, file):
     weights = file("margins.csv", "basil,9\npesto,high\n")
     assert "margins.csv:2" in run("recommend", *shop, "--weights", weights, status=1).stderr
     assert "not both" in run("recommend", *shop, "--item", "a", "--for", weights, status=1).stderr
-    assert "BASKETS" in run("recommend", "--min-count", 3, status=1).stderr
     assert "Too few baskets" in run("evaluate", file("few.jsonl", '{"items": ["a"]}'), status=1).stderr
 
 

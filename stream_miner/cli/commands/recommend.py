@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
+from stream_miner.cli.asking import BasketsArgument, SliceFlags, Source
+from stream_miner.cli.file_flags import BasketFlags, TaxonomyFlags
 from stream_miner.cli.mining_flags import MiningFlags
 from stream_miner.cli.options import ConfigOption, flag, with_option_groups
 from stream_miner.cli.result_flags import Format
@@ -18,9 +19,7 @@ if TYPE_CHECKING:
 
 @with_option_groups
 def command(
-    baskets: Annotated[
-        Path | None, typer.Argument(metavar="[BASKETS]", help=f"{BASKETS_HELP} Without it, the deployment.")
-    ] = None,
+    baskets: BasketsArgument = None,
     *,
     item: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="An item of the basket to suggest for. Repeatable.")
@@ -31,13 +30,13 @@ def command(
     form: Annotated[Format, typer.Option("--format", help="How to print.")] = "table",
     suggesting: SuggestionFlags,
     config: ConfigOption = None,
+    slicing: SliceFlags,
     min_support: Annotated[float | None, flag("Mining", "X", "The least support.")] = None,
     mining: MiningFlags,
     taxonomy: TaxonomyFlags,
     reading: BasketFlags,
 ) -> None:
     """Suggest items for a basket, for each basket of a file, or else for every product."""
-    from stream_miner.cli.offline import loaded_miner
     from stream_miner.cli.suggestions import read_asked, write_for_basket, write_for_baskets, write_table
     from stream_miner.cli.terminal import progress, user_errors
 
@@ -50,17 +49,17 @@ def command(
         options: dict[str, Any] = suggesting.options() | {"only": mining.only, "min_lift": mining.min_lift}
         mining = replace(mining, only=None, min_lift=None)
         wanted = asked and read_asked(asked, reading)
-        if baskets:
-            settings = suggesting_settings(mining, config, min_support)
+        part = slicing.part()
+        if baskets or part or (mining, taxonomy, min_support) != (MiningFlags(), TaxonomyFlags(), None):
+            if baskets:
+                settings = suggesting_settings(mining, config, min_support)
+            else:  # The deployment's baskets are mined here, and --for's file is the only one read.
+                settings, reading = mining.settings(config, min_support=min_support), BasketFlags()
             if only := options["only"]:
                 settings["consequent"] = settings.get("consequent", {}) | {"only": only}
-            miner = loaded_miner(baskets, reading, taxonomy, settings)
+            view = Source(baskets, config, settings, taxonomy, reading).read(part)
             with progress("Mining"):
-                source: RecommendsFromRules = miner.update()
-        elif (mining, taxonomy, min_support) != (MiningFlags(), TaxonomyFlags(), None):
-            raise InputError(
-                "The options for mining need a file of BASKETS. A deployment has its own settings."
-            )
+                source: RecommendsFromRules = view.mine(part)
         else:
             from stream_miner.cli.published import published_snapshot
 
