@@ -8,7 +8,7 @@ SETTINGS: dict[str, Any] = {
     "min_count": 3,
     "min_support": 0.00002,
     "max_length": 2,
-    # With four levels of taxonomy, a supermarket has some 6 million pairs.
+    # Under three levels of categories, a supermarket has some 6 million pairs.
     "max_itemsets": 20_000_000,
     # A wholesale order pairs everything with everything.
     "max_basket_size": 100,
