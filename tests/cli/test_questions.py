@@ -46,6 +46,18 @@ def test_explain(run, shop):
     assert run("explain", *shop, *rule, "--since", "2026-11").stdout.startswith("tree => Gold star holds.")
 
 
+def test_mine_and_recommend_in_a_slice(run, records, shop):
+    rules = records(*shop, "--where", "store=north", "--until", "2026-11", "--min-support", 0.5)
+    assert [(rule["antecedent"], rule["count"], rule["baskets"]) for rule in rules] == [
+        (["candle"], 20, 30),
+        (["pumpkin"], 20, 30),
+    ]
+    offers = [
+        run("recommend", *shop, "--item", "tree", bound, "2026-11").stdout for bound in ("--since", "--until")
+    ]
+    assert ["Gold star" in text for text in offers] == [True, False]
+
+
 def test_compare(run, shop):
     rising, falling = run("compare", *shop, "--before", "2026-10", "--after", "2026-11").stdout.split(
         "Falling"
