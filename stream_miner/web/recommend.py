@@ -58,6 +58,9 @@ class BodyOptions(Options):
     weights: dict[str, float] | None = Field(None, description="A factor on the score by id; 1 if absent.")
 
 
+_OPTION_NAMES = frozenset(BodyOptions.model_fields)
+
+
 class Basket(BodyOptions):
     items: Items
 
@@ -101,6 +104,7 @@ class Recommendations(BasketResult, Answer):
 
 class BatchRecommendations(Answer):
     results: list[BasketResult] = Field(description="One for each basket, in order.")
+    unknown: list[str] = Field(description="The unknown ids in `exclude`, which `results` do not repeat.")
 
 
 def recommend_routes(source: SnapshotSource) -> APIRouter:
@@ -128,18 +132,14 @@ def recommend_routes(source: SnapshotSource) -> APIRouter:
     @router.post("/recommend/batch", response_model=BatchRecommendations)
     async def recommend_for_many(batch: Baskets) -> Response:
         """The same for many baskets, all from one version."""
-        snapshot = await indexed_snapshot()
-        return await asyncio.to_thread(
-            lambda: answer(snapshot, results=_results(snapshot, batch.baskets, batch))
-        )
+        return await asyncio.to_thread(_batch_page, await indexed_snapshot(), batch)
 
     @router.get("/recommend/table", response_class=StreamingResponse)
     async def recommend_for_every_product(query: Annotated[TableQuery, Query()]) -> Response:
         """A file with a row for each suggestion of each product, all from one version."""
         if not (snapshot := await indexed_snapshot()):
             raise HTTPException(503, "No model has been published yet.", {"Retry-After": "1"})
-        with _refusals():
-            recommender = _recommender(snapshot, query)
+        recommender = _recommender(snapshot, query)
         headers = {
             "Content-Type": _CONTENT_TYPES[query.format],
             "Content-Disposition": f'attachment; filename="suggestions.{query.format}"',
@@ -150,14 +150,25 @@ def recommend_routes(source: SnapshotSource) -> APIRouter:
 
 
 def recommendation_page(snapshot: Snapshot | None, basket: Basket | BasketQuery) -> Response:
-    return answer(snapshot, **_results(snapshot, [basket.items], basket)[0])
-
-
-def _results(snapshot: Snapshot | None, baskets: list[Any], options: Options) -> list[dict[str, Any]]:
     if not snapshot:
-        return [{"recommendations": [], "unknown": []} for _ in baskets]
+        return answer(None, recommendations=[], unknown=[])
+    recommender = _recommender(snapshot, basket)
+    [result] = _results(snapshot, recommender, [basket.items])
+    return answer(snapshot, **result | {"unknown": recommender.with_excluded(result["unknown"])})
+
+
+def _batch_page(snapshot: Snapshot | None, batch: Baskets) -> Response:
+    if not snapshot:
+        return answer(None, results=[{"recommendations": [], "unknown": []}] * len(batch.baskets), unknown=[])
+    recommender = _recommender(snapshot, batch)
+    return answer(
+        snapshot, results=_results(snapshot, recommender, batch.baskets), unknown=recommender.unknown
+    )
+
+
+def _results(snapshot: Snapshot, recommender: Recommender, baskets: list[Any]) -> list[dict[str, Any]]:
     with _refusals():
-        answers = list(_recommender(snapshot, options).suggestions(baskets))
+        answers = list(recommender.suggestions(baskets))
     rows = list({each.row for suggestions, _ in answers for each in suggestions} - {NO_RULE})
     rules = dict(zip(rows, records(snapshot, np.array(rows, np.intp)), strict=True)) if rows else {}
     return [
@@ -180,10 +191,8 @@ def _results(snapshot: Snapshot | None, baskets: list[Any], options: Options) ->
 
 
 def _recommender(snapshot: Snapshot, options: Options) -> Recommender:
-    return snapshot.recommender(**{name: value for name, value in options if name in _OPTION_NAMES})
-
-
-_OPTION_NAMES = frozenset(BodyOptions.model_fields)
+    with _refusals():
+        return snapshot.recommender(**{name: value for name, value in options if name in _OPTION_NAMES})
 
 
 def _table_chunks(recommender: Recommender, query: TableQuery) -> Iterator[bytes]:

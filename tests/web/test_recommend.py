@@ -53,7 +53,9 @@ def test_each_option_does_what_it_does_in_python(shop, options):
     if "weights" not in options:
         assert told(shop.get("/recommend", items=basket, **options)) == expected
     batch = shop.client.post("/recommend/batch", json={"baskets": [[7], basket]} | options).json()
-    assert list(map(told, batch["results"])) == [result(shop.model.recommend(["7"], **options)), expected]
+    first = result(shop.model.recommend(["7"], **options))
+    assert list(map(told, batch["results"])) == [first | {"unknown": []}, expected | {"unknown": ["yak"]}]
+    assert batch["unknown"] == first["unknown"]
 
 
 def test_the_table_of_every_product_comes_in_three_formats(shop):

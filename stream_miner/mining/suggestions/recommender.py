@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import accumulate, chain, islice, pairwise
 from numbers import Integral, Real
 from typing import Literal, NamedTuple, TypedDict, get_args
@@ -11,6 +12,7 @@ import numpy as np
 from stream_miner.errors import InputError
 from stream_miner.mining.batch import as_text
 from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_ITEMS_PER_BASKET
 from stream_miner.mining.rules.settings import NodeKind
 from stream_miner.mining.rules.view import Rule
@@ -87,7 +89,8 @@ class Recommender:
             raise InputError(f"rank must be 'score' or 'confidence', not {rank!r}.")
         self.index, self._catalogue = index, index.rules.catalogue
         size = self._catalogue.size
-        excluded, self._unknown = self._look_up(_ids(() if exclude is None else exclude, "exclude"))
+        excluded, unknown = self._look_up(_ids(() if exclude is None else exclude, "exclude"))
+        self.unknown = tuple(unknown)  # Among those excluded.
         fillers = index.best_categories if only == "categories" else index.best_products
         self._query = Query(
             limit=min(_whole("limit", limit, 0), size),
@@ -119,11 +122,11 @@ class Recommender:
                     for item, name, score, row, because, borrowed in suggestions
                 )
             )
-            lists[-1].unknown = unknown
+            lists[-1].unknown = self.with_excluded(unknown)
         return lists
 
-    def suggestions(self, baskets: Iterable[Ids]) -> Iterator[tuple[list[Suggestion], tuple[str, ...]]]:
-        """For each basket, its suggestions and the unknown ids."""
+    def suggestions(self, baskets: Iterable[Ids]) -> Iterator[tuple[list[Suggestion], list[str]]]:
+        """For each basket, its suggestions and its unknown items."""
         ids, name, index = self._catalogue.ids, self._catalogue.name, self.index
         waiting = iter(_listed(baskets, "baskets is a list of baskets"))
         while turn := [self._read(basket) for basket in islice(waiting, self._baskets_at_a_time)]:
@@ -140,7 +143,11 @@ class Recommender:
                 for item, score, row, behind in zip(*columns, strict=True)
             ]
             for (first, end), (_, unknown) in zip(pairwise(found.starts.tolist()), turn, strict=True):
-                yield made[first:end], tuple(dict.fromkeys(unknown + self._unknown))
+                yield made[first:end], unknown
+
+    def with_excluded(self, unknown: list[str]) -> tuple[str, ...]:
+        """A basket's unknown items, and then the unknown ids in `exclude`."""
+        return tuple(dict.fromkeys([*unknown, *self.unknown])) if unknown else self.unknown
 
     def encode(self, baskets: Iterable[Ids]) -> Ragged:
         """The codes of each basket's items, for `search_codes`."""
@@ -175,7 +182,7 @@ class Recommender:
                 unknown.append(node)
         return codes, unknown
 
-    def _factors(self, weights: object) -> np.ndarray:
+    def _factors(self, weights: object) -> Array:
         if not hasattr(weights, "items"):
             raise InputError(f"weights maps ids to numbers; it is not a {type(weights).__name__}.")
         factors = np.ones(self._catalogue.size + 1)  # The last element takes unknown ids.
@@ -208,6 +215,6 @@ def _whole(name: str, number: object, least: int) -> int:
 
 
 def _finite(name: str, number: object) -> float:
-    if not isinstance(number, float | Real) or not -MAX_FACTOR <= float(number) <= MAX_FACTOR:
+    if not isinstance(number, float | Real | Decimal) or not -MAX_FACTOR <= float(number) <= MAX_FACTOR:
         raise InputError(f"{name} must be a finite number, not {number!r}.")
     return float(number)
