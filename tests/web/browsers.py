@@ -34,7 +34,9 @@ def launched(program, engine, **options):
 
 
 def chromium():
-    return launched("chromium", "chromium", args=["--disable-gpu", "--disable-quic"])
+    """Debian's headless shell takes a third of the processor time, as it draws no window around the page."""
+    program = shutil.which("chromium-headless-shell") or "chromium"
+    return launched(program, "chromium", args=["--disable-gpu", "--disable-quic"])
 
 
 @contextmanager
@@ -44,7 +46,7 @@ def opened(browser, url, view="", **options):
     with browser.new_context(**{"viewport": LAPTOP} | options) as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE_MILLISECONDS)
-        page.on("pageerror", lambda error: faults.append(error))
+        page.on("pageerror", lambda error: faults.append(error.stack or error.message))
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
         page.on("console", lambda line: "Security" in line.text and faults.append(line.text))
         page.on("request", lambda request: request.url.startswith(ours) or faults.append(request.url))

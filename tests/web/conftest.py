@@ -1,6 +1,8 @@
 import pytest
 
-from tests.web.browsers import chromium
+pytest.register_assert_rewrite("tests.web.browsers")
+
+from tests.web.browsers import chromium  # noqa: E402
 
 
 @pytest.fixture(scope="module")

@@ -29,7 +29,7 @@ def miner():
 
 
 @pytest.fixture(scope="module")
-def page(browser, miner):
+def phone(browser, miner):
     snapshot = Publisher().snapshot(miner.update(), now())
     with serving(history=Versioned(snapshot.version, HistoryView.of(miner.engine))) as service:
         service.publish(snapshot)
@@ -37,54 +37,59 @@ def page(browser, miner):
             yield tab
 
 
-def test_a_store_and_a_period_have_their_own_rules(page, miner):
-    visit(page, "tab=rules")
-    page.locator("#filters summary").click()
-    page.get_by_label("store").select_option(f"store={IMAGE}")
-    page.get_by_label("From").fill("2026-11-01")
-    page.get_by_label("To", exact=True).fill("2026-11-15")
+def test_a_store_and_a_period_have_their_own_rules(phone, miner):
+    visit(phone, "tab=rules")
+    phone.locator("#filters summary").click()
+    phone.get_by_label("store").select_option(f"store={IMAGE}")
+    phone.get_by_label("From").fill("2026-11-01")
+    phone.get_by_label("To", exact=True).fill("2026-11-15")
 
     model = miner.mine(where={"store": IMAGE}, since="2026-11-01", until="2026-11-16")
-    expect(page.locator("#slice")).to_contain_text(
+    expect(phone.locator("#slice")).to_contain_text(
         f"store {IMAGE}, from 2026-11-01 to 2026-11-15. 150 baskets"
     )
-    expect_table(page, by_lift(model.rules))
-    page.get_by_role("link", name="Highlights").click()
-    expect(page.locator(".sentence")).to_have_text([rule.sentence for rule in model.highlights()])
+    expect_table(phone, by_lift(model.rules))
+    phone.get_by_role("link", name="Highlights").click()
+    expect(phone.locator(".sentence")).to_have_text([rule.sentence for rule in model.highlights()])
 
 
-def test_what_is_new_is_rising_and_differs_between_stores(page):
-    visit(page, "tab=trends&level=products")
-    page.get_by_label("Period").select_option(label="The last month")
-    rising = page.get_by_role("table", name="Rising").locator("tbody tr").first
+def test_what_is_new_is_rising_and_differs_between_stores(phone):
+    visit(phone, "tab=trends&level=products")
+    phone.get_by_label("Period").select_option(label="The last month")
+    rising = phone.get_by_role("table", name="Rising").locator("tbody tr").first
     expect(rising).to_contain_text("Granola")
     expect(rising).to_contain_text("beyond chance")
 
-    page.get_by_role("link", name="Compare").click()
-    expect(page.locator("#panel")).to_contain_text("Choose different baskets")
-    page.get_by_role("group", name="A", exact=True).get_by_label("store").select_option(f"store={IMAGE}")
-    page.get_by_role("group", name="B", exact=True).get_by_label("store").select_option("store=north")
-    page.get_by_label("Only differences beyond chance").check()
-    expect(page.locator("tbody tr")).to_have_count(2)
-    expect(page.locator("tbody td[data-title='In B']").first).to_contain_text("60 baskets")
-    expect(page.locator("tbody td[data-title=Change]").first).to_have_text("New beyond chance")
-    expect_usable(page)
+    phone.get_by_role("link", name="Compare").click()
+    expect(phone.locator("#panel")).to_contain_text("Choose different baskets")
+    phone.get_by_role("group", name="A", exact=True).get_by_label("store").select_option(f"store={IMAGE}")
+    phone.get_by_role("group", name="B", exact=True).get_by_label("store").select_option("store=north")
+    phone.get_by_label("Only differences beyond chance").check()
+    expect(phone.locator("tbody tr")).to_have_count(2)
+    expect(phone.locator("tbody td[data-title='In B']").first).to_contain_text("60 baskets")
+    expect(phone.locator("tbody td[data-title=Change]").first).to_have_text("New beyond chance")
+    expect_usable(phone)
+    for order, first in {"confidence": "Granola", "confidence&order=asc": "Tea"}.items():
+        visit(
+            phone, f"tab=compare&other_to=2026-10-31&from=2026-11-01&node=Granola&level=products&sort={order}"
+        )
+        expect(phone.locator("tbody .antecedent").first).to_have_text(first)
 
 
-def test_a_rule_has_its_course_and_an_absent_one_its_reason(page, miner):
-    visit(page, "tab=rule")
-    enter(page, "#antecedent-picker", "granola")
-    enter(page, "#consequent-picker", "tea")
-    expect(page.locator(".verdict")).to_have_text("This is one of the rules.")
-    page.get_by_label("By").select_option("month")
-    page.wait_for_function("() => String(document.querySelector('.chart')?.data?.[1].y) === ',1'")
-    page.get_by_label("By").first.select_option("store")
-    expect(page.locator("#course tbody tr", has_text="north")).to_contain_text("60 of 610")
+def test_a_rule_has_its_course_and_an_absent_one_its_reason(phone, miner):
+    visit(phone, "tab=rule")
+    enter(phone, "#antecedent-picker", "granola")
+    enter(phone, "#consequent-picker", "tea")
+    expect(phone.locator(".verdict")).to_have_text("This is one of the rules.")
+    phone.get_by_label("By").select_option("month")
+    phone.wait_for_function("() => String(document.querySelector('.chart')?.data?.[1].y) === ',1'")
+    phone.get_by_label("By").first.select_option("store")
+    expect(phone.locator("#course tbody tr", has_text="north")).to_contain_text("60 of 610")
 
-    visit(page, "tab=rule&antecedent=Tea&consequent=Pesto")
+    visit(phone, "tab=rule&antecedent=Tea&consequent=Pesto")
     absent = miner.explain(["Tea"], ["Pesto"])
-    expect(page.locator(".verdict")).to_contain_text(f"This is not one of the rules. {absent.reason}")
-    expect(page.locator(".measures")).to_contain_text(f"{absent.count} baskets with both sides")
+    expect(phone.locator(".verdict")).to_contain_text(f"This is not one of the rules. {absent.reason}")
+    expect(phone.locator(".measures")).to_contain_text(f"{absent.count} baskets with both sides")
 
 
 def test_a_slice_with_too_many_long_itemsets_shows_its_pairs(browser):

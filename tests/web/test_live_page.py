@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from stream_miner.reader.client import StillReadingError
 from tests.publishing.shops import Publisher
 from tests.web.browsers import (
     by_lift,
@@ -180,8 +181,15 @@ def test_it_says_how_old_the_figures_are_and_which_baskets_they_cover(browser):
         expect(page.locator("#health")).to_have_text("Needs attention")
 
 
-def test_before_the_first_model_it_says_so(browser):
-    with serving() as service, opened(browser, service.url) as page:
+def test_before_the_first_model_it_says_what_it_waits_for(browser):
+    with serving(StillReadingError()) as service, opened(browser, service.url, "open=Pantry") as page:
+        for _ in range(3):
+            with page.expect_response(re.compile("status")):
+                pass
+        expect(page.locator("#freshness")).to_have_text("Reading the rules…")
+        assert "does not answer" not in page.locator("#page").inner_text()
+
+        service.snapshot = None
         expect(page.locator("#panel")).to_contain_text("has not published its first model")
 
         service.publish(Publisher().snapshot(grocer().update(), now()))

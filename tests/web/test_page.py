@@ -33,10 +33,16 @@ def model():
     return grocer(min_confidence=0.2, min_support=0.012).update()
 
 
-@pytest.fixture(scope="module", params=["live", "report"])
-def tab(request, browser, model, tmp_path_factory):
+@pytest.fixture(scope="module")
+def kind():
+    """`make integration` runs these on a report too."""
+    return "live"
+
+
+@pytest.fixture(scope="module")
+def tab(kind, browser, model, tmp_path_factory):
     with ExitStack() as stack:
-        if request.param == "report":
+        if kind == "report":
             path = tmp_path_factory.mktemp("report") / "report.html"
             write_report(model, path)
             url = path.as_uri()
@@ -189,6 +195,8 @@ def test_on_a_phone_a_rule_has_its_figures_and_charts_let_a_swipe_pass(page):
 
     visit(page, "tab=charts&node=Weißkäse")
     page.wait_for_function("() => document.querySelector('.chart').layout?.dragmode === false")
+    touch = "(area) => area.dispatchEvent(new MouseEvent('touchstart', { cancelable: true }))"
+    assert page.locator("#plot .nsewdrag").evaluate(touch), "The chart cancelled the touch"
     labels = page.locator("#graph li span").evaluate_all(
         "(all) => all.map((each) => each.getBoundingClientRect())"
     )

@@ -38,6 +38,8 @@ def test_it_names_its_data_period_thresholds_filters_and_a_search_cut_short(brow
         if scripts:
             visit(page, "tab=rules")
             expect_table(page, by_lift(model.rules.where(**filters)))
+            visit(page, "tab=charts")
+            expect(page.locator("#plot .point")).to_have_count(len(model.rules.where(**filters)))
 
 
 @pytest.mark.parametrize(("count", "scripts"), [(0, True), (900, True), (900, False)])

@@ -40,7 +40,7 @@ function sharedTabs(source, hasCategories) {
 const folding = (id, title, ...content) =>
   h("details", { id, open: wide.matches }, h("summary", {}, title), ...content);
 
-function chooser(levels, tab, product) {
+function chooser(levels, product) {
   const what = levels > 1 ? "product or category" : "product";
   const pick = (id) => go(picking(id));
   const chosen = filtersInWords();
@@ -52,7 +52,7 @@ function chooser(levels, tab, product) {
       folding(
         "filters",
         ["Filters", chosen.length > 0 && `: ${chosen.join(", ")}`],
-        filters(levels, !tab.hasOwnOrder),
+        filters(levels),
         product.slice?.(),
       ),
     ),
@@ -88,7 +88,7 @@ function page(product) {
       : h(
           "div",
           { id: "columns" },
-          chooser(levels, tab, product),
+          chooser(levels, product),
           h(
             "main",
             { tabindex: -1 },

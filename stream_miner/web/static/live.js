@@ -32,8 +32,8 @@ show({
   remarks: () => [catalogueNews(), sliceNote()],
   tabs: {
     rule: { title: "One rule", draw: () => oneRule(ruleHistory) },
-    trends: { title: "Rising and falling", draw: trends, hasOwnOrder: true },
-    compare: { title: "Compare", draw: comparison, hasOwnOrder: true },
+    trends: { title: "Rising and falling", draw: trends },
+    compare: { title: "Compare", draw: comparison },
     changes: { title: "Changes", draw: changes },
   },
   terms: {

@@ -53,8 +53,9 @@ export function parameters(fields) {
   return new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== ""));
 }
 
-/** The address of the view with these changes. Unless they say otherwise, it is on the first page. */
-export const addressWith = (changes) => `#${parameters({ ...view, page: undefined, ...changes })}`;
+/** The address of the view with these changes. Unless they say otherwise, it is on the first page, zoomed out. */
+export const addressWith = (changes) =>
+  `#${parameters({ ...view, page: undefined, zoom: undefined, ...changes })}`;
 
 export function go(changes) {
   location.hash = addressWith(changes);
@@ -62,5 +63,5 @@ export function go(changes) {
 
 /** For small things, such as a zoom, that Back should not have to step through. */
 export function adjust(changes) {
-  location.replace(addressWith({ page: view.page, ...changes }));
+  location.replace(addressWith({ page: view.page, zoom: view.zoom, ...changes }));
 }

@@ -20,7 +20,14 @@ const PERIODS = [
 const SHOWN_OF_A_TREND = 10;
 
 const compareQuery = (more) =>
-  selectionQuery() && { ...shapeQuery(), ...selectionQuery(), places: true, ...more };
+  selectionQuery() && {
+    ...shapeQuery(),
+    ...selectionQuery(),
+    sort: view.sort,
+    order: view.order,
+    places: true,
+    ...more,
+  };
 
 function figures({ count, support, confidence, lift }) {
   const measures = count > 0 && h("small", {}, ` confidence ${percent(confidence)}, lift ${times(lift)}`);
@@ -84,7 +91,7 @@ export const trends = () =>
     const options = PERIODS.map((period) => [period === usual ? "" : period.name, period.text]);
     return [
       note(
-        "The share of baskets that hold both sides, against the period before, for pairs unless you choose a length. The surest changes come first.",
+        "The share of baskets that hold both sides, against the period before, for pairs unless you choose a length.",
       ),
       h("div", { class: "controls" }, choice("Period", "last", options)),
       trend("Rising", "rising", view.last ?? usual.name),
@@ -97,12 +104,12 @@ function terms(prefix) {
   return since || until ? [...where, `${since}..${until}`] : where;
 }
 
-function differences(value, query) {
+function differences(value, sides) {
   const side = (name, prefix, { baskets }) =>
     `${name} is ${sliceInWords(prefix)} (${counted(baskets, "basket")}). `;
   const totals = `${whole(value.significant)} of ${counted(value.total, "rule")} differ beyond chance.`;
   return [
-    note(side("A", "other_", value.before), side("B", "", value.after), totals, pairsNote(query)),
+    note(side("A", "other_", value.before), side("B", "", value.after), totals, pairsNote(sides)),
     value.total > 0 && [pager(value.total), changeTable("Rules in A and in B", value, "In A", "In B")],
   ];
 }
@@ -128,7 +135,7 @@ export function comparison() {
       tick("Only differences beyond chance", isSure, (checked) => go({ chance: checked ? "no" : undefined })),
       String(before) === String(after)
         ? h("p", { class: "empty" }, "Choose different baskets for A and for B.")
-        : answered(ask("comparison", "compare", query), (value) => differences(value, query)),
+        : answered(ask("comparison", "compare", query), (value) => differences(value, { before, after })),
     ];
   });
 }

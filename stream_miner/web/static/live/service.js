@@ -16,7 +16,25 @@ const locked = () => new Outage("Sign in to see this.");
 /** Aborted while the service is away. That ends what was under way, and refuses what follows at once. */
 let contact = new AbortController();
 export let isLocked = false;
-let lastQuestion = Promise.resolve();
+
+/** Gives a function that runs tasks in turn, so many at once. */
+function queue(places) {
+  const waiting = [];
+  let running = 0;
+  return async (task) => {
+    if (++running > places) await new Promise((resolve) => waiting.push(resolve));
+    try {
+      return await task();
+    } finally {
+      running--;
+      waiting.shift()?.();
+    }
+  };
+}
+
+// A browser opens six connections to a host, and one must stay free for the status. Questions go one at a
+// time, since the service takes only a few from all its users.
+const [readInTurn, askInTurn] = [queue(4), queue(1)];
 
 /** Whether answering means reading baskets, which costs far more than reading the published rules. */
 export const isQuestion = ({ path, query }) =>
@@ -63,10 +81,9 @@ async function answerOf(address, signal, retries = BUSY_RETRIES) {
   throw new Error(faults || body.detail || response.statusText);
 }
 
-/** Questions go one at a time, since the service takes only a few at once from all its users. */
 export function get(path, query, interest) {
   const load = () => answerOf(addressOf(path, query), AbortSignal.any([contact.signal, interest]));
-  if (!isQuestion({ path, query })) return load();
+  if (!isQuestion({ path, query })) return readInTurn(load);
   const loadWithinLimits = () =>
     load().catch((error) => {
       if (
@@ -78,8 +95,7 @@ export function get(path, query, interest) {
       tooLarge.add(sliceKey(query));
       return load();
     });
-  lastQuestion = lastQuestion.then(loadWithinLimits, loadWithinLimits);
-  return lastQuestion;
+  return askInTurn(loadWithinLimits);
 }
 
 /** The status and the service's own clock, or undefined if it does not answer in time. */

@@ -40,7 +40,7 @@ function order() {
   });
 }
 
-export function filters(levels, hasOrder) {
+export function filters(levels) {
   const options = (none, values, text) => [
     ["", none],
     ...values.map((value) => [String(value), text(value)]),
@@ -64,7 +64,7 @@ export function filters(levels, hasOrder) {
         "across",
         options("Anywhere", depths.slice(0, -1).slice(0, 2), (level) => ACROSS[level]),
       ),
-    hasOrder && order(),
+    order(),
     hasFilters() && link(NO_FILTERS, { class: "button" }, "Clear filters"),
   );
 }

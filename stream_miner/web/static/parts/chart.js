@@ -3,7 +3,7 @@
 import { redraw } from "../core/app.js";
 import { h } from "../core/dom.js";
 
-const drawnAs = new WeakMap();
+const drawnAs = new Map();
 const darkMode = matchMedia("(prefers-color-scheme: dark)");
 darkMode.addEventListener("change", redraw);
 let library;
@@ -23,6 +23,15 @@ function loadLibrary() {
     script.src = held.dataset.src ?? URL.createObjectURL(new Blob([held.text], { type: "text/javascript" }));
     document.head.append(script);
   });
+}
+
+/** Plotly listens to the window for each chart, which would keep it alive. */
+function forgetRemoved() {
+  for (const element of drawnAs.keys()) {
+    if (element.isConnected) continue;
+    Plotly.purge(element);
+    drawnAs.delete(element);
+  }
 }
 
 export const axis = (title, more) => ({
@@ -57,6 +66,8 @@ export function chart(label, traces, layout, handlers = {}) {
       drawnAs.delete(element);
       return;
     }
+    forgetRemoved();
+    if (!element.isConnected) return;
     const options = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "autosize" };
     await Plotly.react(element, traces, whole, options);
     for (const [name, handler] of Object.entries(handlers)) {

@@ -35,7 +35,7 @@ export function picker(id, label, onPick, { placeholder, takesAnyId = false } = 
   if (!states.has(id)) states.set(id, closed());
   const state = states.get(id);
   const text = state.text.trim();
-  const isOpen = state.isOpen && text !== "";
+  const isOpen = (state.isOpen || state.isEntered) && text !== "";
   const answer = isOpen
     ? ask(id, "nodes", { ...filterQuery(), search: text.slice(0, 300), limit: SHOWN })
     : {};

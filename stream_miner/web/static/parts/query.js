@@ -17,7 +17,6 @@ export const picking = (node) => ({
   tab: followsSelection() ? view.tab : undefined,
   below: undefined,
   categories: undefined,
-  zoom: undefined,
 });
 
 /** People name a period by its last day, and the API by the first moment after it. */

@@ -78,7 +78,7 @@ export function ruleCard(rule, places, hasLink = true) {
       { class: "about" },
       from.some(Boolean) &&
         h("span", { class: "place" }, from.map((each) => each || "top level").join(" → ")),
-      h("span", {}, `${rule.exact ? "Counted in" : "Estimated for"} ${whole(rule.baskets)} baskets`),
+      h("span", {}, `${rule.exact ? "Out of" : "Estimated, out of"} ${whole(rule.baskets)} baskets`),
       hasLink && detailsLink(rule),
     ),
   );
