@@ -22,10 +22,12 @@ _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _FULL = -1
 _SAMPLED_BYTES = 24
-_TEXTS_AT_ONCE = 128
+_SLOT_BYTES = np.uint64(32)
+_SMALL_TABLE = 1 << 15  # texts
+_TEXTS_AT_ONCE = 64
 _STRINGS_PER_READ = 1 << 15
 
-Table = tuple[Array, Array, Array, Array, Array]
+Table = tuple[Array, Array, Array, Array]
 Sample = tuple[Any, Any, Any, Any]
 
 
@@ -37,10 +39,9 @@ class TextTable:
     """Gives distinct texts the codes 0, 1, 2, … in order of arrival."""
 
     def __init__(self, room: int = 256) -> None:
-        self._slots = np.zeros(4 << max(room - 1, 1).bit_length(), np.uint64)  # hash and code + 1
-        self._offsets = np.zeros(len(self._slots) // 4 + 1, np.int64)
-        self._samples = np.empty((len(self._offsets), 4), np.uint64)
-        self._data = np.empty(len(self._slots) * 4, np.uint8)
+        self._slots = _empty_slots(2 << max(room - 1, 1).bit_length())
+        self._offsets = np.zeros(len(self._slots) // 2 + 1, np.int64)
+        self._data = np.empty(len(self._slots) * 8, np.uint8)
         self._size = np.zeros(1, np.int64)
 
     def __len__(self) -> int:
@@ -78,32 +79,32 @@ class TextTable:
         """Take back the texts that were added last. No view may include them."""
         if length < len(self):
             self._size[0] = length
-            self._slots[(self._slots & _LOW_HALF) > length] = 0
-            self._slots = _rehashed(self._slots, len(self._slots))
+            self._rehash(len(self._slots))
 
     def _arrays(self) -> Table:
-        return self._slots, self._samples, self._offsets, self._data, self._size
+        return self._slots, self._offsets, self._data, self._size
 
     def _grow(self) -> None:
         if len(self) + 1 < len(self._offsets):
             self._data = np.concatenate([self._data, np.empty_like(self._data)])
         else:
-            self._offsets = np.concatenate([self._offsets, np.zeros(len(self), np.int64)])
-            self._samples = np.concatenate([self._samples, np.empty((len(self), 4), np.uint64)])
-            self._slots = _rehashed(self._slots, len(self._slots) * 2)
+            factor = 4 if len(self) < _SMALL_TABLE else 2
+            self._offsets = np.concatenate([self._offsets, np.zeros(len(self) * (factor - 1), np.int64)])
+            self._rehash(len(self._slots) * factor)
+
+    def _rehash(self, size: int) -> None:
+        self._slots = _empty_slots(size)
+        _enter_all(self._arrays(), hashes(self.texts()))
 
 
-@kernel
-def _rehashed(slots: Array, size: int) -> Array:
-    """A linear-probing table of another size. A slot's upper half is its hash; zero is a free slot."""
-    moved = np.zeros(size, np.uint64)
-    for slot in slots:
-        if slot:
-            at = np.int64(slot >> _HALF) & (size - 1)
-            while moved[at]:
-                at = (at + 1) & (size - 1)
-            moved[at] = slot
-    return moved
+def _empty_slots(size: int) -> Array:
+    """A linear-probing table, at most half full. A slot is a sample with the code + 1 beside its length.
+
+    So looking up a usual id reads one line of the cache.
+    """
+    words = np.zeros(size * 4 + 4, np.uint64)
+    skipped = -(words.ctypes.data >> 3) % 4
+    return words[skipped : skipped + size * 4].reshape(size, 4)
 
 
 @inner
@@ -138,33 +139,57 @@ def _hash(address: int, sample: Sample) -> Any:
 
 
 @inner
-def _code(table: Table, address: int, length: int, hashed: Any) -> int:
-    slots, samples, offsets, data, size = table
-    sample = _sample(address, length)
-    mask = np.uint64(len(slots) - 1)
-    at = hashed & mask
-    while slots[at]:
-        if slots[at] >> _HALF == hashed:
-            known = (slots[at] & _LOW_HALF) - np.uint64(1)
-            difference = samples[known, 0] ^ sample[0] | samples[known, 1] ^ sample[1]
-            difference |= samples[known, 2] ^ sample[2] | samples[known, 3] ^ sample[3]
-            if length > _SAMPLED_BYTES and not difference:
-                held = np.intp(data.ctypes.data) + offsets[known]
-                for byte in range(8, length - 8, 8):
-                    difference |= load(held + byte, np.uint64) ^ load(address + byte, np.uint64)
-            if not difference:
-                return np.int64(known)  # type: ignore[return-value]
-        at = (at + np.uint64(1)) & mask
+def _home(slots: Array, hashed: Any) -> Any:
+    return hashed >> _HALF & np.uint64(len(slots) - 1)
+
+
+@inner
+def _fill(slots: Array, at: Any, sample: Sample, code: int) -> None:
+    slots[at, 0] = sample[0] << _HALF | np.uint64(code + 1)
+    slots[at, 1], slots[at, 2], slots[at, 3] = sample[1:]
+
+
+@inner
+def _code(table: Table, address: int, sample: Sample, at: Any) -> int:
+    (slots, offsets, data, size), length = table, np.int64(sample[0])
+    while slots[at, 0]:
+        difference = slots[at, 0] >> _HALF ^ sample[0] | slots[at, 1] ^ sample[1]
+        difference |= slots[at, 2] ^ sample[2] | slots[at, 3] ^ sample[3]
+        known = (slots[at, 0] & _LOW_HALF) - np.uint64(1)
+        if length > _SAMPLED_BYTES and not difference:
+            held = np.intp(data.ctypes.data) + offsets[known]
+            for byte in range(8, length - 8, 8):
+                difference |= load(held + byte, np.uint64) ^ load(address + byte, np.uint64)
+        if not difference:
+            return np.int64(known)  # type: ignore[return-value]
+        at = (at + np.uint64(1)) & np.uint64(len(slots) - 1)
     code: int = size[0]
     first = offsets[code]
     if code + 1 == len(offsets) or first + length > len(data):
         return _FULL
     copy_bytes(np.intp(data.ctypes.data) + first, address, length)
     offsets[code + 1] = first + length
-    samples[code, 0], samples[code, 1], samples[code, 2], samples[code, 3] = sample
-    slots[at] = hashed << _HALF | np.uint64(code + 1)
+    _fill(slots, at, sample, code)
     size[0] += 1
     return code
+
+
+@kernel
+def _enter_all(table: Table, hashed: Array) -> None:
+    slots, offsets, data, _ = table
+    for code in range(len(hashed)):
+        prefetch(
+            np.intp(slots.ctypes.data + _home(slots, hashed[min(code + 16, len(hashed) - 1)]) * _SLOT_BYTES)
+        )
+        at = _home(slots, hashed[code])
+        while slots[at, 0]:
+            at = (at + np.uint64(1)) & np.uint64(len(slots) - 1)
+        _fill(
+            slots,
+            at,
+            _sample(np.intp(data.ctypes.data) + offsets[code], offsets[code + 1] - offsets[code]),
+            code,
+        )
 
 
 @kernel
@@ -180,24 +205,20 @@ def _hashes(data: int, offsets: Array) -> Array:
 def _code_column(table: Table, data: int, offsets: Array, done: int, codes: Array) -> int:
     """Returns how many are done when the table is full.
 
-    It goes over a few texts three times, so that the cache misses of a large table overlap.
+    It goes over a few texts twice, so that the cache misses of a large table overlap.
     """
-    slots, samples, hashed = table[0], table[1], np.empty(_TEXTS_AT_ONCE, np.uint64)
-    slots_at, samples_at, mask = (
-        np.intp(slots.ctypes.data),
-        np.intp(samples.ctypes.data),
-        np.uint64(len(slots) - 1),
-    )
+    slots, waiting = table[0], np.empty((_TEXTS_AT_ONCE, 5), np.uint64)  # the sample and the slot of each
     for first in range(done, len(codes), _TEXTS_AT_ONCE):
-        bounds, count = offsets[first:], min(_TEXTS_AT_ONCE, len(codes) - first)
+        count = min(_TEXTS_AT_ONCE, len(codes) - first)
         for index in range(count):
-            address = data + bounds[index]
-            hashed[index] = _hash(address, _sample(address, bounds[index + 1] - bounds[index])) >> _HALF
-            prefetch(slots_at + 8 * np.intp(hashed[index] & mask))
+            start, end = offsets[np.uint64(first + index)], offsets[np.uint64(first + index + 1)]
+            sample = _sample(data + start, end - start)
+            waiting[index, 0], waiting[index, 1], waiting[index, 2], waiting[index, 3] = sample
+            waiting[index, 4] = at = _home(slots, _hash(data + start, sample))
+            prefetch(np.intp(slots.ctypes.data + at * _SLOT_BYTES))
         for index in range(count):
-            prefetch(samples_at + 32 * (np.intp(slots[hashed[index] & mask] & _LOW_HALF) - 1))
-        for index in range(count):
-            code = _code(table, data + bounds[index], bounds[index + 1] - bounds[index], hashed[index])
+            sample = waiting[index, 0], waiting[index, 1], waiting[index, 2], waiting[index, 3]
+            code = _code(table, data + offsets[np.uint64(first + index)], sample, waiting[index, 4])
             if code == _FULL:
                 return first + index
             codes[np.uint64(first + index)] = code

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.compiler.kernels import Array, kernel
+from stream_miner.mining.compiler.kernels import Array, kernel, prefetch
+
+_AHEAD = np.uint64(8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ def _extend(rows: tuple[Array, Array], ancestry: tuple[Array, Array]) -> tuple[A
             room += firsts[min(item + 1, known)] - firsts[min(item, known)]
     seen_in = np.full(size, -1, np.int32)
     extended_starts, nodes = np.zeros(len(starts), np.int64), np.empty(room, np.int32)
-    filled, kept = np.uint64(0), 0
+    filled, kept, last = np.uint64(0), 0, np.uint64(len(items) - 1)
     for row in range(len(starts) - 1):
         for position in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             item = np.uint32(items[position])
@@ -57,6 +59,8 @@ def _extend(rows: tuple[Array, Array], ancestry: tuple[Array, Array]) -> tuple[A
                 filled += np.uint64(seen_in[item] != row)
                 seen_in[item] = row
                 continue
+            coming = np.uint32(min(items[min(np.uint64(position + _AHEAD), last)], known))
+            prefetch(np.intp(ancestors.ctypes.data) + 4 * firsts[coming])
             for above in range(np.uint64(firsts[item]), np.uint64(firsts[item + 1])):
                 node = np.uint32(ancestors[above])
                 nodes[filled] = node

@@ -45,7 +45,9 @@ from stream_miner.mining.exact.trie import (
 )
 from stream_miner.mining.taxonomy.hierarchy import related
 
-_FEW_PAIRS = 10_000
+_SMALL_STATE, _MOST_NEAR = 30_000, 400  # entries
+_NEAR_SHARE = 12  # nearly frequent is short of the threshold by one part in so many
+_FEW_PAIRS = 20_000
 _JUST_FREQUENT = 1.25  # times the threshold
 
 
@@ -75,10 +77,10 @@ def follow_taxonomy(trie: Trie, evolution: Evolution, search: Search, use_delta:
         count_difference(trie, evolution.delta, search)
 
 
-def compare_with_thresholds(trie: Trie, now: UpdateContext) -> Listing:
-    """Mark the frequent entries, and find those that need step 3."""
-    _admit_roots(trie, now.node_counts, now.search)
-    return compare(trie, now)
+def compare_with_thresholds(trie: Trie, now: UpdateContext, near: Array) -> Listing:
+    """Mark the frequent entries, and find those that need step 3 or will once they pass `near`."""
+    _admit_roots(trie, now.node_counts, now.search, near[0])
+    return compare(trie, now, near)
 
 
 def read_history(trie: Trie, now: UpdateContext, extended: list[Ragged] | None = None) -> list[Listing]:
@@ -86,24 +88,30 @@ def read_history(trie: Trie, now: UpdateContext, extended: list[Ragged] | None =
 
     An itemset that it finds frequent gets a new entry, so the second listing only adds to the first.
     """
-    old = compare_with_thresholds(trie, now)
-    if not len(old.undecided):
+    thresholds = near = now.search.thresholds
+    # Most of a small scan's cost is fixed. So it also takes what is nearly frequent, and spares later ones.
+    if len(trie.entries) < _SMALL_STATE:
+        near = thresholds - thresholds // _NEAR_SHARE
+    old = compare_with_thresholds(trie, now, near)
+    entries = trie.entries[old.undecided]
+    is_due, is_root = entries["count"] >= thresholds[entries["tier"]], entries["parent"] < 0
+    if not is_due.any():
         return [old]
-    _decide(trie, old.undecided, now, extended)
-    return [old, compare(trie, now, len(old.states))]
+    if np.count_nonzero(~is_due & ~is_root) > _MOST_NEAR:
+        near = thresholds
+    roots, others = old.undecided[is_root], old.undecided[~is_root & (is_due | (near is not thresholds))]
+    if now.counter.in_memory and len(roots) and (extended or not _are_marginal(trie, roots, now.search)):
+        explore_roots(trie, roots, extended or _holding(trie, roots, now), now.search)
+        roots = roots[:0]
+    rescan(trie, np.concatenate([roots, others]), now, near)
+    return [old, compare(trie, now, thresholds, len(old.states))]
 
 
-def _decide(trie: Trie, undecided: Array, now: UpdateContext, extended: list[Ragged] | None) -> None:
-    counter = now.counter
-    is_root = trie.entries["parent"][undecided] < 0
-    roots = undecided[is_root]
-    if counter.in_memory and len(roots) and (extended or not _are_marginal(trie, roots, now.search)):
-        if extended is None:
-            most = trie.entries["count"][roots].sum() > now.baskets // 2
-            extended = counter.extended() if most else [counter.holding(trie.entries["node"][roots])]
-        explore_roots(trie, roots, extended, now.search)
-        undecided = undecided[~is_root]
-    rescan(trie, undecided, now)
+def _holding(trie: Trie, roots: Array, now: UpdateContext) -> list[Ragged]:
+    """Extended baskets, among which are all that hold one of the roots."""
+    if trie.entries["count"][roots].sum() > now.baskets // 2:
+        return now.counter.extended()
+    return [now.counter.holding(trie.entries["node"][roots])]
 
 
 def _are_marginal(trie: Trie, roots: Array, search: Search) -> bool:
@@ -112,12 +120,12 @@ def _are_marginal(trie: Trie, roots: Array, search: Search) -> bool:
     return few and bool(trie.entries["count"][roots].max() <= search.thresholds[0] * _JUST_FREQUENT)
 
 
-def _admit_roots(trie: Trie, node_counts: Array, search: Search) -> None:
-    """Make a root of each node that has become common enough to be in a frequent itemset."""
-    common = node_counts >= search.thresholds[0]
+def _admit_roots(trie: Trie, node_counts: Array, search: Search, near: int) -> None:
+    """Once a new node is common enough to be in a frequent itemset, make a root of each that is near it."""
+    common = node_counts >= near
     common[trie.root_nodes] = False
-    nodes = common.nonzero()[0]
-    if not len(nodes):
+    (nodes,) = common.nonzero()
+    if not len(nodes) or node_counts[nodes].max() < search.thresholds[0]:
         return
     older = trie.roots
     trie.add_roots(nodes, node_counts[nodes], search.tiers[nodes])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import Pair
 from stream_miner.mining.compiler.bits import insert_sorted
 from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.exact.search import UpdateContext
@@ -26,14 +27,19 @@ class Listing(NamedTuple):
     undecided: Array  # the positions of the entries that need counting in the history
 
 
-def compare(trie: Trie, now: UpdateContext, first: int = 0) -> Listing:
-    """Mark and list the frequent entries from a position on."""
+def compare(trie: Trie, now: UpdateContext, near: Array, first: int = 0) -> Listing:
+    """Mark and list the frequent entries from a position on. Those that reach `near` may be undecided."""
     entries, search = trie.entries, now.search
     size = len(entries) - first
     states, frequent, undecided = np.empty(size, np.uint8), np.empty(size, FREQUENT), np.empty(size, np.int32)
     while True:
         listed, longest, found, has_orphans = _compare(
-            entries, first, now.node_counts, search.thresholds, search.longest, (states, frequent, undecided)
+            entries,
+            first,
+            now.node_counts,
+            (search.thresholds, near),
+            search.longest,
+            (states, frequent, undecided),
         )
         if not has_orphans:
             return Listing(states, frequent[:listed], longest, undecided[:found])
@@ -45,25 +51,28 @@ def _compare(
     entries: Array,
     first: int,
     node_counts: Array,
-    thresholds: Array,
+    limits: Pair,
     most: int,
     out: tuple[Array, Array, Array],
 ) -> tuple[int, int, int, bool]:
     """Also says whether a member's children must go, as its border bound has reached the threshold."""
-    states, frequent, undecided = out
+    (thresholds, near), (states, frequent, undecided) = limits, out
     listed, longest, found, has_orphans = 0, 1, 0, False
     for position in range(first, len(entries)):
         entry, copy = entries[np.uint64(position)], frequent[np.uint64(listed)]
         if entry.parent < 0:
             entry.count = node_counts[entry.node]
         threshold, is_member = thresholds[np.uint32(entry.tier)], entry.state == MEMBER
-        meets = (entry.count >= threshold) & (entry.state != DROPPED)
-        entry.frequent, states[np.uint64(position - first)] = meets & is_member, entry.state
+        entry.frequent, states[np.uint64(position - first)] = (
+            is_member & (entry.count >= threshold),
+            entry.state,
+        )
         copy.position, copy.parent, copy.node, copy.count = position, entry.parent, entry.node, entry.count
         listed += entry.frequent
         longest = max(longest, entry.size * entry.frequent)
+        is_near = (entry.count >= near[np.uint32(entry.tier)]) & (entry.state != DROPPED)
         unexplored = (entry.border_bound == UNEXPLORED) & (entry.size < most)
-        if meets & (~is_member | unexplored | (entry.border_bound >= threshold)):
+        if is_near & (~is_member | unexplored | (entry.border_bound >= threshold)):
             has_orphans |= entry.child >= 0 and entry.border_bound >= threshold
             entry.border_bound, undecided[found] = UNEXPLORED, position
             found += 1

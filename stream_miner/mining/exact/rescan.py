@@ -1,6 +1,5 @@
 """Counts in the old baskets the itemsets that the state cannot decide, through the history's index."""
 
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.taxonomy.hierarchy import related
 
 _CANDIDATES_PER_SCAN = 1 << 22
-_GROWING_SCANS = 4  # after a scan that is dearer than the last, more are to be expected
+_DECIDING = 900  # rough nanoseconds for an entry, with the scan of its candidates that is likely to follow
 
 
 class OverBudgetError(Exception):
@@ -37,16 +36,16 @@ class Query(NamedTuple):
     extensions: Ragged
 
 
-def rescan(trie: Trie, undecided: Array, now: UpdateContext) -> None:
-    """Scan level by level, until nothing new is frequent."""
-    found, spent, last = 0, 0.0, inf
+def rescan(trie: Trie, undecided: Array, now: UpdateContext, near: Array) -> None:
+    """Scan level by level, until nothing new is frequent. An entry that reaches `near` becomes a member."""
+    found = 0
     while len(undecided):
         query = _query(trie, undecided, now)
-        cost = now.counter.cost_of(query.prefixes, query.extensions)
-        if spent + cost * (_GROWING_SCANS if cost > last else 1) > now.scan_budget:
+        cost = len(undecided) * _DECIDING + now.counter.cost_of(query.prefixes, query.extensions)
+        if cost > now.scan_budget:
             raise OverBudgetError
-        undecided, members = _answer(trie, undecided, query, now)
-        found, spent, last = found + members, spent + cost, cost
+        undecided, frequent = _answer(trie, undecided, query, now, near)
+        found += frequent
         if found > now.search.max_itemsets:
             raise TooManyItemsetsError.past(now.search.max_itemsets)
 
@@ -56,7 +55,7 @@ def scan_once(trie: Trie, undecided: Array, now: UpdateContext) -> Array:
 
     Returns what is left for later scans: the entries that did not fit in this one, and the new members.
     """
-    return _answer(trie, undecided, _query(trie, undecided, now), now)[0]
+    return _answer(trie, undecided, _query(trie, undecided, now), now, now.search.thresholds)[0]
 
 
 def _query(trie: Trie, undecided: Array, now: UpdateContext) -> Query:
@@ -65,11 +64,11 @@ def _query(trie: Trie, undecided: Array, now: UpdateContext) -> Query:
     return Query(task_of, Ragged(*prefixes), Ragged(*extensions))
 
 
-def _answer(trie: Trie, undecided: Array, query: Query, now: UpdateContext) -> tuple[Array, int]:
-    """Returns what is left for later scans, and the number of new members."""
+def _answer(trie: Trie, undecided: Array, query: Query, now: UpdateContext, near: Array) -> tuple[Array, int]:
+    """Returns what is left for later scans, and how many itemsets were found frequent."""
     (task_of, prefixes, extensions), search, size = query, now.search, len(trie.entries)
     counts = now.counter.count(prefixes, extensions)
-    limits = search.thresholds, trie.border_room(search.max_itemsets), search.longest
+    limits = search.thresholds, near, trie.border_room(search.max_itemsets), search.longest
     entries = trie.reserve(len(task_of) + len(extensions.values))
     size, members, unexplored = _absorb(entries, size, undecided, task_of, extensions.arrays, counts, limits)
     trie.resize(size)
@@ -131,13 +130,17 @@ def _absorb(
     task_of: Array,
     extensions: Pair,
     counts: Pair,
-    limits: tuple[Array, int, int],
+    limits: tuple[Array, Array, int, int],
 ) -> tuple[int, int, Array]:
     """Write a scan's counts into the entries, and new ones after the first `size`.
 
-    Returns the new size, the number of new members, and those of them that have candidates to count.
+    Returns the new size, how many are frequent, and the new members that have candidates to count.
     """
-    (starts, nodes), (own_counts, union_counts), (thresholds, room, longest) = extensions, counts, limits
+    (starts, nodes), (own_counts, union_counts), (thresholds, near, room, longest) = (
+        extensions,
+        counts,
+        limits,
+    )
     first = size
     for index in range(len(task_of)):
         entry, task = entries[undecided[index]], task_of[index]
@@ -155,7 +158,7 @@ def _absorb(
         recounted = entry.state == BOUND
         if recounted:
             entry.state, entry.count = COUNTED, own_counts[task]
-        if entry.count >= threshold:  # a fresh entry makes it the newest member
+        if entry.count >= near[entry.tier]:  # a fresh entry makes it the newest member
             entry.state = DROPPED
             write(entries[size], entry.parent, entry.node, entry.count, MEMBER)
             entries[size].recounted = recounted
@@ -164,6 +167,6 @@ def _absorb(
     for position in range(first, size):
         link(entries, position)
         unexplored[found], is_member = position, entries[position].state == MEMBER
-        members += is_member
+        members += is_member & (entries[position].count >= thresholds[entries[position].tier])
         found += is_member & (entries[position].size < longest)
     return size, members, unexplored[:found]

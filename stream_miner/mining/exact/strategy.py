@@ -19,9 +19,8 @@ _SELECTED = 1.0
 # Rough nanoseconds: of mining's visit to a node of a basket, of any mining at all, and of gathering any Δ.
 _NODE_VISIT, _SETTING_UP, _GATHERING = 6, 300_000, 400_000
 # For each entry of the state: of comparing it with its threshold, of counting into it, and of compacting.
-_COMPARING, _COUNTING, _COMPACTING = 3, 10, 10
+_COMPARING, _COUNTING, _COMPACTING = 3, 12, 10
 _REACHES_EVERY_ENTRY = 0.01  # the share of the baskets that does, roughly
-_SCAN_SHARE = 0.5  # of the cost of mining again, which scans may have
 # What is left to workers: an increment past both this share and this many nodes, and a Δ past this share.
 _LOCAL_INCREMENT, _LOCAL_NODES, _LOCAL_DELTA = 0.05, 4_000_000, 0.01
 
@@ -62,7 +61,7 @@ def cheapest(shares: Shares, trie: Trie, nodes: int, counter: Counter) -> Strate
 
 def scan_budget(trie: Trie, counter: Counter) -> float:
     """A few large baskets can make thousands of itemsets frequent at once, which scans find slowly."""
-    return _mining_again(trie, counter.nodes) * _SCAN_SHARE
+    return _mining_again(trie, counter.nodes)
 
 
 def _mining_again(trie: Trie, nodes: float) -> float:

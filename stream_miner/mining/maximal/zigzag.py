@@ -29,7 +29,7 @@ def maximal_itemsets(
     Returns None once the queries have cost as much as a search from scratch, which also renews the order.
     """
     search, old_size = now.search, len(trie.entries)
-    undecided = compare_with_thresholds(trie, now).undecided
+    undecided = compare_with_thresholds(trie, now, search.thresholds).undecided
     # The search will want the candidates of nearly every new member, so those are counted in one batch.
     if len(undecided := undecided[trie.entries["state"][undecided] != MEMBER]):
         scan_once(trie, scan_once(trie, undecided, now), now)
