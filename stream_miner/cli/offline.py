@@ -17,7 +17,7 @@ from stream_miner.files.cells import excerpt
 from stream_miner.files.notes import Notes
 from stream_miner.messages.baskets import settle_times
 from stream_miner.miner import Miner
-from stream_miner.mining.batch import NO_TIME, Batch
+from stream_miner.mining.batch import Batch
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.rules.diagnosis import node_references, unmatched_settings
@@ -89,7 +89,6 @@ def checked_batches(
             if len(filled) and not first:
                 first = [notes.names.get(item, item) for item in batch.take(filled[:1]).item_lists()[0]]
             read, baskets = read + len(batch), baskets + len(filled)
-            notes.has_times |= bool((batch.times != NO_TIME).any())
             items.codes(batch.names)
             yield batch
     content = f"{counted(baskets, 'basket')} of {counted(len(items), 'item')}"

@@ -9,8 +9,12 @@ from stream_miner.errors import InputError
 from stream_miner.files.cells import QUOTED, Row, is_flag, presence, tokens
 from stream_miner.files.file_options import ChoiceError, Choices, Layout
 
-BEGINNING = re.compile(r"(?:\s*+%.*+)*+\s*@relation\b", re.IGNORECASE)
+_BEGINNING = re.compile(r"(?:\s*+%.*+)*+\s*@relation\b", re.IGNORECASE)
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}}|(numeric|real|integer))?", re.I)
+
+
+def is_arff(start: str) -> bool:
+    return bool(_BEGINNING.match(start))
 
 
 def arff_baskets(text: Iterable[str], layout: Layout | None) -> Iterator[Row]:

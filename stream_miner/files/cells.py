@@ -86,8 +86,7 @@ def packing(cells: Sequence[str], keys: Sequence[object] = ()) -> str | None:
 def refuse_packed_items(cells: Sequence[str], keys: Sequence[object] = ()) -> None:
     if separator := packing(cells, keys):
         example = next(cell for cell in cells if separator.replace("\\n", "\n") in cell)
-        choices = {"it is several": {"item_separator": separator}, "it is one": {"item_separator": ""}}
-        raise ChoiceError(f"a cell such as {excerpt([example])} may be one item or several.", choices)
+        raise ChoiceError.one_or_several(example, "item", separator)
 
 
 def padding(rows: Sequence[Row]) -> frozenset[str]:

@@ -56,9 +56,10 @@ def text(values: pa.Array, name: str) -> pa.Array:
     return cells if pa.types.is_integer(values.type) else pc.utf8_trim_whitespace(cells)
 
 
-def check_ids(values: pa.Array, name: str) -> pa.Array:
+def check_ids(values: pa.Array, name: str, or_dates: bool = False) -> pa.Array:
     kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
-    if not (kind == TEXT or pa.types.is_integer(kind) or values.null_count == len(values)):
+    fits = kind == TEXT or pa.types.is_integer(kind) or (or_dates and pa.types.is_temporal(kind))
+    if not fits and values.null_count < len(values):
         remedy = ' In pandas, integers with gaps need .astype("Int64").' * pa.types.is_floating(kind)
         raise InputError(f"column {name!r} holds {kind} values, but ids are text or integers.{remedy}")
     return values
@@ -83,7 +84,7 @@ def encode(values: pa.Array, name: str, table: TextTable) -> Array:
         used, codes = np.zeros(len(distinct), np.bool_), np.zeros(len(distinct), np.int32)
         used[indexes] = True
         codes[used] = encode(distinct.filter(used).cast(TEXT), name, table)
-    return codes.take(indexes)
+    return np.asarray(codes.take(indexes))
 
 
 def distinct_cells(values: pa.Array, name: str) -> tuple[list[str], Array]:
@@ -91,6 +92,13 @@ def distinct_cells(values: pa.Array, name: str) -> tuple[list[str], Array]:
     table = TextTable()
     codes = encode(values, name, table)
     return list(map(str.strip, table.texts().tolist())), codes
+
+
+def changes(values: pa.Array, name: str) -> Array:
+    """For each row but the first, whether it may differ from the one above."""
+    values = values.indices if pa.types.is_dictionary(values.type) else values
+    with converting(values, name):
+        return np.asarray(pc.not_equal(values[1:], values[:-1]).fill_null(True))
 
 
 def as_texts(cells: pa.Array) -> Texts:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -15,6 +15,8 @@ from stream_miner.files.sources import Source
 HEAD_ROWS = 1000
 TITLE_ROWS = 30
 BLOCK_CHARACTERS = 4_000_000
+_HEAD_CHARACTERS = 1_000_000
+_CELLS_AT_A_TIME = 1_000_000
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NO_DELIMITER = "\x1f"
 _EXCEL_HINT = re.compile(r"sep=(.)\s*")
@@ -27,6 +29,10 @@ def plain_name(name: str) -> str:
 
 def is_position(name: str) -> bool:
     return bool(re.fullmatch(r"[1-9]\d{0,5}", name))
+
+
+def positions(count: int) -> Row:
+    return list(map(str, range(1, count + 1)))
 
 
 def find_column(header: Sequence[str], name: str) -> int:
@@ -43,9 +49,9 @@ def find_column(header: Sequence[str], name: str) -> int:
 
 
 def find_named(header: Row, names: Sequence[str]) -> int | None:
-    """The column of the first of these plain names that the header has."""
+    """The column of the first of these names that the header has."""
     plain = list(map(plain_name, header))
-    return next((plain.index(name) for name in names if name and name in plain), None)
+    return next((plain.index(name) for name in map(plain_name, names) if name and name in plain), None)
 
 
 def header_with(head: list[Row], names: Sequence[str]) -> int:
@@ -74,7 +80,7 @@ class Delimited:
     def __init__(self, source: Source, delimiter: str | None = None) -> None:
         self.source = source
         with source.text() as text:
-            self.head_lines = text.readlines(BLOCK_CHARACTERS // 4)[:HEAD_ROWS]
+            self.head_lines = [*text.readlines(_HEAD_CHARACTERS), *islice(text, 5)][:HEAD_ROWS]
         if "".join(self.head_lines[:1]).startswith("```"):
             raise InputError("it begins with a code fence, ```. Remove that line and the one that closes it.")
         if hint := _EXCEL_HINT.fullmatch("".join(self.head_lines[:1])):
@@ -104,12 +110,15 @@ class Delimited:
             while block := (text.read(BLOCK_CHARACTERS) + text.readline()).replace("\N{BOM}", ""):
                 lines = block.count("\n") + (block[-1] != "\n")
                 if (chunk := shortcut(block, lines)) is None:
-                    chunk, lines = self._rows(chain(io.StringIO(block), text), line, lines, width)
+                    lines = yield from self._rows(chain(io.StringIO(block), text), line, lines, width)
+                else:
+                    yield chunk
                 line += lines
-                yield from self.source.reporting([chunk])
 
-    def _rows(self, text: Iterable[str], above: int, lines: int, width: int) -> tuple[list[Row], int]:
-        """The rows that begin in so many lines, and the lines that they took."""
+    def _rows(
+        self, text: Iterable[str], above: int, lines: int, width: int
+    ) -> Generator[list[Row], None, int]:
+        """The rows that begin in so many lines. Returns the lines that they took."""
         # Strict, or a stray quote would silently swallow the lines after it.
         reader, rows = self._reader(text, self.delimiter, strict=True), []
         try:
@@ -122,10 +131,14 @@ class Delimited:
                 rows.append(row)
                 if reader.line_num >= lines:
                     break
+                if len(rows) * width > _CELLS_AT_A_TIME:
+                    yield rows
+                    rows = []
         except csv.Error as error:
             line = above + reader.line_num
             raise InputError(f"a quote is unclosed or misplaced, up to line {line} ({error}).") from None
-        return rows, reader.line_num
+        yield rows
+        return int(reader.line_num)
 
     @staticmethod
     def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:

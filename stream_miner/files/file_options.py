@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 from stream_miner.errors import InputError
 
@@ -37,6 +37,7 @@ class FileOptions:
             several, (self.basket_column, self.item_column, self.drop)
         )
         self.time_column = None if self.time_column is None else str(self.time_column)
+        self.item_separator = self.item_separator and self.item_separator.replace("\\n", "\n")
         if self.layout not in (None, *get_args(Layout)):
             raise InputError(
                 f"there is no layout {self.layout!r}. Choose from {', '.join(get_args(Layout))}."
@@ -72,6 +73,8 @@ class TaxonomyOptions:
         self.levels, self.edges = (
             several(each.split(",") if isinstance(each, str) else each) for each in (self.levels, self.edges)
         )
+        if self.edges and (self.levels or len(self.edges) != 2):
+            raise InputError("--edges takes two columns, CHILD,PARENT, and does not go with --levels.")
         names: Any = self.taxonomy_names
         self.taxonomy_names = names if isinstance(names, list | tuple) else [] if names is None else [names]
 
@@ -89,6 +92,12 @@ class ChoiceError(InputError):
     def __init__(self, cause: str, choices: Choices | None = None) -> None:
         super().__init__(cause)
         self.choices = choices or {}
+
+    @classmethod
+    def one_or_several(cls, cell: str, noun: str, separator: str) -> Self:
+        option = f"{noun}_separator"
+        choices = {"it is several": {option: separator}, "it is one": {option: ""}}
+        return cls(f"a cell such as {cell[:60]!r} may be one {noun} or several.", choices)
 
     def __str__(self) -> str:
         spell, gap = ("{}={!r}".format, ", ") if self.in_python else (_as_flags, " ")

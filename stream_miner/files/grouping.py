@@ -14,7 +14,7 @@ from stream_miner.mining.columns.text_table import TextTable, hashes
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
 
-TIME, _EARLINESS = 0, 1  # Fields that are no labels.
+TIME, ACTION, _EARLINESS = range(3)  # Fields that are no labels.
 BYTES_IN_MEMORY = 64 << 20
 _BUCKETS = 64
 

@@ -1,12 +1,13 @@
 """What reading found out besides the baskets."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from stream_miner.files.cells import excerpt
+from stream_miner.mining.batch import NO_TIME, Batch
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
 
@@ -25,6 +26,15 @@ class Notes:
     @property
     def name_changes(self) -> list[dict[str, str]]:
         return [{"op": "insert", "id": item, "name": name} for item, name in self.names.items()]
+
+    def watching(self, batches: Iterable[Batch], labels: Sequence[str]) -> Iterator[Batch]:
+        unseen = list(labels)
+        for batch in batches:
+            self.has_times = self.has_times or bool((batch.times != NO_TIME).any())
+            filled = {name for name, label in batch.labels.items() if len(label.values.values)}
+            unseen = [name for name in unseen if name not in filled]
+            yield batch
+        self.warnings += [f"No basket has the label {name!r}." for name in unseen]
 
     def all_warnings(self, items: Texts, nodes: Texts) -> Iterator[str]:
         """With those about the distinct items that were read, and the taxonomy's nodes."""

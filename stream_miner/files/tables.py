@@ -83,7 +83,7 @@ def text_parts(table: Delimited, shape: Shape) -> Parts:
         return None
 
     def parts(wanted: Sequence[int]) -> Iterator[Part]:
-        for chunk in table.chunks(shape.start, width, partial(by_arrow, wanted)):
+        for chunk in table.source.reporting(table.chunks(shape.start, width, partial(by_arrow, wanted))):
             if isinstance(chunk, list):  # Files that were joined end to end repeat the header.
                 rows = [row for row in chunk if row != header]
                 chunk = {at: as_arrow(Texts.of(list(map(itemgetter(at), rows)))) for at in wanted}
@@ -92,7 +92,7 @@ def text_parts(table: Delimited, shape: Shape) -> Parts:
     return parts
 
 
-def parquet_frame(source: Source) -> Frame:
+def _parquet_frame(source: Source) -> Frame:
     import pyarrow.parquet
 
     with _parquet_errors():
@@ -120,7 +120,12 @@ def _parquet_errors() -> Iterator[None]:
 
 
 def frame_of(data: Any, wanted: Sequence[str] | None = None) -> Frame:
-    """A pandas index becomes columns if it has one of the `wanted` names, or by default any name."""
+    """Of Parquet or a frame.
+
+    A pandas index becomes a column if its name is `wanted`; by default any is.
+    """
+    if isinstance(data, Source):
+        return _parquet_frame(data)
     pandas, is_pivot = sys.modules.get("pandas"), False
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
         data = data.to_frame() if data.ndim == 1 else data

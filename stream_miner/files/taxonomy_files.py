@@ -65,9 +65,9 @@ def _opened(data: Any, encoding: str | None, sheet: str | None) -> AbstractConte
 
 def _table(source: Source) -> Delimited:
     if source.is_parquet:
-        from stream_miner.files.tables import parquet_frame
+        from stream_miner.files.tables import frame_of
 
-        source = source_of_rows(parquet_frame(source).rows())
+        source = source_of_rows(frame_of(source).rows())
     return Delimited(source)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from stream_miner.errors import InputError
+from stream_miner.mining.limits import MAX_DEPTH
 from stream_miner.mining.taxonomy.paths import SEPARATOR, NodePath
 
 Key = str | NodePath
@@ -46,6 +47,8 @@ def outline_of_paths(
     The id of each of the `products` is its name, which is all that baskets can say: one that lies on several
     paths has several parents. By default they are the paths' ends, unless the file lists categories too.
     """
+    if (depth := max(map(len, paths), default=0)) > MAX_DEPTH + 1:
+        raise InputError(f"a path has {depth:,} levels; the limit is {MAX_DEPTH}.")
     nodes = dict.fromkeys(path[:depth] for path in paths for depth in range(1, len(path) + 1))
     inner = {path[:-1] for path in nodes}
     id_of = {path: given for path, given in zip(paths, ids, strict=False) if path and given}

@@ -137,6 +137,7 @@ def test_small_files_of_baskets_are_not_taken_for_another_layout(read, text):
         ("milk,bread\nmilk,bread\nbeer,chips\n", {}, "equally long"),
         ("order,item\n7,milk\n7,tea\n", {"item_column": "item"}, "--basket-column NAME"),
         ("milk,tea\n" + "".join(f"{n % 2},{n % 3 % 2},{n}\n" for n in range(6)), {}, "equally long"),
+        ("p,x,n,p\ne,y,t,f\ne,x,n,f\n", {}, "--layout attributes --no-header"),
         (LINES, {"basket_column": "order"}, ": --item-column item"),
         (
             LINES,
@@ -406,5 +407,7 @@ def test_lists_of_items_as_text(read, text):
 
 def test_dense_fimi_text_is_read_and_pairs_of_numbers_are_refused(read):
     assert read("1 3 5 7 9\n2 3 6 7 9\n1 4 5 8 9\n", "chess.dat")[1] == set("23679")
+    with pytest.raises(InputError, match="--delimiter ' ' --basket-column order --item-column item"):
+        read("order item\n1 5\n1 7\n2 5\n", "pairs.txt")
     with pytest.raises(InputError, match="--delimiter ' ' --basket-column 1 --item-column 2"):
         read("1 5\n1 7\n2 5\n", "pairs.dat")

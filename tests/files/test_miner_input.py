@@ -109,6 +109,8 @@ def test_labels_come_from_the_columns_of_their_names():
     miner = Miner(labels=["store"])
     miner.add(LINES.assign(Store=[12, 12, 13, 12, 12]), **COLUMNS)
     miner.add(pd.DataFrame({"ale": [1, 1], "pie": [0, 1], "store": ["12", "14"]}))
+    with pytest.warns(UserWarning, match="No basket has the label 'store'"):
+        miner.add(pd.DataFrame({"ale": [1], "pie": [0]}))
     assert [miner.count(["ale"], where={"store": store}) for store in ("12", "13", "14")] == [3, 1, 1]
 
 

@@ -133,6 +133,8 @@ def test_a_file_of_changes_keeps_its_order(changes):
         ("id,path\n1,Pets\n1,Toys\n", "two paths have the id '1'"),
         (f"child,parent\n{'x' * 2000},Food\n", "limit"),
         ("", "empty"),
+        pytest.param("path\n" + "a > " * 30_000, "30,000 levels", id="deep"),
+        pytest.param("level," * 2000 + "item\n", "2,001 columns", id="wide"),
         ("```\nchild,parent\ntea,Food\n```\n", "code fence"),
         ("1 - Pets\n2 - Pets > Birds\nPets > Fish\n", "'Pets > Fish' has no id"),
     ],
