@@ -18,9 +18,11 @@ ConfigOption = Annotated[
 YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
-def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+def flag(panel: str, metavar: str | None, text: str, *names: str, **limits: Any) -> Any:
     """An option in a panel of the help. Its text gives the default, which a config file may change."""
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+    return typer.Option(
+        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False, **limits
+    )
 
 
 class StrictCommand(TyperCommand):

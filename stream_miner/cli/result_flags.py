@@ -25,7 +25,7 @@ class OutputFlags:
         "table"
     )
     limit: Annotated[
-        int | None, _output("N", "Print so many; 0 is all. Default: 20 highlights, 50 in a table.")
+        int | None, _output("N", "Print so many; 0 is all. Default: 20 highlights, 50 in a table.", min=0)
     ] = None
     sort: Annotated[str | None, _output("MEASURE", "Highest first, as by lift.")] = None
     measure: Annotated[list[str] | None, _output("NAME", "Add a measure, such as jaccard. Repeatable.")] = (
@@ -42,8 +42,6 @@ class OutputFlags:
 
         for name in self.measures:
             known_measure(name)
-        if (self.limit or 0) < 0:
-            raise InputError("--limit is 0 or more.")
         if self.form == "parquet" and sys.stdout.isatty():
             raise InputError("Parquet is not text. Send it to a file: > rules.parquet")
 

@@ -66,7 +66,6 @@ def test_filters_are_flags(records, clothes, flags, expected):
     [
         (["--antecedent", "Bots"], "'Bots'"),
         (["--length", 1], "length"),
-        (["--limit", -1], "--limit"),
         (["--show", "itemsets", "--across", 0], "apply to rules"),
     ],
 )
