@@ -78,6 +78,10 @@ class Miner(AnswersQuestions):
             return
         if isinstance(baskets, Batch):
             batch = baskets
+        elif isinstance(baskets, str) and not Path(baskets).exists():
+            raise InputError(
+                f"baskets are lists of items, a table or a file, and no file is called {baskets[:80]!r}"
+            )
         elif _is_file_or_frame(baskets):
             batch = self._read(baskets, options)
         elif any(options.values()):

@@ -17,7 +17,7 @@ from stream_miner.files.cells import excerpt
 from stream_miner.files.notes import Notes
 from stream_miner.messages.baskets import settle_times
 from stream_miner.miner import Miner
-from stream_miner.mining.batch import Batch
+from stream_miner.mining.batch import DELETE, NO_TIME, Batch
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.rules.diagnosis import node_references, unmatched_settings
@@ -76,15 +76,16 @@ def checked_batches(
     """The file's baskets, with times as the service would take them. At the end it says what was read."""
     say_when_compiling()
     notes, items = notes or Notes(), TextTable()
-    read, baskets, first = 0, 0, list[str]()
-    with progress(f"Reading {path.name}") as update:
+    name, read, baskets, first = "standard input" if path.name == "-" else path.name, 0, 0, list[str]()
+    with progress(f"Reading {name}") as update:
         for batch in read_baskets(path, notes, update, labels=labels, **asdict(flags)):
-            try:
-                settle_times(batch, time.time_ns() // 1_000_000, needs_times)
-            except InputError as error:
-                counting = f" counting on from basket {read:,}," if read else ""
-                remedy = " Name a table's times with --time-column." * (needs_times and not flags.time_column)
-                raise InputError(f"{path}:{counting} {error}.{remedy}") from None
+            settle_times(batch, time.time_ns() // 1_000_000, required=False)
+            if needs_times and (untimed := (batch.times == NO_TIME) & (batch.actions != DELETE)).any():
+                remedy = " Name a table's times with --time-column." * (not flags.time_column)
+                number = read + int(untimed.argmax()) + 1
+                raise InputError(
+                    f"{name}: basket {number:,} has no `ts`, which a window or period needs.{remedy}"
+                )
             filled = np.flatnonzero(batch.rows.lengths)
             if len(filled) and not first:
                 first = [notes.names.get(item, item) for item in batch.take(filled[:1]).item_lists()[0]]
@@ -93,7 +94,7 @@ def checked_batches(
             yield batch
     content = f"{counted(baskets, 'basket')} of {counted(len(items), 'item')}"
     example = f" The first: {excerpt(list(dict.fromkeys(first)), 6)}" if first else ""
-    say(f"Read {path.name} as {notes.layout}: {content}.{example}")
+    say(f"Read {name} as {notes.layout}: {content}.{example}")
     nodes = Texts.of([node for change in changes for node in (change["id"], *(change.get("children") or ()))])
     for warning in notes.all_warnings(items.texts(), nodes):
         say(f"Warning: {warning}", "yellow")

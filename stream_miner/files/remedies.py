@@ -68,11 +68,8 @@ def _line_choices(header: Row, columns: list[Row], given: FileOptions, top: dict
     if max(keys[0]) >= len(columns):
         return {}
     firsts = columns[keys[0][0]]
-    if (
-        dates
-        and not given.basket_column
-        and len(set(zip(firsts, columns[dates[0]], strict=True))) > len(set(firsts))
-    ):
+    is_order = given.basket_column or known_names([names[keys[0][0]]], [ORDER])
+    if dates and not is_order and len(set(zip(firsts, columns[dates[0]], strict=True))) > len(set(firsts)):
         keys.insert(0, [*keys[0], dates[0]])  # A buyer's visits on several days.
     rest = [at for at in range(len(names)) if at not in dates and not all(map(AMOUNT.fullmatch, columns[at]))]
     rest.sort(key=lambda at: (all(map(has_digit, columns[at])), -len(set(columns[at]))))

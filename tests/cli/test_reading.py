@@ -79,6 +79,9 @@ def counts(records):
         (f"lists.csv {L}", PAIRS),
         (f"braces.csv {L}", PAIRS),
         (f"newest.csv {L} --time-column at --window-baskets 2", {"cider": 2}),
+        (f"newest.csv {L} --time-column at --since 2025-06-01", {"cider": 2}),
+        (f"newest.csv {L} --time-column at --until 2025-06-01", {"stout": 1}),
+        (f"stores.csv {L} --where store=12", {"ale": 1, "pie": 1}),
         ("quantities.csv", MARKS),
         ("gaps.csv", MARKS),
         ("pub.arff", {"ale": 2, "pork pie": 1}),
@@ -183,6 +186,10 @@ def test_anything_else_is_refused_and_each_remedy_does_what_it_says(run, counts,
 @pytest.mark.parametrize("program", ["mine", "send --dry-run", "tune --support 0.5"])
 def test_each_command_says_what_it_read(run, program, command, remark):
     assert remark in run(*shlex.split(f"{program} {command}")).stderr
+
+
+def test_a_period_needs_times(run):
+    assert "--time-column" in run("mine", *f"newest.csv {L} --since 2025-06-01".split(), status=1).stderr
 
 
 def test_a_count_window_without_times_says_what_it_goes_by(run):

@@ -55,12 +55,12 @@ def test_what_is_made_of_order_lines_gives_their_baskets(table):
         (np.array([[1, 0, 1], [0, 1, 1]]), {}, "one-hot"),
         (np.array([[3, 0, 0], [0, 2, 1]]), {}, "one-hot"),
         (LINES, {"layout": "wide"}, "no layout 'wide'"),
-        (LINES, {"basket": "order"}, "basket"),
+        ("ale", {}, "no file is called 'ale'"),
         ([["ale"]], COLUMNS, "only for a table"),
     ],
 )
 def test_a_doubtful_table_is_refused_in_the_terms_of_python(table, options, message):
-    with pytest.raises((ValueError, TypeError) if "basket" in options else ValueError, match=message):
+    with pytest.raises(ValueError, match=message):
         Miner().add(table, **options)
 
 
