@@ -44,9 +44,8 @@ def warm_up_mining(settings: MiningSettings) -> list[Model]:
         model.recommend(_ITEMS[:1])
         model.highlights(across=0)
         select_splits(model.table, model.catalogue, _PRUNING)
-        Counts.of(model.splits.take(np.arange(1)), model.table).measure(
-            "fisher_p"
-        )  # one row has its own type
+        one_rule = model.splits.take(np.arange(1))  # its columns have other types than those of many
+        Counts.of(one_rule, model.table).measure("fisher_p")
         model.table.has_longer_candidate()
         model.table.find(model.table.nodes)
     return models

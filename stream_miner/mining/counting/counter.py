@@ -95,7 +95,8 @@ class Counter:
     def count(self, prefixes: Ragged, extensions: Ragged) -> tuple[Array, Array]:
         """The count of each prefix, and of its union with each node in its row of `extensions`."""
         tasks = len(prefixes)
-        threaded = self.cost_of(prefixes, extensions) > _THREADED_NANOSECONDS or not self.in_memory
+        is_large = self._rows > MAX_ROWS or not self.in_memory  # so indexes may have to be built or read
+        threaded = is_large or self.cost_of(prefixes, extensions) > _THREADED_NANOSECONDS
         function = (
             partial(_count, spare=_SPARE_BYTES * 8 // (self._rows + 1)) if self.in_memory else _count_in_bulk
         )

@@ -37,12 +37,7 @@ from stream_miner.mining.exact.increment import count_difference
 from stream_miner.mining.exact.listing import Listing, compare
 from stream_miner.mining.exact.rescan import rescan
 from stream_miner.mining.exact.search import Search, UpdateContext
-from stream_miner.mining.exact.trie import (
-    BOUND,
-    UNEXPLORED,
-    Trie,
-    new_entries,
-)
+from stream_miner.mining.exact.trie import BOUND, UNEXPLORED, Trie, new_entries
 from stream_miner.mining.taxonomy.hierarchy import related
 
 _SMALL_STATE, _MOST_NEAR = 30_000, 400  # entries
@@ -93,13 +88,13 @@ def read_history(trie: Trie, now: UpdateContext, extended: list[Ragged] | None =
     if len(trie.entries) < _SMALL_STATE:
         near = thresholds - thresholds // _NEAR_SHARE
     old = compare_with_thresholds(trie, now, near)
-    entries = trie.entries[old.undecided]
+    entries = trie.entries.take(old.undecided)
     is_due, is_root = entries["count"] >= thresholds[entries["tier"]], entries["parent"] < 0
     if not is_due.any():
         return [old]
+    roots, others = old.undecided[is_root], old.undecided[~is_root]
     if np.count_nonzero(~is_due & ~is_root) > _MOST_NEAR:
-        near = thresholds
-    roots, others = old.undecided[is_root], old.undecided[~is_root & (is_due | (near is not thresholds))]
+        near, others = thresholds, old.undecided[is_due & ~is_root]
     if now.counter.in_memory and len(roots) and (extended or not _are_marginal(trie, roots, now.search)):
         explore_roots(trie, roots, extended or _holding(trie, roots, now), now.search)
         roots = roots[:0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_miner.mining.columns.ragged import Pair
+from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.compiler.bits import common_bits, intersect
 from stream_miner.mining.compiler.kernels import THREADS, Array, borrowed, in_threads, inner, kernel
 from stream_miner.mining.counting.extension import Difference
@@ -42,14 +42,24 @@ def count_difference(trie: Trie, difference: Difference, search: Search) -> None
     if not len(difference) or not len(trie.roots):
         return
     nodes, rank_of = trie.ranking(search.size)
-    lost = [difference.lost] if len(difference.lost) else []
-    projection = project([difference.gained], lost, rank_of, trie.root_supports(search.baskets))
+    projection = project(
+        _shared_out(difference.gained),
+        _shared_out(difference.lost),
+        rank_of,
+        trie.root_supports(search.baskets),
+    )
     jobs = THREADS if len(projection[1]) + len(trie.entries) * 2 > _THREADED_WORK else 1
     room = trie.border_room(search.max_itemsets) // jobs
     scope = nodes, rank_of, search.thresholds, search.ancestry.arrays, search.longest, room
     trie.extend(
         in_threads(lambda job: _walk(projection, scope, trie.entries, trie.roots, job, jobs), range(jobs))
     )
+
+
+def _shared_out(baskets: Ragged) -> list[Ragged]:
+    """In chunks, one for each thread if that is worthwhile."""
+    step = len(baskets) // (THREADS if len(baskets.values) > _THREADED_WORK else 1) + 1
+    return [baskets.slice(first, first + step) for first in range(0, len(baskets), step)]
 
 
 @kernel

@@ -40,9 +40,10 @@ def rescan(trie: Trie, undecided: Array, now: UpdateContext, near: Array) -> Non
     """Scan level by level, until nothing new is frequent. An entry that reaches `near` becomes a member."""
     found = 0
     while len(undecided):
+        if (budget := now.scan_budget - len(undecided) * _DECIDING) < 0:
+            raise OverBudgetError
         query = _query(trie, undecided, now)
-        cost = len(undecided) * _DECIDING + now.counter.cost_of(query.prefixes, query.extensions)
-        if cost > now.scan_budget:
+        if now.counter.cost_of(query.prefixes, query.extensions) > budget:
             raise OverBudgetError
         undecided, frequent = _answer(trie, undecided, query, now, near)
         found += frequent
