@@ -53,7 +53,7 @@ class Notes:
                 else "No item is"
             )
             near = f" {len(pairs):,} differ from a node {_NEARLY}: {'; '.join(pairs[:3])}." * bool(pairs)
-            yield f"{share} in the taxonomy. Such items have no category: {excerpt(missing, 3)}.{near}"
+            yield f"{share} in the taxonomy (missing: {excerpt(missing, 3)}).{near}"
 
 
 def _near_misses(texts: list[str], others: list[str]) -> list[str]:

@@ -51,9 +51,10 @@ class TableItems:
         if more:
             self._blanks = padding(list(map(list, zip(*map(sample, self.columns), strict=True))))
         elif columns.decoded(part[first][:0]).type == TEXT:
-            self._written_lists = separator != "" and are_lists(sample(first))
+            cells = sample(first)
+            self._written_lists = separator != "" and are_lists(cells)
             if separator is None and not self._written_lists:
-                refuse_packed_items(sample(first), list(zip(*map(sample, key), strict=True)))
+                refuse_packed_items(cells, list(zip(*map(sample, key), strict=True)))
         self._true_lists = is_list(part[first].type)
         if more or separator or self._written_lists or self._true_lists or self._layout != "lines":
             return "a basket per row"

@@ -175,7 +175,7 @@ def test_anything_else_is_refused_and_each_remedy_does_what_it_says(run, counts,
             f"refunds.csv {L} --drop kind=void",
             "'kind=void' dropped nothing. It differs from 'Void' in letter case.",
         ),
-        ("pub.csv --taxonomy shopify.txt", "No item is in the taxonomy."),
+        ("pub.csv --taxonomy shopify.txt", "No item is in the taxonomy (missing: 'ale', 'pie', 'stout')."),
         ("pub.csv --taxonomy cased.csv", "2 of 3 items are not in the taxonomy"),
         (
             "pub.csv --taxonomy cased.csv",
