@@ -59,6 +59,7 @@ export const addressWith = (changes) =>
 
 export function go(changes) {
   location.hash = addressWith(changes);
+  readAddress(); // The browser tells of the change later, and another change may come first.
 }
 
 /** For small things, such as a zoom, that Back should not have to step through. */

@@ -6,6 +6,7 @@ import { patch } from "./dom.js";
 
 const root = document.getElementById("page");
 let layout;
+let place; // What the viewer is looking at. When it changes, its top should be in sight.
 let isScheduled = false;
 let isPressed = false;
 
@@ -31,13 +32,13 @@ function release() {
 }
 
 function followAddress() {
-  const place = () => JSON.stringify([view.tab, view.node, view.page, view.antecedent, view.consequent]);
-  const before = place();
+  const before = place;
   readAddress();
+  place = JSON.stringify([view.tab, view.node, view.page, view.antecedent, view.consequent]);
   isPressed = false;
   drawNow();
   const main = document.querySelector("main");
-  if (place() !== before && main.getBoundingClientRect().top < 0) main.scrollIntoView();
+  if (place !== before && main.getBoundingClientRect().top < 0) main.scrollIntoView();
 }
 
 export function start(source, describePage) {
@@ -51,6 +52,5 @@ export function start(source, describePage) {
   for (const name of ["pointerup", "pointercancel", "dragend", "keydown", "blur"])
     addEventListener(name, release);
   root.replaceChildren();
-  readAddress();
-  drawNow();
+  followAddress();
 }

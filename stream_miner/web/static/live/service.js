@@ -86,12 +86,8 @@ export function get(path, query, interest) {
   if (!isQuestion({ path, query })) return readInTurn(load);
   const loadWithinLimits = () =>
     load().catch((error) => {
-      if (
-        !(mines(path, query) && error.message.startsWith("Too large")) ||
-        query.max_length ||
-        pairsNote(query)
-      )
-        throw error;
+      const canShorten = mines(path, query) && !query.max_length && !pairsNote(query);
+      if (!(canShorten && error.message.startsWith("Too large"))) throw error;
       tooLarge.add(sliceKey(query));
       return load();
     });
