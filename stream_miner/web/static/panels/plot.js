@@ -76,10 +76,12 @@ function caption(rule) {
 export function plot() {
   const sample = ask("plot", "rules", ruleQuery({ spread: true, limit: SPREAD }));
   const orders = [orderQuery(), ...["lift", "confidence", "count"].map((sort) => ({ sort, order: "desc" }))];
-  const top = (order) =>
-    ask(`plot ${order.sort} ${order.order}`, "rules", ruleQuery({ ...order, limit: TOP })).value?.rules ?? [];
-  return answered(sample, ({ rules: spread, total }) => {
-    const found = [...spread, ...(total > SPREAD ? orders.flatMap(top) : [])];
+  const tops = orders.map((order) =>
+    ask(`plot ${order.sort} ${order.order}`, "rules", ruleQuery({ ...order, limit: TOP })),
+  );
+  // Drawing is slow, so the first waits for all its parts.
+  return answered(tops.find((top) => !top.value) ?? sample, ({ rules: spread, total }) => {
+    const found = [...spread, ...(total > SPREAD ? tops.flatMap((top) => top.value.rules) : [])];
     const byKey = new Map(found.map((rule) => [ruleKey(rule), rule]));
     const which =
       total > SPREAD &&

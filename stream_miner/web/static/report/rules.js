@@ -55,7 +55,10 @@ export function passes(query) {
       ((rule) => lengths.includes(sideOf(rule, "antecedent").length + sideOf(rule, "consequent").length)),
     query.min_lift && ((rule) => measures.lift(rule) >= Number(query.min_lift)),
   ].filter(Boolean);
-  return (rule) => conditions.every((condition) => condition(rule));
+  return conditions.reduce(
+    (earlier, condition) => (rule) => earlier(rule) && condition(rule),
+    () => true,
+  );
 }
 
 const orders = new Map([["confidence desc", allRules]]);
