@@ -42,6 +42,7 @@ SECTIONS = ON_WORKLOADS | {
     "recommend": ("engine.recommend.run", "Recommendations"),
     "churn": ("service.churn.run", "Traffic on the rules topic"),
     "http": ("service.http_load.run", "HTTP under load"),
+    "page": ("service.page.run", "The page and a report at half a million rules"),
     "large": ("engine.large.run", "Ten million baskets"),
     "scaling": ("engine.scaling.run", "Past the memory limit, and on workers"),
     "largest": ("engine.scaling.run_largest", "Fifty million baskets"),
