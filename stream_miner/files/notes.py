@@ -10,6 +10,7 @@ from stream_miner.files.cells import excerpt
 from stream_miner.mining.batch import NO_TIME, Batch
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.compiler.kernels import Array
 
 _NEARLY = "only in letter case, spacing or Unicode form"
 
@@ -39,31 +40,38 @@ class Notes:
     def all_warnings(self, items: Texts, nodes: Texts) -> Iterator[str]:
         """With those about the distinct items that were read, and the taxonomy's nodes."""
         yield from self.warnings
-        if not items.values.tobytes().isdigit() and (pairs := _near_misses(texts := items.tolist(), texts)):
+        if pairs := _near_misses(items, items):
             yield f"Some items differ {_NEARLY}, and count as different: {'; '.join(pairs[:3])}."
         table = TextTable(len(nodes))
         table.codes(nodes)
         known = len(table)
-        missing = items.take(np.flatnonzero(table.codes(items) >= known)).tolist() if known else []
-        pairs = _near_misses(missing, nodes.tolist()) if missing else []
+        if not known or not len(missing := items.take(np.flatnonzero(table.codes(items) >= known))):
+            return
+        pairs, examples = _near_misses(missing, nodes), excerpt(missing.slice(0, 4).tolist(), 3)
         if pairs or 10 * len(missing) > len(items):
-            share = (
-                f"{len(missing):,} of {len(items):,} items are not"
-                if len(missing) < len(items)
-                else "No item is"
-            )
+            share = f"{len(missing):,} of {len(items):,} items are not" * (len(missing) < len(items))
             near = f" {len(pairs):,} differ from a node {_NEARLY}: {'; '.join(pairs[:3])}." * bool(pairs)
-            yield f"{share} in the taxonomy (missing: {excerpt(missing, 3)}).{near}"
+            yield f"{share or 'No item is'} in the taxonomy (missing: {examples}).{near}"
 
 
-def _near_misses(texts: list[str], others: list[str]) -> list[str]:
-    forms = _folded(texts)
-    by_form = dict(zip(forms if others is texts else _folded(others), others, strict=True))
-    pairs = zip(texts, map(by_form.get, forms), strict=True)
-    return [f"{text!r} and {other!r}" for text, other in pairs if other and other != text]
+def _near_misses(texts: Texts, others: Texts) -> list[str]:
+    table = TextTable(len(others))
+    known = _folded_codes(others, table)
+    codes = known if texts is others else _folded_codes(texts, table)
+    twins = np.full(len(table), -1)
+    twins[known] = np.arange(len(others))
+    near = np.flatnonzero(twins[codes] != (np.arange(len(texts)) if texts is others else -1))
+    pairs = zip(texts.take(near).tolist(), others.take(twins[codes[near]]).tolist(), strict=True)
+    return [f"{text!r} and {other!r}" for text, other in pairs]
 
 
-def _folded(texts: list[str]) -> list[str]:
-    """All at once, which is several times faster. A whole number saved as 7.0 counts as 7."""
-    joined = unicodedata.normalize("NFKC", "\0".join([*(text.replace("\0", "") for text in texts), ""]))
-    return "".join(joined.casefold().split()).replace(".0\0", "\0").split("\0")[:-1]
+def _folded_codes(texts: Texts, table: TextTable) -> Array:
+    """Equal for texts that are nearly so. Only those beyond ASCII take a Python call each."""
+    data = texts.values.tobytes()
+    squeezed = np.frombuffer(data.lower().replace(b" ", b""), np.uint8)
+    spaces = np.flatnonzero(texts.values == ord(" "))
+    codes = table.codes(Texts(texts.starts - spaces.searchsorted(texts.starts), squeezed))
+    wide = np.unique(texts.starts.searchsorted(np.flatnonzero(texts.values > 127), "right") - 1)
+    forms = (unicodedata.normalize("NFKC", text).casefold() for text in texts.take(wide).tolist())
+    codes[wide] = table.codes(Texts.of(["".join(form.split()) for form in forms]))
+    return codes
