@@ -42,6 +42,8 @@ SECTIONS = ON_WORKLOADS | {
     "recommend": ("engine.recommend.run", "Recommendations"),
     "churn": ("service.churn.run", "Traffic on the rules topic"),
     "http": ("service.http_load.run", "HTTP under load"),
+    "reading": ("engine.reading.run", "Order lines into the miner"),
+    "large-file": ("engine.reading.run_memory", "A gigabyte of order lines under a memory limit"),
     "page": ("service.page.run", "The page and a report at half a million rules"),
     "large": ("engine.large.run", "Ten million baskets"),
     "scaling": ("engine.scaling.run", "Past the memory limit, and on workers"),
