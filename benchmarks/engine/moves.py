@@ -27,9 +27,9 @@ def beside_peer(workload: Workload, table: Table) -> float:
     baskets = workload.baskets()
     seconds, baskets, model = move_repeatedly(ours.mined(workload, baskets), baskets, 0.01)
     peer = remine(workload, baskets)
-    ours.check(baskets, model, peer.digest())
-    ratio = peer.seconds / mean(seconds)
-    table.row(workload.name, *map(duration, (mean(seconds), max(seconds), peer.seconds)), times(ratio))
+    ours.check_afresh(workload, baskets, model)
+    ratio = peer / mean(seconds)
+    table.row(workload.name, *map(duration, (mean(seconds), max(seconds), peer)), times(ratio))
     return ratio
 
 

@@ -66,7 +66,7 @@ def judge(text: str, ratios: dict[Workload, Ratios], least_mean: float):
 def grow(workload: Workload, table: Table) -> Ratios:
     baskets = workload.baskets()
     ends = [round(len(baskets) / (1 + STEP_SHARE) ** left) for left in range(STEPS, -1, -1)]
-    ratios, model = compare(workload, table, ends, remine(workload, baskets[: ends[STEPS // 2]]).seconds)
+    ratios, model = compare(workload, table, ends, remine(workload, baskets[: ends[STEPS // 2]]))
     ours.check(baskets, model, race(workload).digest)
     return ratios
 
@@ -91,9 +91,9 @@ def last_ends(baskets: Baskets, size: int) -> list[int]:
 def slide(workload: Workload, table: Table) -> Ratios:
     baskets = workload.baskets()
     ends = last_ends(baskets, int(len(baskets) / (1 / STEP_SHARE + STEPS)))
-    peer = remine(workload, baskets[-ends[0] :])
-    ratios, model = compare(workload, table, ends, peer.seconds, window_baskets=ends[0])
-    ours.check(baskets, model, peer.digest())
+    window = baskets[-ends[0] :]
+    ratios, model = compare(workload, table, ends, remine(workload, window), window_baskets=ends[0])
+    ours.check_afresh(workload, window, model)
     return ratios
 
 

@@ -78,6 +78,11 @@ class Baskets:
         orders = np.repeat(np.arange(len(self)) + 100_000, np.diff(self.matrix.indptr))
         return pa.table({"order": orders, "product": pa.array(self.names).take(self.matrix.indices)})
 
+    def column(self) -> pa.Table:
+        """The same as `lists`, and much quicker to make."""
+        items = pa.array(self.names).take(self.matrix.indices)
+        return pa.table({"items": pa.LargeListArray.from_arrays(self.matrix.indptr.astype(np.int64), items)})
+
     def ancestry(self) -> sparse.csr_array:
         codes = self.codes()
         return ancestry_of(*([codes[edge[side]] for edge in self.edges] for side in (0, 1)), len(codes))

@@ -20,8 +20,9 @@ PRUNING = {
 
 
 def update(miner: Miner, messages):
-    """`messages` is a list, or a table of order lines."""
-    columns = {"basket_column": "order", "item_column": "product"} if isinstance(messages, pa.Table) else {}
+    """`messages` is a list, or a table of lists or of order lines."""
+    is_lines = isinstance(messages, pa.Table) and "order" in messages.column_names
+    columns = {"basket_column": "order", "item_column": "product"} if is_lines else {}
     miner.add(messages, **columns)
     model = miner.update()
     len(model.itemsets.table)  # It is built on first use.
@@ -37,7 +38,7 @@ def mine(workload: Workload, edges, messages, **settings) -> Miner:
 
 
 def mined(workload: Workload, baskets: Baskets, **settings) -> Miner:
-    return mine(workload, baskets.edges, baskets.lists(), **settings)
+    return mine(workload, baskets.edges, baskets.column(), **settings)
 
 
 def timed_updates(miner: Miner, increments):
@@ -61,6 +62,12 @@ def timed_change(miner: Miner, changes: list[dict], messages=()):
 
 def check(baskets: Baskets, model, expected: Digest):
     check_agreement({"Stream Miner": digest_of_model(baskets, model), "the peers": expected})
+
+
+def check_afresh(workload: Workload, baskets: Baskets, model):
+    """Against our mining from scratch, which the workload's race checks against a peer."""
+    expected = digest_of_model(baskets, mined(workload, baskets).update())
+    check_agreement({"the update": digest_of_model(baskets, model), "mining afresh": expected})
 
 
 def warm_up():

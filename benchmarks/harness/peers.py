@@ -13,7 +13,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
-from typing import NamedTuple
 
 import fim
 import numpy as np
@@ -183,14 +182,9 @@ def race(workload: Workload) -> Race:
     return Race(results, contest.digest(results[0].peer))
 
 
-class Remining(NamedTuple):
-    seconds: float
-    digest: Callable[[], Digest]
-
-
-def remine(workload: Workload, baskets: Baskets) -> Remining:
-    """The workload's best peer on another state of its data. Encoding and extending are not timed."""
-    peer, contest = race(workload).finishers[0].peer, Contest(workload, baskets)
-    if result := contest.run(peer):
-        return Remining(result.seconds, lambda: contest.digest(peer))
+def remine(workload: Workload, baskets: Baskets) -> float:
+    """The seconds of the workload's best peer on another state of its data. Encoding is not timed."""
+    peer = race(workload).finishers[0].peer
+    if result := Contest(workload, baskets).run(peer):
+        return result.seconds
     raise RuntimeError(f"{peer.name} did not finish {workload.name} again")
