@@ -41,6 +41,7 @@ class Backend:
         self.trie = Trie()
         result = self._finish(now, None, extended)
         self.trie.mark_compact()
+        self.trie.mined_size = len(self.trie.entries)
         return result
 
     def update(self, now: UpdateContext, evolution: Evolution, use_delta: bool) -> tuple[MiningResult, Cases]:
@@ -51,6 +52,7 @@ class Backend:
         before = [each.frequent["position"] for each in self._listings] or [
             *trie.entries["frequent"].nonzero()
         ]
+        trie.scanning = 0
         follow_taxonomy(trie, evolution, now.search, use_delta)
         count_difference(trie, evolution.increment, now.search)
         result = self._finish(now, evolution, None)

@@ -40,11 +40,12 @@ def rescan(trie: Trie, undecided: Array, now: UpdateContext, near: Array) -> Non
     """Scan level by level, until nothing new is frequent. An entry that reaches `near` becomes a member."""
     found = 0
     while len(undecided):
-        if (budget := now.scan_budget - len(undecided) * _DECIDING) < 0:
+        if (cost := float(len(undecided) * _DECIDING)) > now.scan_budget:
             raise OverBudgetError
         query = _query(trie, undecided, now)
-        if now.counter.cost_of(query.prefixes, query.extensions) > budget:
+        if (cost := cost + now.counter.cost_of(query.prefixes, query.extensions)) > now.scan_budget:
             raise OverBudgetError
+        trie.scanning += cost
         undecided, frequent = _answer(trie, undecided, query, now, near)
         found += frequent
         if found > now.search.max_itemsets:

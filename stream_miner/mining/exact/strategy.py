@@ -20,7 +20,10 @@ _SELECTED = 1.0
 _NODE_VISIT, _SETTING_UP, _GATHERING = 6, 300_000, 400_000
 # For each entry of the state: of comparing it with its threshold, of counting into it, and of compacting.
 _COMPARING, _COUNTING, _COMPACTING = 3, 12, 10
+_SCANS_AGAIN = 0.5  # of the last update's scans, whose own estimate is on the high side
 _REACHES_EVERY_ENTRY = 0.01  # the share of the baskets that does, roughly
+# Mining again spares so many later updates the worn entries, which counts for at most this share of it.
+_UPDATES_SPARED, _MOST_RENEWAL = 4, 0.6
 # What is left to workers: an increment past both this share and this many nodes, and a Δ past this share.
 _LOCAL_INCREMENT, _LOCAL_NODES, _LOCAL_DELTA = 0.05, 4_000_000, 0.01
 
@@ -36,16 +39,20 @@ class Shares(NamedTuple):
 def cheapest(shares: Shares, trie: Trie, nodes: int, counter: Counter) -> Strategy:
     """`nodes` is the size of the extended history."""
     changed, delta, affected = shares
-    common = changed * _COUNTED_INTO_STATE + delta * _SELECTED
+    common, renewal = changed * _COUNTED_INTO_STATE + delta * _SELECTED, 0.0
     if counter.in_memory and (changed or delta):
         # On dense data the state dwarfs the baskets, and going through it can cost more than mining.
-        reached = min((changed + delta) / _REACHES_EVERY_ENTRY, 1)
+        mining, reached = _mining_again(trie, nodes), min((changed + delta) / _REACHES_EVERY_ENTRY, 1)
         visit = _COMPARING + reached * _COUNTING + trie.needs_compaction * _COMPACTING
-        common += (len(trie.entries) * visit + bool(delta) * _GATHERING) / _mining_again(trie, nodes)
+        scans = reached * trie.scanning * _SCANS_AGAIN
+        common += (len(trie.entries) * visit + scans + bool(delta) * _GATHERING) / mining
+        # At a low threshold bounds wear out, and need ever more entries. Mining again makes them tight.
+        worn = max(len(trie.entries) - trie.mined_size * trie.growth, 0)
+        renewal = min(worn * visit * _UPDATES_SPARED / mining, _MOST_RENEWAL)
     costs: dict[Strategy, float] = {
         "idte2": common + delta * 2 * _COUNTED_INTO_STATE,
         "idte": common + max(affected, delta) * _MINED_AGAIN,
-        "remine": 1.0,
+        "remine": 1 - renewal,
     }
 
     # The increment and Δ are gathered in this process, so they must be small if the history is elsewhere.

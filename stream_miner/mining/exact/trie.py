@@ -51,7 +51,9 @@ class Trie:
         self._rank_of = self.roots
         self._compact_size = 0
         self.effort = 0  # rough nanoseconds that searching for these entries took
+        self.mined_size = 0  # their number at that time
         self.growth = 1.0  # of the number of frequent itemsets since then
+        self.scanning = 0.0  # rough nanoseconds of the last update's scans
 
     def extend(self, parts: Sequence[Array]) -> Array:
         """Add entries and return their positions.
@@ -137,7 +139,7 @@ class Trie:
         for field in _STORED:
             entries[field] = arrays[field]
         trie._rebuild(entries)
-        trie.effort = int(arrays["effort"][0])
+        trie.effort, trie.mined_size = int(arrays["effort"][0]), len(trie.entries)
         return trie
 
 
