@@ -49,9 +49,8 @@ class Backend:
         if trie.needs_compaction:
             trie.compact(now.search.size, evolution.old_thresholds)
             self._listings = []
-        before = [each.frequent["position"] for each in self._listings] or [
-            *trie.entries["frequent"].nonzero()
-        ]
+        listed = [each.frequent["position"] for each in self._listings]
+        before = listed or [np.flatnonzero(trie.entries["frequent"])]
         trie.scanning = 0
         follow_taxonomy(trie, evolution, now.search, use_delta)
         count_difference(trie, evolution.increment, now.search)

@@ -32,14 +32,10 @@ def compare(trie: Trie, now: UpdateContext, near: Array, first: int = 0) -> List
     entries, search = trie.entries, now.search
     size = len(entries) - first
     states, frequent, undecided = np.empty(size, np.uint8), np.empty(size, FREQUENT), np.empty(size, np.int32)
+    limits, out = (search.thresholds, near), (states, frequent, undecided)
     while True:
         listed, longest, found, has_orphans = _compare(
-            entries,
-            first,
-            now.node_counts,
-            (search.thresholds, near),
-            search.longest,
-            (states, frequent, undecided),
+            entries, first, now.node_counts, limits, search.longest, out
         )
         if not has_orphans:
             return Listing(states, frequent[:listed], longest, undecided[:found])

@@ -72,9 +72,9 @@ def _answer(trie: Trie, undecided: Array, query: Query, now: UpdateContext, near
     counts = now.counter.count(prefixes, extensions)
     limits = search.thresholds, near, trie.border_room(search.max_itemsets), search.longest
     entries = trie.reserve(len(task_of) + len(extensions.values))
-    size, members, unexplored = _absorb(entries, size, undecided, task_of, extensions.arrays, counts, limits)
+    size, found, unexplored = _absorb(entries, size, undecided, task_of, extensions.arrays, counts, limits)
     trie.resize(size)
-    return np.concatenate([undecided[len(task_of) :], unexplored]), members
+    return np.concatenate([undecided[len(task_of) :], unexplored]), found
 
 
 @inner
