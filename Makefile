@@ -4,22 +4,29 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal
 # Small inputs that reach the mining kernels. One process and no optimizer keep compiling them again short.
 BOUNDS_TESTS := $(patsubst %,tests/mining/test_%.py,cases message_order projected_count python_strings \
-	random_histories zigzag)
+	random_histories scans text_table zigzag)
 LOWEST := .venv/lowest
 # Those that lean on the libraries, and enough of the rest to compile and run the kernels and the service.
 LOWEST_TESTS := tests/cli/test_mine.py tests/cluster/test_counting.py tests/events tests/files tests/format_1 \
 	tests/local/test_commands.py tests/service/test_settings.py tests/service/test_store.py \
 	tests/web/test_api.py tests/web/test_server.py
 
-.PHONY: demo test lint kafka java integration lowest bench soak
+.PHONY: demo test bounds kernels lint kafka java integration lowest bench soak
 
 demo: .venv/.base
 	$(BIN)/stream-miner demo
 
-test: lint kafka java
-	$(BIN)/python -m stream_miner.service.warm_up
-	$(PYTEST)
+# Each of the first steps keeps one core busy, so two run at a time.
+test: .venv/.dev
+	$(MAKE) --jobs 2 --output-sync bounds kernels lint java
+	$(PYTEST) -m "not slow"
+
+bounds: .venv/.dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 $(BIN)/pytest $(BOUNDS_TESTS) -k "not long"
+
+# Compiled once, where each test process would compile them again.
+kernels: .venv/.dev
+	$(BIN)/python -m stream_miner.service.warm_up
 
 lint: .venv/.dev node_modules/.installed
 	$(BIN)/ruff check
@@ -37,14 +44,15 @@ node_modules/.installed: package.json
 kafka: .venv/.dev
 	$(BIN)/python -c 'from stream_miner.local.apache_kafka import kafka_jars; kafka_jars()'
 
-java: .venv/.dev
+java: kafka
 	$(BIN)/python -m stream_miner.local.java --quiet -f clients/java/pom.xml verify
 
 integration: kafka lowest node_modules/.installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/integration
+	$(PYTEST) -m slow
 
 lowest: $(LOWEST)/.installed
-	$(LOWEST)/bin/pytest --numprocesses auto --dist worksteal $(LOWEST_TESTS)
+	$(LOWEST)/bin/pytest --numprocesses auto --dist worksteal -m "not slow" $(LOWEST_TESTS)
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

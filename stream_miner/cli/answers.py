@@ -7,13 +7,14 @@ import msgspec
 import numpy as np
 
 from stream_miner.cli.results import write, write_parquet
-from stream_miner.cli.terminal import counted, printable, say, show, text_table
+from stream_miner.cli.terminal import printable, say, show, text_table
 from stream_miner.files.result_text import sides_csv
 from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.questions.comparison import LEVEL, Comparison, RuleChange
 from stream_miner.questions.explanation import Explanation
 from stream_miner.questions.records import rule_record
+from stream_miner.wording import counted
 
 _CHANGES_IN_A_TABLE = 12
 

@@ -87,12 +87,13 @@ class Source:
 
     def _deployed(self) -> "HistoryView":
         """It is read from Redis into this process, so the deployment's miner does no work for it."""
-        from stream_miner.cli.terminal import counted, progress, say
+        from stream_miner.cli.terminal import progress, say
         from stream_miner.cluster import connect
         from stream_miner.operations.servers import Servers
         from stream_miner.questions.view import HistoryView
         from stream_miner.service.applier import read_journal
         from stream_miner.settings import load_settings
+        from stream_miner.wording import counted
 
         mining = dict(self.settings)
         scheduler, settings = mining.pop("scheduler", None), load_settings(self.config)

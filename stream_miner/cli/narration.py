@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.status import Status
 from rich.text import Text
 
-from stream_miner.cli.terminal import console, counted, printable, rule_table
+from stream_miner.cli.terminal import console, printable, rule_table
 from stream_miner.local.deployment import LocalDeployment
 from stream_miner.local.stories import Story
 from stream_miner.local.throttle import new_sender
@@ -19,6 +19,7 @@ from stream_miner.mining.rules.highlights import Rows, highlight_rows
 from stream_miner.mining.rules.view import Rule, Rules
 from stream_miner.publishing.encoding import rule_keys, rule_values
 from stream_miner.publishing.snapshot import Snapshot
+from stream_miner.wording import counted
 
 TABLE_RULES = 8
 LISTED_RULES = 3

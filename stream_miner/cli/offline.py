@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_miner.cli.compiling import say_when_compiling
 from stream_miner.cli.file_flags import BasketFlags, TaxonomyFlags
-from stream_miner.cli.terminal import counted, progress, say
+from stream_miner.cli.terminal import progress, say
 from stream_miner.errors import InputError, SettingsError
 from stream_miner.files.basket_files import read_baskets
 from stream_miner.files.cells import excerpt
@@ -21,6 +21,7 @@ from stream_miner.mining.batch import DELETE, NO_TIME, Batch
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.rules.diagnosis import node_references, unmatched_settings
+from stream_miner.wording import counted
 
 Changes = Sequence[dict[str, Any]]
 

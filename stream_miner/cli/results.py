@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from stream_miner.cli.result_flags import OutputFlags
-from stream_miner.cli.terminal import counted, printable, rule_table, say, show, text_table
+from stream_miner.cli.terminal import printable, rule_table, say, show, text_table
 from stream_miner.files import result_text
 from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.compiler.kernels import Array
@@ -23,6 +23,7 @@ from stream_miner.mining.rules.highlights import (
 )
 from stream_miner.mining.rules.view import RULE_MEASURES, Rules
 from stream_miner.publishing.encoding import rule_lines, rule_values
+from stream_miner.wording import counted
 
 if TYPE_CHECKING:
     import pyarrow

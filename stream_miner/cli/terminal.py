@@ -31,10 +31,6 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def say(message: str, style: str | None = None) -> None:
     """Write a remark to standard error."""
     error_console.print("\n".join(map(printable, message.split("\n"))), style=style, soft_wrap=True)

@@ -10,7 +10,7 @@ import numpy as np
 import tomli_w
 
 from stream_miner.cli.offline import Changes, new_miner
-from stream_miner.cli.terminal import console, counted, progress, say, show, text_table
+from stream_miner.cli.terminal import console, progress, say, show, text_table
 from stream_miner.cli.tuning_goals import GOALS, Goal, Verdict, coverage, strong_highlights
 from stream_miner.errors import InputError
 from stream_miner.mining.batch import Batch
@@ -18,6 +18,7 @@ from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.rules.diagnosis import why_no_rules
 from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.thresholds import as_written, least_count
+from stream_miner.wording import counted
 
 RECIPE_SUPPORTS = (0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002, 0.0001, 0.00005, 0.00002, 0.00001)
 SUPPORTS = (0.9, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, *RECIPE_SUPPORTS[:7])

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.cli.terminal import counted
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.model import Model
 from stream_miner.mining.rules.filters import RuleFilter
@@ -14,6 +13,7 @@ from stream_miner.mining.rules.highlights import USUAL_HIGHLIGHTS, candidates, h
 from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.taxonomy.graph import codes_array
 from stream_miner.mining.taxonomy.hierarchy import mask_of
+from stream_miner.wording import counted
 
 _FULL_PAGE = 5
 _LEAST_SALES = 5

@@ -8,6 +8,7 @@ from stream_miner.mining.model import Model
 from stream_miner.mining.rules.diagnosis import why_no_rules
 from stream_miner.mining.rules.filters import RuleFilter
 from stream_miner.mining.settings import MiningSettings
+from stream_miner.wording import counted
 
 _THRESHOLDS = {"min_support", "min_confidence", "max_length"}
 _WITHOUT_EFFECT_ON_RULES = {"itemsets", "max_itemsets", "max_rules", "memory_limit", "strategy"}
@@ -27,7 +28,7 @@ def about_report(
     model: Model, rules: int, source: str | None, period: tuple[int, int] | None, filters: RuleFilter
 ) -> About:
     """`rules` is the number that pass `filters`."""
-    settings, baskets = model.settings, _counted(model.baskets, "basket")
+    settings, baskets = model.settings, counted(model.baskets, "basket")
     days = " to ".join(dict.fromkeys(map(_day, period or ())))
     chosen = _in_words(filters.model_dump(exclude_defaults=True))
     others = settings.model_dump(exclude_defaults=True, exclude=_THRESHOLDS | _WITHOUT_EFFECT_ON_RULES)
@@ -36,7 +37,7 @@ def about_report(
         "Period": days and f"{days} (UTC)",
         "Thresholds": _thresholds(settings),
         "Other settings": _in_words(others),
-        "Filters": chosen and f"{chosen}. They leave {rules:,} of {_counted(len(model.rules), 'rule')}.",
+        "Filters": chosen and f"{chosen}. They leave {rules:,} of {counted(len(model.rules), 'rule')}.",
         "Counts": "Exact" if model.exact else "Some are estimates, and are marked.",
     }
     warnings = []
@@ -52,7 +53,7 @@ def about_report(
             if len(model.rules)
             else why_no_rules(model.table, model.catalogue, settings)
         )
-    summary = f"{_counted(rules, 'filtered rule' if chosen else 'rule')} from {baskets}{days and ', '}{days}"
+    summary = f"{counted(rules, 'filtered rule' if chosen else 'rule')} from {baskets}{days and ', '}{days}"
     return About(source, summary, warnings, reason, [(name, text) for name, text in facts.items() if text])
 
 
@@ -73,7 +74,3 @@ def _in_words(value: Any) -> str:
 def _day(milliseconds: int) -> str:
     day = _EPOCH + timedelta(milliseconds=int(milliseconds))
     return f"{day.day} {day:%B %Y}"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -54,6 +54,7 @@ def test_models_stay_exact_when_a_worker_joins_and_when_one_is_killed_in_mid_cou
     assert first.poll() == -signal.SIGKILL
 
 
+@pytest.mark.slow
 def test_a_late_worker_takes_its_share_from_the_others_and_only_lost_blocks_are_sent_again(cluster):
     cluster.start_scheduler()
     own_port = "--worker-port", str(free_port())
@@ -75,6 +76,7 @@ def test_a_late_worker_takes_its_share_from_the_others_and_only_lost_blocks_are_
         assert shares_and_blocks_sent(restarted, late) == ([3, 6], 3)
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_is_absent_idle_frozen_or_restarted_is_an_error_and_then_used_again(cluster):
     miner = Miner(scheduler=cluster.address)
     miner.add([["a", "b"], ["a"]])
@@ -104,6 +106,7 @@ def test_a_scheduler_that_is_absent_idle_frozen_or_restarted_is_an_error_and_the
     assert miner.update().itemsets[frozenset("ac")] == 1
 
 
+@pytest.mark.slow
 def test_a_worker_without_the_package_of_another_version_or_out_of_memory_is_an_error(cluster, tmp_path):
     packages = tmp_path / "packages"
     packages.mkdir()

@@ -1,7 +1,10 @@
+import pytest
+
 from tests.oracle import Oracle
 from tests.service.stepping import BASKETS
 
 
+@pytest.mark.slow
 def test_the_service_waits_for_its_scheduler_and_then_counts_there(apache_deployment, cluster):
     deployment, oracle = apache_deployment, Oracle()
     deployment.configure(cluster={"scheduler": cluster.address})

@@ -148,6 +148,7 @@ print(len(decoded.batch), len(decoded.refused), max(len(sentence) for _, sentenc
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 def test_hostile_records_are_refused_under_a_cap_on_memory_and_time(pytestconfig):
     run = subprocess.run(

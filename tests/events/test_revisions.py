@@ -52,6 +52,7 @@ def test_an_order_ends_the_same_in_every_order_of_its_webhooks(last, itemsets):
             assert dict(miner.update().itemsets) == itemsets
 
 
+@pytest.mark.slow
 def test_shuffled_and_repeated_webhooks_on_any_partition_give_the_oracles_rules(apache_deployment):
     deployment, chance = apache_deployment, random.Random(9)
     deployment.partitions = 4

@@ -79,6 +79,7 @@ def test_the_demo_streams_a_users_files(tmp_path):
     assert "- milk => drinks" in result.stdout
 
 
+@pytest.mark.slow
 def test_the_demo_says_why_mining_failed(tmp_path):
     (baskets := tmp_path / "baskets.jsonl").write_text(json.dumps({"items": list("abcdefgh")}))
     result = run_program("demo", "--baskets", baskets, env={"STREAM_MINER_MINING__MAX_ITEMSETS": "10"})
@@ -100,6 +101,7 @@ def test_dev_feeds_the_shop_and_stops_on_a_signal(tmp_path):
     assert not any(is_running(child.pid) for child in children)
 
 
+@pytest.mark.slow
 def test_dev_on_apache_kafka_takes_files_and_leaves_nothing_behind(tmp_path_factory):
     scratch, baskets = tmp_path_factory.mktemp("t"), tmp_path_factory.mktemp("in") / "baskets.jsonl"
     lists = [["tea", "milk"], ["tea", "milk", "rye"], ["rye"]] * 400

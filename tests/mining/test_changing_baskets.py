@@ -90,6 +90,7 @@ def test_expiry_finds_itemsets_that_are_frequent_only_because_fewer_baskets_rema
     assert miner.update().itemsets == counts(p=2, q=2, pq=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [{"window_baskets": 4000}, {"window_seconds": 4000}, {"window_baskets": 4000, "itemsets": "maximal"}],

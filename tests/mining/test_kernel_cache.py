@@ -133,6 +133,7 @@ def python(script, folder, **environment):
     return done
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the family of another processor has another name")
 def test_kernels_compiled_as_in_the_image_serve_only_processors_that_can_run_them(sample):
     script = """
@@ -153,6 +154,7 @@ def package_copy(tmp_path):
     return shutil.copytree(source, tmp_path / source.name, ignore=shutil.ignore_patterns("__pycache__"))
 
 
+@pytest.mark.slow
 def test_swapping_two_constants_of_the_package_over_a_kept_cache_changes_no_result(package_copy):
     script = """
 import stream_miner

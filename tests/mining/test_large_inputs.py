@@ -131,6 +131,7 @@ def test_node_supports_pass_down_a_ladder_of_diamonds():
     assert model.itemsets[frozenset(["L0"])] == 1
 
 
+@pytest.mark.slow
 def test_a_catalogue_of_half_a_million_nodes():
     products = [(f"p{number}", f"c{number % 5000}") for number in range(495_000)]
     miner = Miner(products + [(f"c{number}", f"d{number % 2}") for number in range(5000)], min_support=0.6)

@@ -56,6 +56,7 @@ def test_tls_to_both_servers_and_the_manuals_acl_work_and_no_secret_shows(
         assert [entry["object"] for entry in tls_redis.client.acl_log()] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "denied"),
     [(WatchedPair, []), (ShardedCluster, ["-wait", "-role"]), (ClusterLosingBlobs, [])],

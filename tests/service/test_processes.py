@@ -6,6 +6,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from stream_miner.kafka.reading import GroupReader
 from stream_miner.local.processes import free_port, wait_for
 from stream_miner.mining.engine import Engine
@@ -34,6 +36,7 @@ def wait_for_model(instance, baskets):
     return instance.wait_for(model_if_current, f"a model of {baskets} baskets")
 
 
+@pytest.mark.slow
 def test_all_of_foodmart_with_changes_and_a_kill_equals_the_oracle(deployment):
     messages, edges = data.messages("foodmart"), data.edges("foodmart/taxonomy.csv")
     mining = {"min_support": 0.02, "min_confidence": 0.4}
@@ -109,6 +112,7 @@ def test_a_frozen_miner_is_replaced_and_does_no_harm_when_it_wakes(deployment):
     assert [instance.stop() for instance in instances] == [0, 0]
 
 
+@pytest.mark.slow
 def test_a_few_kills_among_three_instances_count_nothing_twice(local_deployment):
     assert kill_instances(local_deployment, kills=3, seed=0).baskets > 0
 

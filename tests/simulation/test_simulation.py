@@ -61,6 +61,7 @@ class AnyDigest(str):
         return False
 
 
+@pytest.mark.slow
 def test_it_catches_a_missing_hash_check(simulate, monkeypatch):
     remove(monkeypatch, "string.sub(found, 1, 40) == digest", "true")
     digest_of = records.digest_of

@@ -29,9 +29,10 @@ def command(
 ) -> None:
     """List the records that were refused, or send them again once the cause is fixed."""
     from stream_miner.cli.operating import deployment
-    from stream_miner.cli.terminal import counted, say
+    from stream_miner.cli.terminal import say
     from stream_miner.operations import dead_letters
     from stream_miner.service.applier import BASKET_COUNTED
+    from stream_miner.wording import counted
 
     with deployment(config) as servers:
         if again and not resend:
@@ -55,7 +56,8 @@ def command(
 
 
 def _show_table(letters: Iterable["DeadLetterRecord"]) -> None:
-    from stream_miner.cli.terminal import counted, say, show, text_table
+    from stream_miner.cli.terminal import say, show, text_table
+    from stream_miner.wording import counted
 
     last = deque(enumerate(letters, 1), _TABLE_ROWS)
     total = last[-1][0] if last else 0

@@ -35,9 +35,10 @@ def command(
 
     from stream_miner.cli.offline import loaded_miner
     from stream_miner.cli.results import write
-    from stream_miner.cli.terminal import counted, progress, say, user_errors
+    from stream_miner.cli.terminal import progress, say, user_errors
     from stream_miner.questions.evaluation import evaluate
     from stream_miner.questions.view import HistoryView
+    from stream_miner.wording import counted
 
     with user_errors():
         miner = loaded_miner(baskets, reading, taxonomy, suggesting_settings(mining, config, min_support))

@@ -14,8 +14,9 @@ def command(
 ) -> None:
     """Write the deployment's history, taxonomy, model and offsets to a file, while it runs or not."""
     from stream_miner.cli.operating import deployment
-    from stream_miner.cli.terminal import counted, progress, say
+    from stream_miner.cli.terminal import progress, say
     from stream_miner.operations.backup import export_state
+    from stream_miner.wording import counted
 
     with deployment(config) as servers:
         if file.exists() and not overwrite:

@@ -15,10 +15,11 @@ def command(
 ) -> None:
     """Restore an export to Redis. The service then reads Kafka on from the offsets in it."""
     from stream_miner.cli.operating import deployment
-    from stream_miner.cli.terminal import counted, progress, say
+    from stream_miner.cli.terminal import progress, say
     from stream_miner.kafka.wanted import input_names
     from stream_miner.operations.backup import import_state, open_backup
     from stream_miner.operations.reset import stopped
+    from stream_miner.wording import counted
 
     with deployment(config) as servers, open_backup(file, file) as backup:
         if replace:

@@ -62,8 +62,9 @@ def command(
 
 
 def _summarise(model: "Model", rules: int | None) -> None:
-    from stream_miner.cli.terminal import counted, say
+    from stream_miner.cli.terminal import say
     from stream_miner.mining.rules.diagnosis import why_no_rules
+    from stream_miner.wording import counted
 
     settings = model.settings
     parts = [counted(model.baskets, "basket"), counted(len(model.itemsets), f"{settings.itemsets} itemset")]

@@ -6,9 +6,10 @@ from stream_miner.cli.options import ConfigOption, YesOption
 def command(config: ConfigOption = None, yes: YesOption = False) -> None:
     """Delete this deployment's history, offsets and rules. Input topics and other deployments stay."""
     from stream_miner.cli.operating import deployment
-    from stream_miner.cli.terminal import counted, say
+    from stream_miner.cli.terminal import say
     from stream_miner.operations.reset import reset
     from stream_miner.store.connection import describe
+    from stream_miner.wording import counted
 
     with deployment(config) as servers:
         settings = servers.settings

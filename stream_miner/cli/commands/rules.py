@@ -25,7 +25,8 @@ def command(
     """Write the deployment's current rules: one whole version, read from Kafka."""
     from stream_miner.cli.published import published_snapshot
     from stream_miner.cli.results import write_rules
-    from stream_miner.cli.terminal import counted, say, user_errors
+    from stream_miner.cli.terminal import say, user_errors
+    from stream_miner.wording import counted
 
     with user_errors():
         output.check()

@@ -30,13 +30,14 @@ def command(
     """Produce files to the input topics: the taxonomy first, then the baskets."""
     from stream_miner.cli.offline import checked_batches
     from stream_miner.cli.results import write_changes
-    from stream_miner.cli.terminal import counted, progress, say, user_errors
+    from stream_miner.cli.terminal import progress, say, user_errors
     from stream_miner.files.notes import Notes
     from stream_miner.files.taxonomy_difference import large_removal, taxonomy_difference
     from stream_miner.kafka.sending import Outbox
     from stream_miner.local.throttle import new_sender
     from stream_miner.operations.taxonomy import deployed_nodes
     from stream_miner.settings import load_settings
+    from stream_miner.wording import counted
 
     with user_errors(), closing(Outbox()) as change_records, closing(Outbox()) as basket_records:
         if taxonomy.taxonomy is None and (sync or baskets is None):

@@ -34,7 +34,7 @@ def command(
 def _lines(status: "Status") -> Iterator[tuple[str, str]]:
     from rich.filesize import decimal as size
 
-    from stream_miner.cli.terminal import counted
+    from stream_miner.wording import counted
 
     yield "Deployment", status.name
     yield "Miner", status.miner or "none"

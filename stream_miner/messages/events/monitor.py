@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from stream_miner.wording import counted
+
 logger = logging.getLogger(__name__)
 
 FIRST_LOG_AT_RECORDS = 10
@@ -49,15 +51,11 @@ class MatchMonitor:
     def _findings(self) -> list[str]:
         if self._silent_records >= (LONG_SILENCE_RECORDS if self._has_matched else 1):
             return [
-                f"The mapping `{self._name}` matched nothing in the last {_records(self._silent_records)}: "
+                f"The mapping `{self._name}` matched nothing in the last {counted(self._silent_records, 'record')}: "
                 "check its filter and paths."
             ]
         return [
-            f"The path `{self._name}.{path}` matched nothing in {_records(self._records)}."
+            f"The path `{self._name}.{path}` matched nothing in {counted(self._records, 'record')}."
             for path in sorted(self._unmatched_paths)
             if self._has_matched
         ]
-
-
-def _records(count: int) -> str:
-    return f"{count:,} record{'' if count == 1 else 's'}"

@@ -19,6 +19,7 @@ from stream_miner.mining.rules.ranking import best_first
 from stream_miner.mining.rules.splits import Splits
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.taxonomy.hierarchy import mask_of
+from stream_miner.wording import counted
 
 if TYPE_CHECKING:
     import pandas
@@ -61,7 +62,7 @@ class Rule:
         times = f"{self.lift:,.0f}" if self.lift >= 9.95 else f"{self.lift:.1f}"
         percent = 100 * self.confidence
         share = f"{percent:.1g}" if percent < 1 else 100 if percent == 100 else min(round(percent), 99)
-        baskets = f"{'' if self.exact else 'about '}{self.count:,} basket{'' if self.count == 1 else 's'}"
+        baskets = f"{'' if self.exact else 'about '}{counted(self.count, 'basket')}"
         return (
             f"Baskets with {left} hold {right} {times} times as often as the average basket "
             f"({share}% of them, {baskets})"
@@ -115,7 +116,7 @@ class Rules(Sequence[Rule]):
             yield from self[start : start + _RULES_AT_A_TIME]
 
     def __repr__(self) -> str:
-        lines = [f"{len(self):,} rule{'' if len(self) == 1 else 's'}", *map(repr, self[:_RULES_PRINTED])]
+        lines = [counted(len(self), "rule"), *map(repr, self[:_RULES_PRINTED])]
         return "\n  ".join([*lines, "..."] if len(self) > _RULES_PRINTED else lines)
 
     def _repr_html_(self) -> str:
