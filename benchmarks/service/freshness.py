@@ -20,7 +20,7 @@ from stream_miner.mining.taxonomy.changes import edge_changes
 from stream_miner.publishing.encoding import rule_keys
 
 DEFAULTS = {"wave": {"max_age_seconds": "auto"}, "publish": {"tolerance": 0.01}}  # The tests' own differ.
-MODEL = {"min_support": 0.004, "min_confidence": 0.25}
+MODEL = {"min_support": 0.0048, "min_confidence": 0.25}
 LARGE_MODEL = {"min_support": 0.0008, "min_confidence": 0.22}
 LONG_HISTORY = 1_000_000  # The longer it is, the fewer rules a second's baskets move.
 TICK_SECONDS = 0.005

@@ -91,6 +91,7 @@ def run(quick: bool) -> None:
         deployment.send(baskets)
         instance = deployment.start()
         moment_when(instance, exact_for(FIRST_BASKETS))
+        instance.wait_ready()
         rules = instance.wait_for(lambda: instance.get("/rules?limit=0").json().get("total"), "the rules")
         print(f"The sample shop, with {rules:,} rules, asked without pause on {CONNECTIONS} connections.")
         columns = ("Requests a second", "Median", "99th percentile", "Baskets a second", "Behind the topic")

@@ -23,6 +23,9 @@ from stream_miner.publishing.marker import digests
 from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
 from stream_miner.publishing.state import PublishedState
 
+# So few that the producer compresses one chunk while the next is written.
+_RECORDS_AT_A_TIME = 4096
+
 # A move of just the tolerance, such as 100 to 101 at 0.01, must not pass for more through rounding.
 _ROUNDING = 1e-12
 
@@ -64,7 +67,7 @@ class RuleWriter(PublishedState):
     def _records(
         self, rules: Rules, changed: Positions, signatures: NDArray[np.uint64], version: int
     ) -> Iterator[Outgoing]:
-        for chunk in chunks(changed):
+        for chunk in chunks(changed, _RECORDS_AT_A_TIME):
             part, positions = rules.take(chunk), self.written[chunk]
             since, versions = self.rows["since"][positions], np.full(len(chunk), version)
             part = replace(part, version=versions, since=np.where(since > 0, since, version))

@@ -22,11 +22,12 @@ from stream_miner.store.model_copy import ModelCopy
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.025
 _RETRY_SECONDS = 1.0
 _CLOSE_SECONDS = 2.0
-# The service's reader indexes no snapshot after so long without a request.
+# After so long without a request, the service's reader indexes no snapshot, and polls less often.
 _REST_AFTER_SECONDS = 300.0
+_RESTING_POLL_SECONDS = 0.2
 
 # For how long a reader must be behind to count as stalled: with a known obstacle, and without.
 _STALLED_SECONDS = 5.0
@@ -118,15 +119,18 @@ class RuleReader:
         with self._lock:
             if self._closed.is_set():
                 raise RefusedError("The reader is closed.")
+            was_resting = self._is_resting
             now = self._requested_at = time.monotonic()
             if self._thread.ident is None:
                 self._current_at = now
                 self._thread.start()
+        if was_resting and (own := self._own()):
+            self._snapshot = own
         while not self.can_answer:
             if time.monotonic() - now >= timeout:
                 error = TimeoutError if self._obstacle else StillReadingError
                 raise error(f"No whole version of the rules yet: {self._reason}.")
-            time.sleep(_POLL_SECONDS / 5)
+            time.sleep(_POLL_SECONDS / 2)
         return self._snapshot
 
     def recommend(
@@ -150,6 +154,14 @@ class RuleReader:
             self._thread.join(_CLOSE_SECONDS)  # A call to a broker that is down can take longer.
 
     @property
+    def _is_resting(self) -> bool:
+        return time.monotonic() - self._requested_at > self._rest_after
+
+    @property
+    def _poll_seconds(self) -> float:
+        return _RESTING_POLL_SECONDS if self._is_resting else _POLL_SECONDS
+
+    @property
     def _reason(self) -> str:
         return self._obstacle or f"topic {self._settings.kafka.rules_topic} is still being read"
 
@@ -161,7 +173,7 @@ class RuleReader:
             try:
                 if snapshot := self._own():
                     self._show(snapshot, time.monotonic())
-                    self._closed.wait(_POLL_SECONDS)
+                    self._closed.wait(self._poll_seconds)
                 else:
                     with ExitStack() as resources:
                         self._follow(VersionFollower(self._settings, self._model_copy, resources))
@@ -172,7 +184,7 @@ class RuleReader:
         while not self._closed.is_set() and not self._own():
             now = time.monotonic()
             try:
-                snapshot = versions.poll(_POLL_SECONDS)
+                snapshot = versions.poll(self._poll_seconds)
             except _OUTAGES as error:
                 self._wait_out(error)
                 continue
@@ -183,7 +195,7 @@ class RuleReader:
 
     def _show(self, snapshot: Snapshot | None, as_of: float) -> None:
         """Show what was newest at `as_of`."""
-        if snapshot and snapshot is not self._snapshot and as_of - self._requested_at < self._rest_after:
+        if snapshot and snapshot is not self._snapshot and not self._is_resting:
             snapshot.recommend([])
         self._snapshot, self._obstacle = snapshot, ""
         self.can_answer, self._current_at = True, as_of

@@ -28,7 +28,10 @@ from stream_miner.settings import Settings
 from stream_miner.store.memory import Memory, read_memory
 from stream_miner.store.records import NO_EPOCH, Cursor, State, StoredWindow
 
-POLL_SECONDS = 0.1
+# A poll waits for its whole time unless it fills, so it is short while records are coming.
+POLL_SECONDS = 0.05
+IDLE_POLL_SECONDS = 0.2
+_IDLE_AFTER_SECONDS = 5.0
 CHECK_SECONDS = 1.0
 PAUSE_SECONDS = 0.2
 STAND_IN_SECONDS = 1.0  # By then the other instances have given up their partitions too.
@@ -50,14 +53,16 @@ class Ingest:
         self._cursors: dict[Partition, Cursor] | None = None  # Of the partitions being read, if any are.
         self._topics: dict[str, Topic] = {}  # As last described.
         self._epoch, self._has_window = "", False
-        self._next_check, self._stand_in = Timer(context.clock), Timer(context.clock)
+        self._next_check, self._stand_in, self._busy = (Timer(context.clock) for _ in range(3))
 
     def step(self) -> bool:
-        """Poll once. It blocks for `POLL_SECONDS` if there is nothing to read."""
+        """Poll once. It blocks for a moment if there is nothing to read."""
         try:
             if not self._joined:
                 self._join()
-            polled = self._reader.poll(POLL_SECONDS)
+            polled = self._reader.poll(IDLE_POLL_SECONDS if self._busy.due else POLL_SECONDS)
+            if polled.next_offsets or polled.reassigned or not self._reader.assigned:
+                self._busy.restart(_IDLE_AFTER_SECONDS)
             if polled.reassigned:
                 log.debug("The group gives this instance %d partitions.", len(self._reader.owned))
                 self._stand_in.restart(STAND_IN_SECONDS)

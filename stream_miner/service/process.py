@@ -82,7 +82,7 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
             draining.append(threads.start(name, partial(repeat, stop), part.close))
         else:  # The lease is renewed until the miner has finished what it is doing.
             threads.start(name, partial(repeat, drained))
-    threads.start("trim", partial(_trim_memory, drained))
+    threads.start("trim", partial(_trim_memory, instance, drained))
     while not stop.is_set():
         # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
         time.sleep(IDLE_PAUSE_SECONDS if instance.is_idle else PAUSE_SECONDS)
@@ -107,11 +107,12 @@ def _repeat(instance: Instance, tasks: list[Task], idle_pause: float, until: thr
             until.wait(idle_pause if instance.is_idle else PAUSE_SECONDS)
 
 
-def _trim_memory(until: threading.Event) -> None:
+def _trim_memory(instance: Instance, until: threading.Event) -> None:
     """glibc keeps what a thread has freed for that thread, and several take turns at a large model."""
     trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
     while trim and not until.wait(_TRIM_SECONDS):
-        trim(0)
+        if not instance.is_idle:
+            trim(0)
 
 
 class _Threads:

@@ -51,8 +51,8 @@ class MatchMonitor:
     def _findings(self) -> list[str]:
         if self._silent_records >= (LONG_SILENCE_RECORDS if self._has_matched else 1):
             return [
-                f"The mapping `{self._name}` matched nothing in the last {counted(self._silent_records, 'record')}: "
-                "check its filter and paths."
+                f"The mapping `{self._name}` matched nothing in the last "
+                f"{counted(self._silent_records, 'record')}: check its filter and paths."
             ]
         return [
             f"The path `{self._name}.{path}` matched nothing in {counted(self._records, 'record')}."
