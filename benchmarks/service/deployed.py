@@ -66,13 +66,13 @@ def sender(deployment: Deployment):
         yield send
 
 
-def moment_when(instance: Instance, condition) -> float:
+def moment_when(instance: Instance, condition, poll_seconds: float = POLL_SECONDS) -> float:
     """The clock when the service's status first meets the condition. Polls evenly, unlike the tests."""
     deadline = time.perf_counter() + PATIENCE_SECONDS
     while not ((status := instance.status()) and condition(status)):
         if instance.process.poll() is not None or time.perf_counter() > deadline:
             raise RuntimeError(f"The service ended or stalled. Its last status was {status}")
-        time.sleep(POLL_SECONDS)
+        time.sleep(poll_seconds)
     return time.perf_counter()
 
 

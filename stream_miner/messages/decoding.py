@@ -21,6 +21,7 @@ __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Re
 
 # Bounds the objects that exist at once, and the records that one bad neighbour has checked one by one.
 _RECORDS_AT_ONCE = 5_000
+_NATIVE_RECORDS_AT_ONCE = 20_000  # Their items make no objects, and joining parts would code those again.
 
 
 class _TopicReader(NamedTuple):
@@ -31,6 +32,8 @@ class _TopicReader(NamedTuple):
     reads_tombstones: bool
     read: Callable[[Sequence[Record], list[Any], int], Decoded]
     """Takes records, their values and the time now."""
+
+    records_at_once: int = _RECORDS_AT_ONCE
 
     def explain(self, record: Record, cause: str) -> str:
         """The sentence for a refused record. Where a setting is the likely cause, it names that."""
@@ -80,9 +83,9 @@ class Decoder:
         """Reads records of one topic. Raises DecoderUnavailableError while a Schema Registry is down."""
         self._formats.forget_unknown_ids()
         batches, positions, changes, refused, nulls, filtered = [], [NO_POSITIONS], [], [], 0, 0
-        for first in range(0, len(records), _RECORDS_AT_ONCE):
-            reader = self._readers[records[0].topic()]
-            some = records[first : first + _RECORDS_AT_ONCE]
+        at_once = self._readers[records[0].topic()].records_at_once if records else 1
+        for first in range(0, len(records), at_once):
+            reader, some = self._readers[records[0].topic()], records[first : first + at_once]
             values = list(map(type(some[0]).value, some))
             indexes = np.arange(first, first + len(some))
             if not all(values):
@@ -113,7 +116,7 @@ class Decoder:
                 if isinstance(source, BasketSource)
                 else _native_changes
             )
-            return _TopicReader(name, source.format, False, read)
+            return _TopicReader(name, source.format, False, read, _NATIVE_RECORDS_AT_ONCE)
         mapping = (
             BasketMapping(name, source, self._formats, self._labels)
             if isinstance(source, BasketSource)

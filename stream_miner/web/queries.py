@@ -6,9 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.rules.view import Rules
+from stream_miner.mining.taxonomy.hierarchy import mask_of
 from stream_miner.web.schemas import Ordered, RuleQuery
 
 Positions = NDArray[np.intp]
+
+_SORTED_WHOLE = (
+    50_000  # Sorting so many rules once costs less than sorting a page for each of a few requests.
+)
 
 
 def page_of(rules: Rules, query: RuleQuery) -> tuple[int, Positions]:
@@ -24,7 +29,8 @@ def page_of(rules: Rules, query: RuleQuery) -> tuple[int, Positions]:
 def first_rows(rules: Rules, rows: Positions, query: Ordered, most: int | None) -> Positions:
     """The first of these ascending rows in the query's order. Ties keep the order of the rules.
 
-    A snapshot may live for only a fraction of a second, so just the rows that can be first are sorted.
+    A snapshot may live for only a fraction of a second, so of a large one just the rows that can be first
+    are sorted.
     """
     if most == 0:
         return rows[:0]
@@ -33,7 +39,10 @@ def first_rows(rules: Rules, rows: Positions, query: Ordered, most: int | None) 
         # Negated, as an undefined measure sorts last and is neither above nor below anything.
         near = ~(values > np.partition(values, most - 1)[most - 1])
         rows, values = rows[near], values[near]
-    ties = rules.order if len(rows) == len(rules) else rules.take(rows).order
+    if len(rules) <= _SORTED_WHOLE or len(rows) == len(rules):
+        ties = rows.searchsorted(rules.order[mask_of(rows, len(rules))[rules.order]])
+    else:
+        ties = rules.take(rows).order
     return rows[ties[np.argsort(values[ties], kind="stable")[:most]]]
 
 
