@@ -17,7 +17,6 @@ from stream_miner.mining.rules.pruning import select_splits
 from stream_miner.mining.rules.settings import RuleSettings
 from stream_miner.mining.settings import MiningSettings, WaveSettings
 from stream_miner.mining.taxonomy.changes import parse_changes
-from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
 _ITEMS = [f"item {number}" for number in range(18)]
 _NARROW_CODES = 1 << 16  # a segment with a higher code has another type of array
@@ -30,10 +29,8 @@ _PRUNING = RuleSettings(
 def warm_up_mining(settings: MiningSettings) -> list[Model]:
     """Returns an exact model and a later estimate, both with rules, for warming up what reads models."""
     small = _scaled_down(settings)
-    engine = _mine(small, Vocabulary())
-    crowded = Vocabulary()
-    crowded.encode(list(map(str, range(_NARROW_CODES))))
-    _mine(small, crowded)
+    engine = _mine(small, 0)
+    _mine(small, _NARROW_CODES)
 
     engine.add(Batch.of([[]] * 20, ids=[f"large {number}" for number in range(20)], times=[9] * 20))
     engine.purge()
@@ -62,8 +59,9 @@ def _scaled_down(settings: MiningSettings) -> MiningSettings:
     )
 
 
-def _mine(settings: MiningSettings, vocabulary: Vocabulary) -> Engine:
-    engine = Engine(settings, WaveSettings(), vocabulary=vocabulary)
+def _mine(settings: MiningSettings, codes_taken: int) -> Engine:
+    engine = Engine(settings, WaveSettings())
+    engine.add_edges([(str(code), "crowd") for code in range(codes_taken)])  # unused items' codes are freed
     engine.add_edges([(_ITEMS[0], "left"), (_ITEMS[1], "right")])
     baskets = [_ITEMS[:3], _ITEMS[3:6], _ITEMS[:2]] * 20
     engine.add(Batch.of(baskets, ids=range(60), times=[1] * 60, revisions=[1] * 60))

@@ -4,6 +4,8 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
+from functools import reduce
+from operator import iand
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -88,25 +90,20 @@ class Slice:
         if not self:
             return list(history.segments)
         labels = tuple((name, _codes(history, name, values)) for name, values in self.where)
-        if not self.has_period:
-            masked = [_masked(segment, _Test(labels)) for segment in history.segments]
+        # A basket without a time is in no period.
+        since = NO_TIME + 1 if self.since is None else self.since
+        until = END_OF_TIME if self.until is None else self.until
+
+        def test_for(each: Segment) -> _Test:
+            return _Test(
+                labels, since if each.oldest < since else None, until if each.newest >= until else None
+            )
+
+        if self.has_period:
+            within = (each for each in history.segments if since <= each.newest and each.oldest < until)
+            masked = [_masked(each, test_for(each)) for each in within]
         else:
-            since = (
-                NO_TIME + 1 if self.since is None else self.since
-            )  # A basket without a time is in no period.
-            until = END_OF_TIME if self.until is None else self.until
-            masked = [
-                _masked(
-                    each,
-                    _Test(
-                        labels,
-                        since if each.oldest < since else None,
-                        until if each.newest >= until else None,
-                    ),
-                )
-                for each in history.segments
-                if since <= each.newest and each.oldest < until
-            ]
+            masked = [_masked(each, _Test(labels)) for each in history.segments]
         return [segment for segment in masked if segment.live_count]
 
 
@@ -128,14 +125,15 @@ def _masked(segment: Segment, test: _Test) -> Segment:
     last = _last_masks.get(segment)
     if last and last[0] == test:
         return last[1]
-    block, live = segment.block, segment.live
-    for name, codes in test.labels:
-        live = live & _among(block.label(name), codes)
+    block = segment.block
+    passed = [_among(block.label(name), codes) for name, codes in test.labels]
     if test.since is not None:
-        live = live & (block.times() >= test.since)
+        passed.append(block.times() >= test.since)
     if test.until is not None:
-        live = live & (block.times() < test.until)
-    masked = replace(segment, live=live)
+        passed.append(block.times() < test.until)
+    if segment.live_count < len(segment):
+        passed.append(segment.live)
+    masked = replace(segment, live=reduce(iand, passed))
     _last_masks[segment] = test, masked
     return masked
 

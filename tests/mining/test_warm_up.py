@@ -77,8 +77,8 @@ def unexpected_kernels(saved):
         for seed in range(1 if shape.items > 100 else 2):
             history = random_history(seed, replace(shape, timed=True))
             miner = Miner(history.taxonomy, **history.settings | settings)
-            if seed:  # so that new items get codes past two bytes
-                miner.engine.catalogue.vocabulary.encode(list(map(str, range(70_000))))
+            if seed:  # New items then get codes past two bytes. Unlike unused items, nodes keep theirs.
+                miner.engine.add_edges([(str(number), "crowd") for number in range(70_000)])
             else:
                 warm_up(miner.engine.mining)
                 ready = signatures()

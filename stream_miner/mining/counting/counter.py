@@ -95,8 +95,9 @@ class Counter:
     def count(self, prefixes: Ragged, extensions: Ragged) -> tuple[Array, Array]:
         """The count of each prefix, and of its union with each node in its row of `extensions`."""
         tasks = len(prefixes)
-        is_large = self._rows > MAX_ROWS or not self.in_memory  # so indexes may have to be built or read
-        threaded = is_large or self.cost_of(prefixes, extensions) > _THREADED_NANOSECONDS
+        unindexed = (len(each) for each in self.history.segments if not each.block.is_indexed)
+        builds_indexes = not self.in_memory or sum(unindexed) > MAX_ROWS
+        threaded = builds_indexes or self.cost_of(prefixes, extensions) > _THREADED_NANOSECONDS
         function = (
             partial(_count, spare=_SPARE_BYTES * 8 // (self._rows + 1)) if self.in_memory else _count_in_bulk
         )

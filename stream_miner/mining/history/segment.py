@@ -137,6 +137,10 @@ class Block:
         sizes[sizes > 0] = extend(rows, Ragged.blank()).lengths  # with no taxonomy, it only drops repeats
         return sizes
 
+    @property
+    def is_indexed(self) -> bool:
+        return "index" in vars(self)
+
     @cached_property
     def index(self) -> SegmentIndex:
         return SegmentIndex(self.arrays["starts"], self.arrays["items"])
