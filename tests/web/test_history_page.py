@@ -40,7 +40,7 @@ def phone(browser, miner):
 def test_a_store_and_a_period_have_their_own_rules(phone, miner):
     visit(phone, "tab=rules")
     phone.locator("#filters summary").click()
-    phone.get_by_label("store").select_option(f"store={IMAGE}")
+    phone.get_by_role("combobox", name="store").select_option(f"store={IMAGE}")
     phone.get_by_label("From").fill("2026-11-01")
     phone.get_by_label("To", exact=True).fill("2026-11-15")
 
@@ -55,15 +55,19 @@ def test_a_store_and_a_period_have_their_own_rules(phone, miner):
 
 def test_what_is_new_is_rising_and_differs_between_stores(phone):
     visit(phone, "tab=trends&level=products")
-    phone.get_by_label("Period").select_option(label="The last month")
+    phone.get_by_role("combobox", name="Period").select_option(label="The last month")
     rising = phone.get_by_role("table", name="Rising").locator("tbody tr").first
     expect(rising).to_contain_text("Granola")
     expect(rising).to_contain_text("beyond chance")
 
     phone.get_by_role("link", name="Compare").click()
     expect(phone.locator("#panel")).to_contain_text("Choose different baskets")
-    phone.get_by_role("group", name="A", exact=True).get_by_label("store").select_option(f"store={IMAGE}")
-    phone.get_by_role("group", name="B", exact=True).get_by_label("store").select_option("store=north")
+    phone.get_by_role("group", name="A", exact=True).get_by_role("combobox", name="store").select_option(
+        f"store={IMAGE}"
+    )
+    phone.get_by_role("group", name="B", exact=True).get_by_role("combobox", name="store").select_option(
+        "store=north"
+    )
     phone.get_by_label("Only differences beyond chance").check()
     expect(phone.locator("tbody tr")).to_have_count(2)
     expect(phone.locator("tbody td[data-title='In B']").first).to_contain_text("60 baskets")
@@ -81,9 +85,9 @@ def test_a_rule_has_its_course_and_an_absent_one_its_reason(phone, miner):
     enter(phone, "#antecedent-picker", "granola")
     enter(phone, "#consequent-picker", "tea")
     expect(phone.locator(".verdict")).to_have_text("This is one of the rules.")
-    phone.get_by_label("By").select_option("month")
+    phone.get_by_role("combobox", name="By").select_option("month")
     phone.wait_for_function("() => String(document.querySelector('.chart')?.data?.[1].y) === ',1'")
-    phone.get_by_label("By").first.select_option("store")
+    phone.get_by_role("combobox", name="By").select_option("store")
     expect(phone.locator("#course tbody tr", has_text="north")).to_contain_text("60 of 610")
 
     visit(phone, "tab=rule&antecedent=Tea&consequent=Pesto")

@@ -122,7 +122,7 @@ def test_a_frozen_service_gets_a_warning_and_no_old_result_passes_for_new(browse
 
         service.thawed.clear()
         try:
-            page.get_by_label("Length").select_option("2")
+            page.get_by_role("combobox", name="Length").select_option("2")
             expect(page.locator("#health")).to_have_text("Not answering")
             expect(page.locator("#panel")).to_have_text(
                 "The service does not answer, so this cannot be shown."

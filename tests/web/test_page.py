@@ -96,8 +96,8 @@ def test_a_search_picks_one_node_and_borrows_from_its_categories(page, model):
 
 def test_every_panel_follows_the_view_and_back_retraces_it(page, model):
     page.locator("#tree a", has_text="Pantry").click()
-    page.get_by_label("Length").select_option("2")
-    page.get_by_label("Reach").select_option("0")
+    page.get_by_role("combobox", name="Length").select_option("2")
+    page.get_by_role("combobox", name="Reach").select_option("0")
     filters = {"subtree": "Pantry", "length": 2, "across": 0}
     rules = model.rules.where(**filters)
     expect(page.locator(".sentence")).to_have_text([rule.sentence for rule in model.highlights(**filters)])
