@@ -80,8 +80,8 @@ def new_consumer(settings: Settings, **properties: Any) -> Consumer:
     return _build(Consumer, settings, defaults, properties)
 
 
-def new_admin(settings: Settings) -> AdminClient:
-    return _build(AdminClient, settings, {}, {})
+def new_admin(settings: Settings, **properties: Any) -> AdminClient:
+    return _build(AdminClient, settings, properties, {})
 
 
 def _build(

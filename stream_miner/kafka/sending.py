@@ -15,7 +15,7 @@ from stream_miner.kafka.clients import new_producer
 from stream_miner.kafka.loads import new_load_keys
 from stream_miner.kafka.topics import Topics
 from stream_miner.kafka.wanted import input_topics
-from stream_miner.kafka.writing import DELIVERY_SECONDS, produce
+from stream_miner.kafka.writing import DELIVERY_SECONDS, deliver
 from stream_miner.mining.batch import Batch
 from stream_miner.settings import Settings
 
@@ -114,11 +114,8 @@ class Sender:
             )
 
     def _deliver(self, topic: str, records: list[Record]) -> None:
-        outcomes: list[KafkaError | None] = []
-        for key, value in records:
-            produce(self._producer, topic, key=key, value=value, on_delivery=lambda e, _: outcomes.append(e))
-        self._producer.flush()
-        for failure in filter(None, outcomes):
+        fields = ({"topic": topic, "key": key, "value": value} for key, value in records)
+        for failure in deliver(self._producer, fields).values():
             if failure.code() == KafkaError.INVALID_RECORD and any(key is None for key, _ in records):
                 raise OSError(
                     f"Topic {topic} refuses records without a key, as a compacted topic does. Give each "

@@ -82,7 +82,7 @@ class Transactions:
     def send(self, topic: str, records: Iterable[Outgoing]) -> None:
         """Returns once the broker has answered for all. If it refused one, what follows fails."""
         for key, value, number in records:
-            produce(self._producer, topic, key=key, value=value, partition=number, headers=self._headers)
+            _produce(self._producer, topic, key=key, value=value, partition=number, headers=self._headers)
         _flush(self._producer)
 
     def commit(self) -> None:
@@ -147,14 +147,14 @@ def deliver(producer: Producer, records: Iterable[dict[str, Any]]) -> dict[int, 
     outcomes: dict[int, KafkaError | None] = {}
     for index, fields in enumerate(records):
         try:
-            produce(producer, on_delivery=lambda error, _, at=index: outcomes.setdefault(at, error), **fields)
+            _produce(producer, on_delivery=lambda e, _, at=index: outcomes.setdefault(at, e), **fields)
         except KafkaException as error:
             outcomes[index] = error.args[0]
     _flush(producer)
     return {index: error for index, error in outcomes.items() if error}
 
 
-def produce(producer: Producer, topic: str, **fields: Any) -> None:
+def _produce(producer: Producer, topic: str, **fields: Any) -> None:
     """Queue a record, waiting while the producer's queue is full."""
     while True:
         try:
@@ -165,7 +165,7 @@ def produce(producer: Producer, topic: str, **fields: Any) -> None:
 
 
 def _flush(producer: Producer) -> None:
-    if producer.flush(2 * DELIVERY_SECONDS):
+    if producer.flush(4 * DELIVERY_SECONDS):  # Longer than any record's own time-out.
         raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
 
 

@@ -4,14 +4,12 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message
-from confluent_kafka.admin import AdminClient
 from redis.exceptions import RedisClusterException, RedisError
 
 from stream_miner.errors import RefusedError
-from stream_miner.kafka.clients import NAME_HEADER, REQUEST_SECONDS, client_config
+from stream_miner.kafka.clients import NAME_HEADER, REQUEST_SECONDS, new_admin
 from stream_miner.kafka.reading import Reader, read_ranges
 from stream_miner.kafka.sending import broker_errors
 from stream_miner.kafka.topics import Partition, Topics
@@ -103,8 +101,7 @@ class Servers:
     def _reach_kafka(self) -> None:
         """A failed call says only that it timed out. The cause, such as a bad certificate, is an event."""
         events: list[KafkaError] = []
-        listening: dict[str, Any] = {"error_cb": events.append, "log_level": 0}
-        admin = AdminClient(client_config(self.settings) | listening)
+        admin = new_admin(self.settings, error_cb=events.append, log_level=0)
         try:
             admin.list_topics(self.settings.kafka.rules_topic, timeout=2 * REQUEST_SECONDS)
         except KafkaException as error:

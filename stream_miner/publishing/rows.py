@@ -11,11 +11,12 @@ would delete the live record. For the same reason, a key that is in several part
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count, filterfalse
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.messages.records import Record
 from stream_miner.publishing.marker import VERSION_HEADER, Checksum, digests, is_ours
 
 Positions = NDArray[np.intp]
@@ -31,15 +32,6 @@ _FIELDS = [
     ("releasable", np.bool_),
     ("lost", np.bool_),  # The topic no longer holds what the row says, so the key must be written again.
 ]
-
-
-class Record(Protocol):
-    """The part of confluent_kafka's Message that is used here."""
-
-    def key(self) -> bytes | None: ...
-    def value(self) -> bytes | None: ...
-    def offset(self) -> int | None: ...
-    def headers(self) -> Any: ...
 
 
 def version_of(record: Record) -> int:

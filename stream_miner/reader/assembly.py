@@ -11,9 +11,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
+from stream_miner.messages.records import Record
 from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.publishing.marker import Marker, is_ours
-from stream_miner.publishing.rows import Record, version_of
+from stream_miner.publishing.rows import version_of
 from stream_miner.publishing.snapshot import Snapshot
 from stream_miner.publishing.state import PublishedState
 
