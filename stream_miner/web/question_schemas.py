@@ -163,5 +163,5 @@ class Comparison(Answer):
     places: dict[str, list[str]] = Field(default={}, description="As for `/rules`.")
 
 
-_explanation: dict[str, Any] = {each.name: each.type for each in fields(Explanation)}
+_explanation: dict[str, Any] = {each.name: (each.type, ...) for each in fields(Explanation)}
 Explained = create_model("Explained", __base__=Answer, **_explanation)
