@@ -68,7 +68,7 @@ class _TextLists:
 
     def take(self, rows: Array) -> tuple[pa.ListArray, pa.ListArray]:
         """The ids and the names of these rows. Without display names, the two share their memory."""
-        places, sizes = self._lists.of_rows(rows)
+        places, sizes = self._lists.places.take(rows, axis=0), self._lists.sizes[rows]
         places, starts = places[places < len(self._ids)], np.append(0, sizes.cumsum()).astype(np.int32)
         ids = pa.ListArray.from_arrays(starts, self._ids.take(places))
         return ids, ids if self._names is None else pa.ListArray.from_arrays(starts, self._names.take(places))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.mining.itemsets import ItemsetTable
+from stream_miner.mining.node_lists import NodeLists
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.splits import Splits
 from stream_miner.mining.taxonomy.catalogue import Catalogue
@@ -56,24 +57,15 @@ def codes_in(nodes: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.intp]
     return np.flatnonzero(found[:-1])
 
 
-def node_ranks(nodes: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.int32]:
-    """In place of each code, the rank of its id by code point; for padding, the catalogue's size."""
-    codes = sorted(codes_in(nodes, catalogue).tolist(), key=catalogue.ids.__getitem__)
-    ranks = np.full(catalogue.size + 1, catalogue.size, np.int32)
-    ranks[codes] = np.arange(len(codes))
-    return ranks[nodes]
-
-
 def _id_ranks(rows: Rows, sides: NDArray[np.int32], catalogue: Catalogue) -> NDArray[np.int64]:
     """The rank of each row's sorted list of ids among those of all `rows`. Equal lists share a rank."""
     distinct = np.flatnonzero(np.bincount(rows))
-    lists = np.sort(node_ranks(sides.take(distinct, axis=0), catalogue), axis=1)
-    lists[lists == catalogue.size] = -1  # A list comes before those that extend it.
-    base, keys = int(lists.max(initial=0)) + 2, np.zeros(len(distinct), np.int64)
-    for column in lists.T:
+    lists = NodeLists(sides, catalogue, distinct)
+    base, keys = len(lists.ids) + 1, np.zeros(len(distinct), np.int64)
+    for column in lists.places.T:
         if keys.max(initial=0) >= 2**62 // base:
             keys = np.unique(keys, return_inverse=True)[1]
-        keys = keys * base + column + 1
+        keys = keys * base + (column + 1) % base  # The padding is 0: a list precedes those that extend it.
     ranks = np.zeros(len(sides), np.int64)
     ranks[distinct] = np.unique(keys, return_inverse=True)[1]
     return ranks[rows]
