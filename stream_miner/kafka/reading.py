@@ -75,9 +75,9 @@ class Reader:
             if leader_epochs.get((start.topic, start.partition), -1) >= 0:
                 self._validate(start)
 
-    def poll(self, seconds: float) -> Polled:
-        """The records that arrive within that time, or sooner if they fill a poll."""
-        messages = self._consumer.consume(MAX_POLL_RECORDS, seconds)
+    def poll(self, seconds: float, limit: int = MAX_POLL_RECORDS) -> Polled:
+        """The records that arrive within that time, or sooner if they reach the limit."""
+        messages = self._consumer.consume(limit, seconds)
         polled = Polled()
         # Only calls that loop in C touch each message: this runs a million times a second.
         events = list(filter(Message.error, messages))
@@ -151,12 +151,12 @@ class GroupReader(Reader):
     def join(self, topics: Collection[str]) -> None:
         self._member.subscribe(list(topics), on_assign=self._assign, on_revoke=self._revoke)
 
-    def poll(self, seconds: float) -> Polled:
+    def poll(self, seconds: float, limit: int = MAX_POLL_RECORDS) -> Polled:
         event = self._member.poll(0)
         reassigned, self._reassigned = self._reassigned, False
         if event is not None or reassigned:
             return Polled(error=None if event is None else event.error(), reassigned=reassigned)
-        return super().poll(seconds)
+        return super().poll(seconds, limit)
 
     def commit(self, commits: Mapping[Partition, Commit], wait: bool = False) -> None:
         """Without `wait`, a commit that fails goes unnoticed."""

@@ -181,7 +181,7 @@ class Reader(Client):
     def read_from(self, offsets, leader_epochs=None):
         self.offsets = dict(sorted(offsets.items()))
 
-    def poll(self, seconds):
+    def poll(self, seconds, limit=None):
         return self.call(self.fetch)
 
     def fetch(self):
