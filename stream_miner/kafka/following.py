@@ -10,6 +10,7 @@ from stream_miner.kafka.reading import Reader
 from stream_miner.kafka.topics import Extent, Partition, Topics
 
 _POLL_SECONDS = 0.02
+_POLL_RECORDS = 2000  # So few that they stay in the cache, and die young.
 _PATIENCE_SECONDS = 20
 
 
@@ -43,7 +44,7 @@ class TopicFollower:
 
     def poll(self, seconds: float) -> bool:
         """Read what arrives within that time. False if nothing did."""
-        polled = self._reader.poll(seconds)
+        polled = self._reader.poll(seconds, _POLL_RECORDS)
         for topic, records in polled.records.items():
             for number, run in groupby(records, type(records[0]).partition):
                 self._on_records((topic, number or 0), list(run))

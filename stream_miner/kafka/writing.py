@@ -1,12 +1,13 @@
 """Writing records so that the caller knows that they arrived: in transactions, and as dead letters."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import msgspec
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from stream_miner.kafka.clients import NAME_HEADER, new_producer
 from stream_miner.publishing.marker import VERSION_HEADER
@@ -21,6 +22,10 @@ ORIGINAL_HEADER_PREFIX = "original."
 KEYLESS_HEADER = "keyless"
 # On a resent dead letter: the topic id, partition and offset of the record that was refused.
 RESENT_HEADER = "resent-from"
+
+# About the five batches that may be in flight. With more waiting, librdkafka's thread spins and takes a core.
+_QUEUED_RECORDS = 8000
+_ROOM_SECONDS = 0.1
 
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
@@ -69,6 +74,7 @@ class Transactions:
             # Time for millions of rules. A dead miner's transaction ends sooner: its successor aborts it.
             transaction_timeout_ms=600_000,
             message_timeout_ms=DELIVERY_SECONDS * 1000,
+            queue_buffering_max_messages=_QUEUED_RECORDS,
         )
 
     def fence(self) -> None:
@@ -79,11 +85,32 @@ class Transactions:
         self._headers = [(NAME_HEADER, self._name), (VERSION_HEADER, b"%d" % version)]
         self._producer.begin_transaction()
 
-    def send(self, topic: str, records: Iterable[Outgoing]) -> None:
-        """Returns once the broker has answered for all. If it refused one, what follows fails."""
+    def send(self, topic: str, records: Iterable[Outgoing]) -> dict[int, range]:
+        """Returns once the broker has answered for all. If it refused one, what follows fails.
+
+        For each partition it gives the offsets from its first record to its last, where the broker told them.
+        """
+        produce, headers, offsets = self._producer.produce, self._headers, defaultdict[Any, list[Any]](list)
+
+        def note(error: KafkaError | None, record: Message) -> None:
+            offsets[record.partition()].append(None if error else record.offset())
+
+        # Reports are dear. So that a partition's last record can ask for one, each waits for the next.
+        waiting: dict[int, tuple[Any, ...]] = {}
         for key, value, number in records:
-            _produce(self._producer, topic, key=key, value=value, partition=number, headers=self._headers)
+            before = waiting.get(number)
+            waiting[number] = topic, value, key, number, None if before else note, None, 0, headers
+            if before:
+                try:
+                    produce(*before)
+                except BufferError:
+                    _produce(self._producer, *before)
+        for last in waiting.values():
+            _produce(self._producer, *last[:4], on_delivery=note, headers=headers)
         _flush(self._producer)
+        return {
+            number: range(min(ends), max(ends) + 1) for number, ends in offsets.items() if None not in ends
+        }
 
     def commit(self) -> None:
         self._producer.commit_transaction(DELIVERY_SECONDS)
@@ -154,14 +181,15 @@ def deliver(producer: Producer, records: Iterable[dict[str, Any]]) -> dict[int, 
     return {index: error for index, error in outcomes.items() if error}
 
 
-def _produce(producer: Producer, topic: str, **fields: Any) -> None:
+def _produce(producer: Producer, *arguments: Any, **fields: Any) -> None:
     """Queue a record, waiting while the producer's queue is full."""
     while True:
         try:
-            producer.produce(topic, **fields)
+            producer.produce(*arguments, **fields)
             return
         except BufferError:
-            _flush(producer)
+            if not producer.poll(_ROOM_SECONDS):
+                _flush(producer)
 
 
 def _flush(producer: Producer) -> None:

@@ -18,7 +18,7 @@ from stream_miner.mining.compiler.kernels import Array, kernel, owned
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.ranking import codes_in
 from stream_miner.mining.rules.view import Rules
-from stream_miner.publishing.encoding import rule_keys, rule_values
+from stream_miner.publishing.encoding import key_column, rule_values
 from stream_miner.publishing.marker import digests
 from stream_miner.publishing.rows import Outgoing, Partitioner, Positions
 from stream_miner.publishing.state import PublishedState
@@ -47,10 +47,10 @@ class RuleWriter(PublishedState):
         """The records that make the topic hold `rules`. Take them all: the state changes as they go."""
         self.release()
         rows, signatures = self.rows, _signatures(rules)
-        self.written = found = _match(signatures, rows["signature"])
-        for chunk in chunks(np.flatnonzero(found < 0)):
+        self.written = found = _match(signatures, rows["signature"][: len(self._keys)])
+        for chunk in chunks(np.flatnonzero(found < 0), _RECORDS_AT_A_TIME):
             part = rules.take(chunk)
-            found[chunk] = self.positions(rule_keys(part))
+            found[chunk] = self.positions(key_column(part))
             self._recognize(part, found[chunk], signatures[chunk])
         usable = (rows["xy"] > 0) & ~rows["lost"] & (rows["exact"] | (not exact))
         sent = rows["signature"], usable, *(rows[name] for name in Counts._fields)
@@ -76,7 +76,7 @@ class RuleWriter(PublishedState):
             yield from self.write(positions, rule_values(part, self._measures), version)
         leaving = self.leaving(self.written)
         self.removed = len(leaving)
-        self.departures.add(version, [self.keys[row] for row in leaving.tolist()])
+        self.departures.add(version, self.keys_at(leaving))
         self.rows["xy"][leaving] = self.rows["since"][leaving] = 0
         yield from self.write(leaving, [None] * len(leaving), version)
 

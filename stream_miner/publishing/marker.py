@@ -4,7 +4,7 @@ Checksums of content, unlike offsets, mean the same with any number of partition
 broker that shows open transactions.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple, Self, TypeGuard
 from zlib import crc32
 
@@ -22,9 +22,10 @@ def is_ours(key: bytes | None) -> TypeGuard[bytes]:
     return key is not None and key.startswith(b"[")
 
 
-def digests(values: Iterable[bytes | None]) -> NDArray[np.int64]:
+def digests(values: Collection[bytes | None]) -> NDArray[np.int64]:
     """0 for a tombstone. For a value, its CRC-32 with bit 32 set, which a checksum leaves out."""
-    return np.array([0 if value is None else crc32(value) | 1 << 32 for value in values], np.int64)
+    sums = np.fromiter([-1 if value is None else crc32(value) for value in values], np.int64, len(values))
+    return np.where(sums < 0, 0, sums | 1 << 32)
 
 
 class Checksum(NamedTuple):
@@ -36,6 +37,10 @@ class Checksum(NamedTuple):
     @classmethod
     def of(cls, digests: NDArray[np.int64]) -> Self:
         return cls(int(np.count_nonzero(digests)), int(digests.sum()) % 2**32)
+
+    def replacing(self, old: NDArray[np.int64], new: NDArray[np.int64]) -> "Checksum":
+        gone, come = self.of(old), self.of(new)
+        return Checksum(self.size - gone.size + come.size, (self.total - gone.total + come.total) % 2**32)
 
 
 class Marker(msgspec.Struct, frozen=True):

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.mining.columns.text_rows import texts_of_bytes
 from stream_miner.mining.taxonomy.catalogue import Catalogue, Node
 from stream_miner.publishing.marker import MARKER_KEY, Checksum, Marker, digests
 from stream_miner.publishing.records import decode_or_none
@@ -68,15 +69,15 @@ class NodeWriter(KeyedRows):
     def update(self, nodes: NodeRecords, marker: Marker) -> Iterator[Outgoing]:
         """The records of the nodes that differ, and then the marker."""
         version = marker.version
+        self.release()
         if nodes is not self._nodes or self.disturbed:
-            self.release()
-            kept = self.positions([*nodes.values, MARKER_KEY])
+            kept = self.positions(texts_of_bytes([*nodes.values, MARKER_KEY]))
             differs = (self.rows["digest"][kept[:-1]] != nodes.digests) | self.rows["lost"][kept[:-1]]
             yield from self.write(kept[:-1][differs], list(compress(nodes.values.values(), differs)), version)
             leaving = self.leaving(kept)
             yield from self.write(leaving, [None] * len(leaving), version)
             self._nodes, self.disturbed = nodes, False
-        yield from self.write(self.positions([MARKER_KEY]), [_encode(marker)], version)
+        yield from self.write(self.positions(texts_of_bytes([MARKER_KEY])), [_encode(marker)], version)
 
 
 def _changed_nodes(before: Catalogue, after: Catalogue) -> NDArray[np.int64]:

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -38,15 +37,6 @@ _LARGE_VERSION_RECORDS = 200_000
 _LOG_SECONDS = 10.0  # There can be several exact versions a second.
 
 log = logging.getLogger(__name__)
-
-
-class _Outline(NamedTuple):
-    """What a marker says of its model."""
-
-    baskets: int
-    exact: bool
-    max_length: int | None
-    best_sellers: tuple[str, ...]
 
 
 class Publisher:
@@ -159,8 +149,9 @@ class Publisher:
         if model is None:
             return
         before, nodes = self.published, self._records_of(model.catalogue)
-        outline = _Outline(model.baskets, model.exact, model.settings.max_length, model.best_sellers)
-        published = self._publish(model.rules, nodes, outline)
+        published = self._publish(
+            model.rules, nodes, model.baskets, model.exact, model.settings.max_length, model.best_sellers
+        )
         # A repair, or a restart that finds the rules as they were, is no sign that mining works.
         was_found = not (self._source or self._rules.sent or self._rules.removed)
         is_same = before and before.exact and before.baskets == model.baskets and was_found
@@ -177,12 +168,20 @@ class Publisher:
             rules = replace(rules, exact=np.zeros(len(rules), np.bool_))
             max_length = before.max_length if before else None
             best_sellers = self.last[0].best_sellers if self.last else ()
-            self._publish(rules, nodes, _Outline(int(baskets), False, max_length, best_sellers))
+            self._publish(rules, nodes, int(baskets), False, max_length, best_sellers)
 
-    def _publish(self, rules: Rules, nodes: NodeRecords, outline: _Outline) -> Published:
+    def _publish(
+        self,
+        rules: Rules,
+        nodes: NodeRecords,
+        baskets: int,
+        exact: bool,
+        max_length: int | None,
+        best_sellers: tuple[str, ...],
+    ) -> Published:
         """Send one version. The time of the last exact model stays as it is, if there was one."""
         context, writer, kafka = self._context, self._rules, self._context.settings.kafka
-        started, (baskets, exact, max_length, best_sellers) = context.clock.monotonic(), outline
+        started = context.clock.monotonic()
         # The clock keeps versions rising when Redis and the topic have both forgotten the last one.
         version = max(self._version + 1, writer.last_version + 1, int(context.clock.time() * 1000))
         self._version = version
@@ -191,7 +190,7 @@ class Publisher:
             log.info("Sending %d rules, which takes a while.", writer.sent)
         context.store.check_lease(self._token)
         self._transactions.begin(version)
-        self._transactions.send(kafka.rules_topic, records)
+        spans = self._transactions.send(kafka.rules_topic, records)
         configured = context.settings.mining.max_length
         max_length = configured if max_length is None else max_length
         checksums = *writer.checksum(), *nodes.checksum
@@ -201,6 +200,8 @@ class Publisher:
         if self._nodes:
             self._transactions.send(kafka.model_topic, self._nodes.update(nodes, marker))
         self._transactions.commit()
+        if self._outputs:
+            self._outputs.note_sent(kafka.rules_topic, spans)
 
         self.last, now = (marker, nodes), context.clock.time()
         self.snapshot = writer.snapshot(marker, writer.as_sent(rules), writer.written)

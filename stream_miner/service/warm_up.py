@@ -8,6 +8,7 @@ from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.warm_up import warm_up_mining
 from stream_miner.publishing.difference import RuleWriter
 from stream_miner.publishing.encoding import rule_values
+from stream_miner.publishing.records import read_numbers
 from stream_miner.web.nodes import find_nodes
 from stream_miner.web.schemas import NodeQuery
 
@@ -19,6 +20,7 @@ _RECORD = b'{"items": ["item"], "ts": "2026-05-01T09:30:00Z"}'.ljust(1000)
 
 def warm_up(settings: MiningSettings) -> None:
     batch_of_lines([_RECORD])
+    read_numbers([_RECORD])
     writer = RuleWriter(tolerance=0, partitioner=lambda _: 0)
     for version, model in enumerate(warm_up_mining(settings), 1):
         list(writer.update(model.rules, version, model.exact))

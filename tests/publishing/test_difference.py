@@ -228,3 +228,14 @@ def test_unchanged_rules_make_no_python_objects():
 
     assert sent == {}
     assert most_blocks - before < len(model.rules) / 10
+
+
+def test_the_rows_of_rules_that_have_left_are_freed():
+    miner, publisher = Miner(min_support=0.5, window_baskets=2), Publisher()
+    for turn in range(30):
+        miner.add([[f"a{turn}", f"b{turn}"], ["staying", "too"]])
+        sent = publisher.publish(miner.update()).rule_records
+        assert len(sent) == 4
+        publisher.writer.read(0, as_read(sent, publisher.writer.last_version))
+
+    assert len(publisher.writer.keys) == 6

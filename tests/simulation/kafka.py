@@ -245,13 +245,15 @@ class Transactions(Client):
             for key, value, *number in records
         ]
         cut = self.broker.random.randint(0, len(writes))
-        self.call(lambda: self._store(writes[:cut]))
+        stored = self.call(lambda: self._store(writes[:cut]))
         try:
-            self.call(lambda: self._store(writes[cut:]))
+            stored += self.call(lambda: self._store(writes[cut:]))
         except BaseException:
             if not self.broker.strict:
                 self.broker.late += writes[cut:]
             raise
+        firsts = {record.partition(): record.offset() for record in reversed(stored)}
+        return {last.partition(): range(firsts[last.partition()], last.offset() + 1) for last in stored}
 
     def commit(self):
         self.call(self._commit)
@@ -267,8 +269,7 @@ class Transactions(Client):
 
     def _store(self, writes):
         self._refuse_if_fenced()
-        for write in writes:
-            self.broker.store(*write)
+        return [self.broker.store(*write) for write in writes]
 
     def _commit(self):
         self._refuse_if_fenced()
