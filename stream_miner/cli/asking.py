@@ -27,7 +27,9 @@ BasketsArgument = Annotated[
         metavar="BASKETS", help=f"{BASKETS_HELP} Without it, the configured deployment's baskets."
     ),
 ]
-SupportOption = Annotated[float | None, flag("Mining", "X", "The least support. Default 0.01.")]
+SupportOption = Annotated[
+    float | None, flag("Mining", "X", "The least support. Default 0.01, or the recipe's.")
+]
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class OutputFlags:
         for name in self.measures:
             known_measure(name)
         if self.form == "parquet" and sys.stdout.isatty():
-            raise InputError("Parquet is not text. Send it to a file: > rules.parquet")
+            raise InputError("Parquet is not text. Send it to a file: > results.parquet")
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from stream_miner.cli.asking import SupportOption
 from stream_miner.cli.file_flags import BASKETS_HELP, BasketFlags, TaxonomyFlags
 from stream_miner.cli.mining_flags import MiningFlags
-from stream_miner.cli.options import ConfigOption, flag, with_option_groups
+from stream_miner.cli.options import ConfigOption, with_option_groups
 from stream_miner.cli.suggestion_flags import RankOption, suggesting_settings
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def command(
     rank: RankOption = "score",
     form: Annotated[Literal["table", "jsonl"], typer.Option("--format", help="How to print.")] = "table",
     config: ConfigOption = None,
-    min_support: Annotated[float | None, flag("Mining", "X", "The least support.")] = None,
+    min_support: SupportOption = None,
     mining: MiningFlags,
     taxonomy: TaxonomyFlags,
     reading: BasketFlags,

@@ -1,15 +1,14 @@
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stream_miner.cli.asking import BasketsArgument, SliceFlags, Source
+from stream_miner.cli.asking import BasketsArgument, SliceFlags, Source, SupportOption
 from stream_miner.cli.file_flags import BasketFlags, TaxonomyFlags
 from stream_miner.cli.mining_flags import MiningFlags
-from stream_miner.cli.options import ConfigOption, flag, with_option_groups
-from stream_miner.cli.result_flags import Format
+from stream_miner.cli.options import ConfigOption, with_option_groups
+from stream_miner.cli.result_flags import Format, OutputFlags
 from stream_miner.cli.suggestion_flags import SuggestionFlags, suggesting_settings
 from stream_miner.errors import InputError
 
@@ -31,7 +30,7 @@ def command(
     suggesting: SuggestionFlags,
     config: ConfigOption = None,
     slicing: SliceFlags,
-    min_support: Annotated[float | None, flag("Mining", "X", "The least support.")] = None,
+    min_support: SupportOption = None,
     mining: MiningFlags,
     taxonomy: TaxonomyFlags,
     reading: BasketFlags,
@@ -43,8 +42,7 @@ def command(
     with user_errors():
         if item and asked:
             raise InputError("Give --item or --for, not both.")
-        if form == "parquet" and sys.stdout.isatty():
-            raise InputError("Parquet is not text. Send it to a file: > suggestions.parquet")
+        OutputFlags(form).check()
         # These two choose among the suggestions, so they must leave the categories' rules in place.
         options: dict[str, Any] = suggesting.options() | {"only": mining.only, "min_lift": mining.min_lift}
         mining = replace(mining, only=None, min_lift=None)
