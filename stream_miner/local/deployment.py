@@ -12,6 +12,7 @@ from typing import Any
 import tomli_w
 
 from stream_miner.kafka import wanted
+from stream_miner.local import shop
 from stream_miner.local.apache_kafka import ApacheKafka
 from stream_miner.local.broker import LocalBroker
 from stream_miner.local.processes import free_port, tethered, wait_for
@@ -19,7 +20,7 @@ from stream_miner.local.redis_server import LocalRedis
 from stream_miner.local.server import Running
 from stream_miner.mining.settings import merge_tables
 from stream_miner.operations.servers import Servers
-from stream_miner.settings import ENV_PREFIX, load_settings, read_toml
+from stream_miner.settings import ENV_PREFIX, Settings, load_settings, read_toml
 
 # The local broker keeps 5 MiB of each partition, so this is what bounds the number of rules.
 RULES_PARTITIONS = 16
@@ -34,13 +35,14 @@ class LocalDeployment(Running):
     """Runs while entered, and leaves nothing behind.
 
     A `config` file and the environment outrank `defaults`, except in naming servers: entering removes such
-    variables from this process, so that sample data can never reach a real deployment.
+    variables from this process, so that sample data can never reach a real deployment. A recipe in either
+    takes the place of the sample shop's thresholds.
     """
 
     def __init__(
         self, config: Path | None, defaults: Mapping[str, Any], show_log: bool, apache: bool = False
     ) -> None:
-        self._tables = merge_tables(defaults, read_toml(config))
+        self._defaults, self._given = dict(defaults), read_toml(config)
         self._show_log, self._apache = show_log, apache
 
     def _set_up(self, stack: ExitStack) -> None:
@@ -73,14 +75,20 @@ class LocalDeployment(Running):
         wait_for(has_state, "the service to start")
 
     def _configure(self, broker_address: str) -> None:
-        tables = merge_tables(self._tables, {"kafka": {"bootstrap_servers": broker_address}})
-        tables["kafka"].pop("client", None)
-        tables["redis"] = {"url": self.redis_url}
-        self.config.write_text(tomli_w.dumps(tables), encoding="utf-8")
-        http = load_settings(self.config).http
+        given = merge_tables(self._given, {"kafka": {"bootstrap_servers": broker_address}})
+        given["kafka"].pop("client", None)
+        given["redis"] = {"url": self.redis_url}
+        if self._write_config(given).mining.recipe:
+            mining = self._defaults.get("mining", {})
+            self._defaults["mining"] = {name: mining[name] for name in mining if name not in shop.MINING}
+        http = self._write_config(merge_tables(self._defaults, given)).http
         if "port" not in http.model_fields_set or not http.port:
             os.environ[f"{ENV_PREFIX}HTTP__PORT"] = str(free_port(http.port))
         self.settings = load_settings(self.config)
+
+    def _write_config(self, tables: Mapping[str, Any]) -> Settings:
+        self.config.write_text(tomli_w.dumps(tables), encoding="utf-8")
+        return load_settings(self.config)
 
     def _create_topics(self, broker: LocalBroker) -> None:
         kafka = self.settings.kafka

@@ -12,9 +12,11 @@ import psutil
 import pytest
 
 from stream_miner import Miner, RuleReader
-from stream_miner.local import shop
+from stream_miner.local import feeding, shop
+from stream_miner.local.deployment import LocalDeployment
 from stream_miner.local.processes import tethered, wait_for
 from stream_miner.local.stories import SHOP_BASKETS
+from stream_miner.mining.settings import MiningSettings
 from tests.deployment import PROGRAM, environment, run_program
 from tests.oracle import Oracle
 from tests.processes import is_running
@@ -99,6 +101,22 @@ def test_dev_feeds_the_shop_and_stops_on_a_signal(tmp_path):
         dev.send_signal(signal.SIGTERM)
         assert dev.wait(60) == 0
     assert not any(is_running(child.pid) for child in children)
+
+
+@pytest.mark.parametrize("where", ["nowhere", "file", "environment"])
+def test_a_recipe_takes_the_place_of_the_shops_thresholds(where, tmp_path, monkeypatch):
+    recipe = 'recipe = "bought-together"' * (where == "file")
+    (config := tmp_path / "mine.toml").write_text(f"[mining]\nmin_confidence = 0.3\n{recipe}")
+    monkeypatch.setenv("STREAM_MINER_HTTP__PORT", "0")
+    if where == "environment":
+        monkeypatch.setenv("STREAM_MINER_MINING__RECIPE", "bought-together")
+
+    with LocalDeployment(config, feeding.SETTINGS, show_log=False) as deployment:
+        mining = deployment.settings.mining
+
+    thresholds = shop.MINING if where == "nowhere" else {"recipe": "bought-together"}
+    expected = MiningSettings(**thresholds, min_confidence=0.3, window_baskets=shop.BASKETS_PER_YEAR // 2)
+    assert mining.model_dump() == expected.model_dump()
 
 
 @pytest.mark.slow
