@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from stream_miner.mining.columns.ragged import chunks
-from stream_miner.mining.compiler.kernels import Array
+from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.node_lists import NodeLists
 from stream_miner.mining.rules.measures import MEASURES
@@ -56,7 +56,8 @@ def itemset_batches(table: ItemsetTable, catalogue: Catalogue) -> pa.RecordBatch
 
 def _reader(batch: Callable[[Array], pa.RecordBatch], rows: Array) -> pa.RecordBatchReader:
     first = batch(rows[:_BATCH_ROWS])  # Even if empty, it has the schema.
-    others = map(batch, chunks(rows[_BATCH_ROWS:], _BATCH_ROWS))
+    groups = (list(chunks(part, _BATCH_ROWS)) for part in chunks(rows[_BATCH_ROWS:], THREADS * _BATCH_ROWS))
+    others = chain.from_iterable(in_threads(batch, group) for group in groups)
     return pa.RecordBatchReader.from_batches(first.schema, chain([first], others))
 
 

@@ -1,10 +1,14 @@
 """Orders of rules. They depend on counts and ids alone, never on the codes that nodes happened to get."""
 
+from collections.abc import Iterable
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_miner.mining.compiler.kernels import in_threads
 from stream_miner.mining.itemsets import ItemsetTable
 from stream_miner.mining.node_lists import NodeLists
 from stream_miner.mining.rules.measures import Counts
@@ -13,14 +17,20 @@ from stream_miner.mining.taxonomy.catalogue import Catalogue
 
 Rows = NDArray[np.int32]
 
+_MANY_RULES = 50_000
+
 
 def best_first(
     antecedent: Rows, consequent: Rows, sides: NDArray[np.int32], counts: Counts, catalogue: Catalogue
 ) -> NDArray[np.intp]:
     """The positions of rules by falling confidence, then falling lift, then key."""
-    key = _id_ranks(antecedent, sides, catalogue) * len(sides) + _id_ranks(consequent, sides, catalogue)
     # At equal confidence, the rarer consequent has the higher lift.
-    return np.lexsort((key, counts.measure("consequent_support"), -counts.measure("confidence")))
+    columns = [
+        partial(_ranks, -counts.measure("confidence")),
+        partial(_ranks, counts.measure("consequent_support")),
+        *(partial(_id_ranks, rows, sides, catalogue) for rows in (antecedent, consequent)),
+    ]
+    return _packed(in_threads(call, columns, len(antecedent) > _MANY_RULES)).argsort()
 
 
 def best_per_antecedent(
@@ -61,11 +71,20 @@ def _id_ranks(rows: Rows, sides: NDArray[np.int32], catalogue: Catalogue) -> NDA
     """The rank of each row's sorted list of ids among those of all `rows`. Equal lists share a rank."""
     distinct = np.flatnonzero(np.bincount(rows))
     lists = NodeLists(sides, catalogue, distinct)
-    base, keys = len(lists.ids) + 1, np.zeros(len(distinct), np.int64)
-    for column in lists.places.T:
-        if keys.max(initial=0) >= 2**62 // base:
-            keys = np.unique(keys, return_inverse=True)[1]
-        keys = keys * base + (column + 1) % base  # The padding is 0: a list precedes those that extend it.
     ranks = np.zeros(len(sides), np.int64)
-    ranks[distinct] = np.unique(keys, return_inverse=True)[1]
+    # The padding becomes 0, as a list comes before those that extend it.
+    ranks[distinct] = _ranks(_packed((lists.places.T + 1) % (len(lists.ids) + 1)))
     return ranks[rows]
+
+
+def _ranks(values: NDArray[Any]) -> NDArray[np.intp]:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _packed(columns: Iterable[NDArray[Any]]) -> NDArray[np.int64]:
+    """For columns of ranks, one number for each row that sorts as the row does. It beats `lexsort`."""
+    keys = np.zeros(1, np.int64)
+    for column in columns:
+        base = int(column.max(initial=0)) + 1
+        keys = (keys if keys.max(initial=0) < 2**62 // base else _ranks(keys)) * base + column
+    return keys
