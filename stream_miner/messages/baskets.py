@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
-from itertools import chain, compress
 from operator import attrgetter, itemgetter, length_hint
 from types import GenericAlias, NoneType
 from typing import Annotated, Any, cast
@@ -12,16 +12,19 @@ import msgspec
 import numpy as np
 
 from stream_miner.errors import InputError
-from stream_miner.messages.item_arrays import plain_items
+from stream_miner.messages.json_columns import ColumnReader
 from stream_miner.messages.json_values import NOT_JSON, JsonReader
 from stream_miner.messages.refusals import FirstRefusalRaises, Refusals
 from stream_miner.messages.times import parse_revisions, parse_times
 from stream_miner.mining.batch import APPEND, DELETE, NO_TIME, PUT, Batch
+from stream_miner.mining.columns.ragged import Ragged
+from stream_miner.mining.columns.text_table import TextTable
+from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.limits import MAX_ITEMS_PER_BASKET
 
 Columns = dict[str, list[Any]]
-"""The values of each field of some messages. A field that none has may be missing, but for `items`."""
+"""The values of each field of some messages. A field that none has may be missing."""
 _JsonItems = Annotated[list[str | int | None], msgspec.Meta(max_length=MAX_ITEMS_PER_BASKET)] | None
 
 
@@ -45,14 +48,8 @@ class _JsonMessage(Message, gc=False):
     revision: str | int | None = None
 
 
-class _RawMessage(_JsonMessage, gc=False):
-    """Its items stay JSON, to be read for all messages at once."""
-
-    items: msgspec.Raw = msgspec.Raw(b"null")  # type: ignore[assignment]
-
-
 MESSAGE_FIELDS = Message.__struct_fields__
-_decode_items = msgspec.json.Decoder(_JsonItems).decode
+_MOST_ROOM_FOR_NAMES = 1 << 16
 
 
 @cache
@@ -71,8 +68,11 @@ def _field_of(label_number: int) -> str:
 
 
 @cache
-def _reader(shape: type[Message], labels: tuple[str, ...]) -> JsonReader[Message]:
-    return JsonReader(_labelled(shape, labels), "a basket")
+def _readers(labels: tuple[str, ...]) -> tuple[ColumnReader, JsonReader[Message]]:
+    """Of all messages at once, and of each alone."""
+    shape = _labelled(_JsonMessage, labels)
+    types = {field.encode_name: field.type for field in msgspec.structs.fields(shape)}
+    return ColumnReader(types), JsonReader(shape, "a basket")
 
 
 def batch_of_messages(messages: Iterable[Any], labels: Sequence[str] = ()) -> Batch:
@@ -111,20 +111,29 @@ def settle_times(batch: Batch, now_ms: int, required: bool) -> None:
 
 def batch_of_json(texts: Sequence[bytes], refusals: Refusals, labels: Sequence[str] = ()) -> Batch:
     """The batch of the JSON texts that are valid. The others are added to `refusals`."""
-    labels = tuple(labels)
+    together, alone = _readers(tuple(labels))
     with suppress(InputError, *NOT_JSON):
-        return _batch_of_valid_json(texts, labels)
-    messages = refusals.map(_reader(_JsonMessage, labels).read, texts, _labelled(_JsonMessage, labels)([]))
+        if (plain := together.read(texts)) and (batch := plain_batch(*plain, labels)):
+            return batch
+    messages = refusals.map(alone.read, texts, _labelled(_JsonMessage, tuple(labels))([]))
     return build_batch(_columns_of(messages, labels), refusals, labels)
 
 
-def _batch_of_valid_json(texts: Sequence[bytes], labels: tuple[str, ...]) -> Batch:
-    """Raises InputError or NOT_JSON, without saying which is at fault."""
-    columns = _columns_of(list(_reader(_RawMessage, labels).read_all(texts)), labels)
-    plain = None if any(columns["deleted"]) else plain_items(columns["items"])
-    columns["items"] = [[]] * len(texts) if plain else list(map(_decode_items, columns["items"]))
-    batch = build_batch(columns, FirstRefusalRaises(str), labels)
-    return batch.with_items(*plain) if plain else batch
+def plain_batch(items: Texts, starts: Array, columns: Columns, labels: Sequence[str]) -> Batch | None:
+    """The batch of messages whose items are a column already, or None if one of them deletes.
+
+    Those of message `i` are at `starts[i]:starts[i + 1]`. Its InputError does not say which is at fault.
+    """
+    count, refusals = len(starts) - 1, FirstRefusalRaises(str)
+    actions = _actions(columns, count, refusals)
+    if DELETE in actions:
+        return None
+    times, revisions = _times_and_revisions(columns, count, refusals)
+    names = TextTable(min(len(items) // 2, _MOST_ROOM_FOR_NAMES))
+    rows = Ragged(starts, names.codes(items))
+    batch = Batch.from_codes(names.texts(), rows, columns.get("id"), times, actions)  # type: ignore[arg-type]
+    values = {name: columns.get(name) or Texts.blank(count) for name in labels}
+    return replace(batch, revisions=revisions).with_labels(values)
 
 
 def check_fields(fields: dict[str, Any], labels: Sequence[str]) -> None:
@@ -132,13 +141,15 @@ def check_fields(fields: dict[str, Any], labels: Sequence[str]) -> None:
     _converted(fields, _labelled(_JsonMessage, tuple(labels)))
 
 
-def check_columns(columns: Columns) -> None:
-    """Raises InputError for what `check_fields` would refuse in some row, and `build_batch` would not."""
-    flags = chain(columns.get("append", ()), columns.get("deleted", ()))
-    if (
-        not set(map(type, flags)) <= {bool, NoneType}
-        or max(map(length_hint, columns["items"]), default=0) > MAX_ITEMS_PER_BASKET
-    ):
+def check_flags(columns: Columns) -> None:
+    """With `check_item_counts`, it refuses what `check_fields` would in some row, and `build_batch` not."""
+    for flags in columns.get("append", ()), columns.get("deleted", ()):
+        if not set(map(type, flags)) <= {bool, NoneType}:
+            raise InputError("a message is not a basket")
+
+
+def check_item_counts(item_lists: list[Any]) -> None:
+    if max(map(length_hint, item_lists), default=0) > MAX_ITEMS_PER_BASKET:
         raise InputError("a message is not a basket")
 
 
@@ -156,13 +167,10 @@ def _columns_of(messages: Sequence[Message], labels: Sequence[str]) -> Columns:
 def build_batch(columns: Columns, refusals: Refusals, labels: Sequence[str]) -> Batch:
     """Adds the invalid messages to `refusals`, and gives the batch of those that it does not hold."""
     item_lists, count = columns["items"], len(columns["items"])
-    actions = _actions(columns, refusals)
+    actions = _actions(columns, count, refusals)
     if DELETE in actions:
         item_lists = [[] if gone else each for each, gone in zip(item_lists, columns["deleted"], strict=True)]
-    times, revisions = (
-        parse(columns[field], refusals) if field in columns else np.full(count, NO_TIME)
-        for field, parse in (("ts", parse_times), ("revision", parse_revisions))
-    )
+    times, revisions = _times_and_revisions(columns, count, refusals)
     texts = [item_lists, columns.get("id") or [None] * count, *(columns[name] for name in labels)]
 
     def batch_at(rows: Array) -> Batch:
@@ -191,21 +199,28 @@ def _message_of(shape: type[Message], basket: object) -> Message:
     return _converted(basket, shape) if isinstance(basket, Mapping) else shape(basket)
 
 
-def _actions(columns: Columns, refusals: Refusals) -> Array:
-    item_lists, count = columns["items"], len(columns["items"])
+def _times_and_revisions(columns: Columns, count: int, refusals: Refusals) -> list[Array]:
+    return [
+        parse(columns[field], refusals) if field in columns else np.full(count, NO_TIME)
+        for field, parse in (("ts", parse_times), ("revision", parse_revisions))
+    ]
+
+
+def _actions(columns: Columns, count: int, refusals: Refusals) -> Array:
     appends, deletes = (_flags(columns.get(field, []), count) for field in ("append", "deleted"))
     faults = [
         (row, "the message has no `items`")
-        for row, each in enumerate(item_lists)
+        for row, each in enumerate(columns.get("items", ()))
         if each is None and not deletes[row]
     ]
     faults += [
         (row, "the message has both `append` and `deleted`")
         for row in np.flatnonzero(appends & deletes).tolist()
     ]
+    ids = columns.get("id") or [None] * count
     for field, flags in (("append", appends), ("deleted", deletes)):
-        if flags.any() and not all(compress(columns["id"], columns[field])):
-            lacking = [row for row in np.flatnonzero(flags).tolist() if columns["id"][row] in (None, "")]
+        if flags.any() and not all(ids):
+            lacking = [row for row in np.flatnonzero(flags).tolist() if ids[row] in (None, "")]
             faults += [(row, f"the message has `{field}` but no `id`") for row in lacking]
     for row, cause in sorted(faults, key=itemgetter(0)):
         refusals.add(row, cause)

@@ -6,7 +6,6 @@ backfill or a second reading gets the same times as a live one.
 """
 
 from collections.abc import Sequence
-from operator import itemgetter
 
 import numpy as np
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME
@@ -23,7 +22,7 @@ def limit_to_receipt(
     times: NDArray[np.int64], records: Sequence[Record], positions: NDArray[np.int64], now_ms: int
 ) -> None:
     """Sets each missing or later time to the time of receipt of its record, whose index is in `positions`."""
-    stamps = np.fromiter(map(itemgetter(1), map(type(records[0]).timestamp, records)), np.int64)[positions]
+    stamps = np.fromiter([record.timestamp()[1] for record in records], np.int64, len(records))[positions]
     received = np.where((stamps >= 0) & (stamps <= now_ms), stamps, now_ms)
     np.copyto(times, received, where=times == NO_TIME)
     # A producer may stamp a record with any old time. Where the basket's own time is plausible, and later by

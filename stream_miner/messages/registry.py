@@ -76,7 +76,7 @@ class RegistryReader:
 
     def read(self, framed: bytes) -> Any:
         """Reads data that begins with its schema's id or GUID."""
-        check_size(framed)
+        check_size(len(framed))
         schema_id, start = SchemaId(self._schema_type), BytesIO(framed[:_MAX_FRAMING_BYTES])
         try:
             in_library(schema_id.from_bytes, start)

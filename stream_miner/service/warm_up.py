@@ -4,6 +4,8 @@
 """
 
 from stream_miner.messages.baskets import batch_of_lines
+from stream_miner.messages.changes import check_changes
+from stream_miner.messages.refusals import Refusals
 from stream_miner.mining.settings import MiningSettings
 from stream_miner.mining.warm_up import warm_up_mining
 from stream_miner.publishing.difference import RuleWriter
@@ -14,13 +16,13 @@ from stream_miner.web.schemas import NodeQuery
 
 EVERY_FEATURE = MiningSettings(node_support={"node": 0.1}), MiningSettings(itemsets="maximal")
 
-# So long that its nesting is checked.
-_RECORD = b'{"items": ["item"], "ts": "2026-05-01T09:30:00Z"}'.ljust(1000)
+_RECORD = b'{"items": ["item"], "ts": "2026-05-01T09:30:00Z"}'
 
 
 def warm_up(settings: MiningSettings) -> None:
     batch_of_lines([_RECORD])
     read_numbers([_RECORD])
+    check_changes([b"[]"], Refusals())
     writer = RuleWriter(tolerance=0, partitioner=lambda _: 0)
     for version, model in enumerate(warm_up_mining(settings), 1):
         list(writer.update(model.rules, version, model.exact))

@@ -8,7 +8,7 @@ from tests.events.samples import debezium, ga4, ga4_item, ga4_purchase
 from tests.events.test_registry import PATHS, json_schema_order, protobuf_order, reader_of
 
 MESSAGE = {"id": "o", "items": ["a"], "ts": "2026-05-01", "revision": "7", "append": True}
-PURCHASE = ga4(ga4_purchase("t", ga4_item("a", "Drinks")))
+PURCHASE = ga4(ga4_purchase("t", ga4_item(7, "Drinks")))
 
 
 def native(_):
@@ -53,13 +53,13 @@ STEPS = [
         (read, "mining.batch._check_lengths")
         for read in (native, in_python, lists_in_python, in_a_file, mapped)
     ],
-    (native, "messages.json_values._check_limits"),
+    (native, "messages.json_values.check_size"),
     (native, "messages.baskets._actions"),
     (native, "messages.times.parse_time"),
     (native, "messages.times.parse_revision"),
     (mapped, "messages.events.functions.RecordFunctions._func_first_set"),
     (mapped, "messages.events.categories._text"),
-    (mapped, "messages.events.mapping.placement_lists"),
+    (mapped, "messages.events.extraction.placements_of"),
     (native_change, "messages.changes.are_ids"),
     (mapped_change, "messages.events.mapping.are_plain_changes"),
     (mapped_change, "messages.formats._text"),

@@ -1,7 +1,6 @@
 """Builds the taxonomy from the categories that the items of an event carry."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import msgspec
 
@@ -28,27 +27,16 @@ class _Placements(msgspec.Struct, array_like=True, gc=False):
     placements: list[Placement]
 
 
-def compact(found: object) -> object:
-    """An event's categories as placements, which take a third of the memory; or as found, if invalid."""
+def placements_of(found: object) -> list[Placement] | InputError:
+    """An event's categories. The error is only returned, as it does not count if the event deletes."""
     try:
         return msgspec.convert((found or [],), _Placements).placements
     except msgspec.ValidationError:
-        return found
-
-
-def placements_of(found: object) -> list[Placement]:
-    try:
-        return msgspec.convert(found or [], list[Placement])
+        pass
+    try:  # again, for a message that leaves the wrapper out
+        return msgspec.convert(found, list[Placement])
     except msgspec.ValidationError as error:
-        raise InputError(f"`categories` must give a list of {{item, name, path}}: {error}") from None
-
-
-def placement_lists(column: list[Any]) -> list[list[Placement]]:
-    """`placements_of` each. Its InputError does not say which is at fault."""
-    try:
-        return msgspec.convert([found or [] for found in column], list[list[Placement]])
-    except msgspec.ValidationError as error:
-        raise InputError(error) from None
+        return InputError(f"`categories` must give a list of {{item, name, path}}: {error}")
 
 
 class CategoryTracker:
@@ -61,7 +49,11 @@ class CategoryTracker:
         self._since_ms = 0
 
     def changes(
-        self, records: Sequence[Record], now_ms: int, positions: list[int], placements: list[list[Placement]]
+        self,
+        records: Sequence[Record],
+        now_ms: int,
+        positions: list[int],
+        placements: Sequence[list[Placement] | None],
     ) -> list[tuple[int, bytes]]:
         """The changes for each event's placements, with the position of its record.
 
@@ -71,7 +63,7 @@ class CategoryTracker:
         return [
             (position, change)
             for position, own in zip(positions, placements, strict=True)
-            for placement in own
+            for placement in own or ()
             if self._paths.get(placement.item) != placement.path
             for change in self._place(placement)
         ]

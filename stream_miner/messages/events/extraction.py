@@ -2,41 +2,49 @@
 
 `each` finds the events in a record's value, and `filter` chooses among them. They and the other paths are
 compiled into one loop, so a record costs no Python call, and its objects are freed while still in the cache.
+Of JSON, only what they read is decoded.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
 from stream_miner.errors import InputError
+from stream_miner.messages.events.categories import Placement, placements_of
 from stream_miner.messages.events.functions import RecordFunctions
-from stream_miner.messages.events.paths import Code, compile_path, parse_path
+from stream_miner.messages.events.paths import Code, Node, compile_path, parse_path
+from stream_miner.messages.events.remembered import RememberedProjections
 from stream_miner.messages.events.settings import Source
+from stream_miner.messages.events.shapes import Shape
 from stream_miner.messages.formats import Formats
-from stream_miner.messages.json_values import ANY_JSON, NOT_JSON
+from stream_miner.messages.json_values import NOT_JSON, is_safe_to_skip, joined_within_limits, read_any
 from stream_miner.messages.records import Record
 from stream_miner.messages.refusals import Refusals
 
 # Older versions of Kafka Connect's JSON converter wrap a tombstone's null like any other value.
 _NULL_VALUES = (None, {"schema": None, "payload": None})
 
-Reducers = Mapping[str, Callable[[Any], Any]]
-"""By setting, what takes a path's result at once, and gives as much of it as is worth keeping."""
+_CATEGORIES = "categories"
 
 
 class Events(NamedTuple):
-    positions: list[int]  # Of each event's record. They never decrease.
+    positions: NDArray[np.int64]  # Of each event's record. They never decrease.
     columns: dict[str, list[Any]]  # By the name of the path's setting.
     filtered: int
 
 
 class Extractor:
-    def __init__(
-        self, name: str, source: Source, formats: Formats, paths: Mapping[str, str], reducers: Reducers
-    ) -> None:
+    def __init__(self, name: str, source: Source, formats: Formats, paths: Mapping[str, str]) -> None:
         """`paths` are those of the columns. The source gives `tombstone`, `each` and `filter`."""
-        self._reducers = reducers
         self._name, self._settings = name, list(paths)
+        expressions = source.expressions()
+        self._trees = {setting: parse_path(path) for setting, path in {**expressions, **paths}.items()}
+        self._varying = [setting for setting in paths if self._trees[setting]["type"] != "literal"]
         self._is_json = source.format == "json"
         self._read_value = formats.deserializer(source.format, "value")
         read_key = formats.deserializer(source.key_format or "text", "key")
@@ -48,14 +56,19 @@ class Extractor:
         self._functions.read_key = lambda position: (
             None if (key := self._records[position].key()) is None else read_key(self._records[position], key)
         )
-        self._extract = self._compiled(source.expressions(), paths)
+        self._shape = Shape()
+        self._extract = self._compiled(expressions.get("tombstone"))
+        self._decode = msgspec.json.Decoder(self._shape.decoded_type()).decode
 
     def events(self, records: Sequence[Record], values: list[Any], refusals: Refusals) -> Events:
         """A record that cannot be read, or on which a path fails, goes to `refusals` and gives no event."""
         self._records = records
         if self._is_json and all(values):
             with suppress(InputError, *NOT_JSON):
-                return self._events_of(enumerate(ANY_JSON.read_all(values)), refusals)
+                decode = (
+                    self._decode if is_safe_to_skip(joined_within_limits(values)) else msgspec.json.decode
+                )
+                return self._events_of(enumerate(map(decode, values)), refusals)
         return self._events_of(self._readable(values, refusals), refusals)
 
     def _readable(self, values: list[bytes | None], refusals: Refusals) -> Iterator[tuple[int, Any]]:
@@ -66,65 +79,120 @@ class Extractor:
                 refusals.add(position, error)
 
     def _events_of(self, documents: Iterator[tuple[int, Any]], refusals: Refusals) -> Events:
-        cells: list[Any] = []  # Each event's position and then its fields.
+        positions: list[int] = []
         filtered: list[int] = []
-        width = 1 + len(self._settings)
+        found: dict[str, list[Any]] = {setting: [] for setting in self._varying}
 
         def fail(position: int, setting: str, error: InputError) -> None:
             refusals.add(position, f"`{self._name}.{setting}` failed on the event: {error}")
-            while cells and cells[-width] == position:
-                del cells[-width:]
+            while positions and positions[-1] == position:
+                for column in positions, *found.values():
+                    column.pop()
             while filtered and filtered[-1] == position:
                 filtered.pop()
 
-        self._extract(documents, cells, filtered, fail)
-        columns = {setting: cells[number::width] for number, setting in enumerate(self._settings, 1)}
-        return Events(cells[::width], columns, len(filtered))
+        self._extract(documents, fail, filtered, positions, *found.values())
+        count = len(positions)
+        columns = {
+            setting: found[setting] if setting in found else [self._trees[setting]["value"]] * count
+            for setting in self._settings
+        }
+        is_one_each = count == len(self._records) and not filtered and not refusals
+        return Events(
+            np.arange(count) if is_one_each else np.array(positions, np.int64), columns, len(filtered)
+        )
 
-    def _compiled(self, expressions: Mapping[str, str], paths: Mapping[str, str]) -> Callable[..., None]:
-        code = Code(self._functions, "documents, cells, filtered, fail")
+    def _compiled(self, tombstone: str | None) -> Callable[..., None]:
+        columns = ["positions", *(f"column_{number}" for number in range(len(self._varying)))]
+        code = Code(self._functions, self._shape, f"documents, fail, filtered, {', '.join(columns)}")
+        code.places["document"] = {self._shape.document}
 
-        def evaluate(setting: str, expression: str, subject: str) -> str:
-            code.line(f"setting = {code.constant(setting)}")
-            return code.evaluate(parse_path(expression), subject)
-
-        def reduced(setting: str, field: str) -> str:
-            return (
-                f"{code.constant(self._reducers[setting])}({field})" if setting in self._reducers else field
-            )
+        def write_event(event: str) -> None:
+            if "filter" in self._trees:
+                with code.block(f"if not {code.truth(self._evaluate(code, 'filter', event))}"):
+                    code.line("filtered.append(position); continue")
+            fields = self._fields(code, event)
+            for column, field in zip(columns, ["position", *fields], strict=True):
+                code.line(f"{column}.append({field})")
 
         with code.block("for position, document in documents"):
             with code.block("try"):
-                if "tombstone" in expressions:
-                    with code.block(f"if document in {code.constant(_NULL_VALUES)}"):
-                        code.line("setting = 'tombstone'")
-                        tombstone = code.constant(self._tombstone(expressions["tombstone"]))
-                        code.line(f"document = {tombstone}(position, document)")
-                # Only for record_key() and record_value().
-                if any("record_" in expression for expression in (*expressions.values(), *paths.values())):
+                if tombstone:
+                    null_values, shape = code.constant(_NULL_VALUES), code.constant(self._shape)
+                    is_struct = f"document.__class__ in {code.constant(self._shape.structs)}"
+                    with code.block(
+                        f"if document == {shape}.blank if {is_struct} else document in {null_values}"
+                    ):
+                        read = partial(self._tombstone, compile_path(tombstone, self._functions))
+                        code.line(
+                            f"setting = 'tombstone'; document = {code.constant(read)}(position, document)"
+                        )
+                if any(map(_reads_record, self._trees.values())):
                     functions = code.constant(self._functions)
                     code.line(f"{functions}.position, {functions}.value = position, document")
-                found = evaluate("each", expressions.get("each", "@"), "document")
-                code.line(f"events = {found} if type({found}) is list else ({found},)")
-                code.line("if not events: filtered.append(position)")
-                with code.block("for event in events"):
-                    if "filter" in expressions:
-                        with code.block(
-                            f"if not {code.truth(evaluate('filter', expressions['filter'], 'event'))}"
-                        ):
-                            code.line("filtered.append(position); continue")
-                    fields = [evaluate(setting, expression, "event") for setting, expression in paths.items()]
-                    code.line(f"cells += position, {', '.join(map(reduced, paths, fields))}")
+                found = self._evaluate(code, "each", "document") if "each" in self._trees else "document"
+                # The paths are written twice, as a loop over one event would cost as much as they do.
+                with code.block(f"if {found}.__class__ is not list"):
+                    write_event(found)
+                with code.block("else"):
+                    code.line(f"if not {found}: filtered.append(position)")
+                    with code.block(f"for {(event := code.element_of(found))} in {found}"):
+                        write_event(event)
             with code.block(f"except {code.constant(InputError)} as error"):
                 code.line("fail(position, setting, error)")
         return code.function()
 
-    def _tombstone(self, expression: str) -> Callable[[int, Any], Any]:
-        path = compile_path(expression, self._functions)
+    def _evaluate(self, code: Code, setting: str, subject: str, part: Node | None = None) -> str:
+        """A setting's path, or a part of it."""
+        code.line(f"setting = {code.constant(setting)}")
+        return code.evaluate(part or self._trees[setting], subject)
 
-        def document_of(position: int, null: Any) -> Any:
-            record = self._records[position]
-            self._functions.position, self._functions.value = position, null
-            return null if (key := record.key()) is None else path(self._read_tombstone_key(record, key))
+    def _fields(self, code: Code, event: str) -> list[str]:
+        """The names of the columns' values. Projections of the list with the categories are remembered."""
+        remembered, fields = RememberedProjections(), []
+        products = _projected(self._trees[_CATEGORIES]) if _CATEGORIES in self._trees else None
+        shared = [each for each in self._varying if products and _projected(self._trees[each]) == products]
+        for setting in self._varying:
+            if setting not in shared:
+                fields.append(self._field(code, setting, event))
+                continue
+            elements = self._evaluate(code, setting, event, products)
+            if setting == shared[0]:
+                results = code.assign(f"{code.constant(remembered.results)}({elements})")
+            fields.append(field := code.assign("None"))
+            with code.block(f"if {results} is None"):
+                code.line(f"{field} = {self._field(code, setting, event)}")
+            with code.block("else"):
+                code.line(f"{field} = {results}[{shared.index(setting)}::{len(shared)}]")
+            part = code.of_element(self._trees[setting]["children"][1], elements)
+            remembered.parts.append(partial(_placement, part) if setting == _CATEGORIES else part)
+        return fields
 
-        return document_of
+    def _field(self, code: Code, setting: str, event: str) -> str:
+        found = code.whole(self._evaluate(code, setting, event))
+        return code.assign(f"{code.constant(placements_of)}({found})") if setting == _CATEGORIES else found
+
+    def _tombstone(self, path: Callable[[Any], Any], position: int, document: Any) -> Any:
+        """What stands for a null value: the path's result on the record's key."""
+        record = self._records[position]
+        if isinstance(document, msgspec.Struct):  # It lacks the fields that would tell.
+            document = read_any(record.value() or b"")
+        if document not in _NULL_VALUES or (key := record.key()) is None:
+            return document
+        self._functions.position, self._functions.value = position, document
+        return path(self._read_tombstone_key(record, key))
+
+
+def _reads_record(tree: Node) -> bool:
+    """Whether it may call record_key() or record_value()."""
+    return "record_" in repr(tree)
+
+
+def _projected(tree: Node) -> Node | None:
+    """The path to the list, if this is a projection that reads nothing else."""
+    return tree["children"][0] if tree["type"] == "projection" and not _reads_record(tree) else None
+
+
+def _placement(part: Callable[[Any], Any], element: Any) -> Placement | None:
+    placements = placements_of([part(element)])
+    return None if isinstance(placements, InputError) else placements[0]

@@ -13,6 +13,13 @@ Method = Callable[..., Any]
 
 _NOT_SET = frozenset(["", "(not set)"])
 
+# The source with which compiled paths answer the usual case themselves, as a call takes longer than that.
+USUAL_CASES = {
+    "prefixed": "f'{{{0}}}{{{1}}}' if {1}.__class__ is int and {0}.__class__ is str else {call}",
+    "from_micros": "{0} // 1000 if {0}.__class__ is int else {call}",
+    "first_set": f"{{0}} if {{0}}.__class__ is str and {{0}}.strip() not in {tuple(_NOT_SET)} else {{call}}",
+}
+
 
 def _takes(arguments: int) -> Callable[[Method], Method]:
     """Registers a function with the library, which allows its arguments any type."""
@@ -54,17 +61,13 @@ class RecordFunctions(Functions):  # type: ignore[misc]
     def _func_from_micros(self, microseconds: Any) -> int | None:
         if microseconds is None:
             return None
-        if type(microseconds) is int:
-            return microseconds // 1000
-        if type(microseconds) in (float, str):
+        if type(microseconds) in (int, float, str):
             with suppress(ValueError, OverflowError):
                 return int(microseconds) // 1000
         raise InputError(f"from_micros() takes a number, not {microseconds!r:.40}")
 
     @_takes(2)
     def _func_first_set(self, first: Any, second: Any) -> Any:
-        if type(first) is str and first.strip() not in _NOT_SET:  # The usual case, without a further call.
-            return first
         return first if is_set(first) else second if is_set(second) else None
 
     @_takes(1)

@@ -14,16 +14,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_miner.errors import InputError
-from stream_miner.messages.baskets import MESSAGE_FIELDS, Columns, build_batch, check_columns, check_fields
+from stream_miner.messages.baskets import (
+    MESSAGE_FIELDS,
+    Columns,
+    build_batch,
+    check_fields,
+    check_flags,
+    check_item_counts,
+    plain_batch,
+)
 from stream_miner.messages.changes import are_plain_changes
-from stream_miner.messages.events.categories import CategoryTracker, compact, placement_lists, placements_of
-from stream_miner.messages.events.extraction import Events, Extractor, Reducers
+from stream_miner.messages.events.categories import CategoryTracker
+from stream_miner.messages.events.extraction import Events, Extractor
 from stream_miner.messages.events.monitor import MatchMonitor
 from stream_miner.messages.events.settings import LABEL_PATH, BasketSource, Source
 from stream_miner.messages.formats import Formats
 from stream_miner.messages.records import NO_POSITIONS, Decoded, Record
 from stream_miner.messages.refusals import FirstRefusalRaises, Refusals
 from stream_miner.mining.batch import Batch
+from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.taxonomy.changes import parse_changes
 
 Fields = dict[str, Any]
@@ -38,17 +47,10 @@ class _Mapping:
     main_path: str
     """Without this path an event is a native message, and the other paths replace its fields."""
 
-    def __init__(
-        self,
-        name: str,
-        source: Source,
-        formats: Formats,
-        default_paths: Mapping[str, str],
-        reducers: Reducers,
-    ) -> None:
+    def __init__(self, name: str, source: Source, formats: Formats, default_paths: Mapping[str, str]) -> None:
         own = {setting: path for setting, path in source.expressions().items() if setting not in _NOT_FIELDS}
         self._name, self._is_native = name, self.main_path not in own
-        self._extractor = Extractor(name, source, formats, {**default_paths, **own}, reducers)
+        self._extractor = Extractor(name, source, formats, {**default_paths, **own})
         # A preset's time, revision, categories and labels are optional. The user's own are not.
         required = {"id", "parent"} | (source.model_fields_set & {"ts", "revision", "categories"})
         self.monitor = MatchMonitor(
@@ -71,42 +73,55 @@ class BasketMapping(_Mapping):
         self._labels = [label for label in labels if source.labels.get(label) != ""]
         self._tracker = CategoryTracker() if "categories" in source.expressions() else None
         native = {field: field for field in MESSAGE_FIELDS if "items" not in source.expressions()}
-        super().__init__(
-            name, source, formats, native | source.default_label_paths(labels), {"categories": compact}
-        )
+        super().__init__(name, source, formats, native | source.default_label_paths(labels))
 
     def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
         refusals = Refusals()
         events = self._events(records, values, refusals)
-        positions, categories = np.array(events.positions, np.int64), events.columns.pop("categories", [])
+        positions, categories = events.positions, events.columns.pop("categories", [])
         columns = self._as_native(events.columns, categories)
         try:
-            check_columns(columns)
-            placements = placement_lists(categories)
-            batch = build_batch(columns, FirstRefusalRaises(str), self._labels)
+            batch = self._batch_of_all(columns, categories)
         except InputError:
+            columns = self._with_item_lists(columns)
             batch, rows = self._batch_of_sound_records(columns, categories, positions, refusals)
             positions = positions[rows]
-            placements = placement_lists([categories[row] for row in rows if categories])
+            categories = [categories[row] for row in rows if categories]
         changes = (
-            self._tracker.changes(records, now_ms, positions.tolist(), placements) if self._tracker else []
+            self._tracker.changes(records, now_ms, positions.tolist(), categories) if self._tracker else []
         )
         self.monitor.note_outcome(len(records), matched=len(batch.rows.values) > 0)
         return Decoded(batch, positions, changes, refusals.sentences(), filtered=events.filtered)
 
     def _as_native(self, found: Columns, categories: list[Any]) -> Columns:
-        """A single item becomes a list, and of an event that deletes only what names the basket is read."""
+        """Of an event that deletes, only what names the basket is read."""
         columns = {setting.removeprefix(LABEL_PATH): column for setting, column in found.items()}
-        if not self._is_native:
-            columns["items"] = [
-                each if type(each) is list or each is None else [each] for each in columns["items"]
-            ]
         if any(deleted := columns.get("deleted", ())):
             unread = [categories, *(columns.get(field, []) for field in ("items", "append", *self._labels))]
             for row in [row for row, flag in enumerate(deleted) if flag is True]:
                 for column in filter(None, unread):
                     column[row] = None
         return columns
+
+    def _with_item_lists(self, columns: Columns) -> Columns:
+        """A single item that a path found becomes a list."""
+        if self._is_native:
+            return columns
+        lists = [each if type(each) is list or each is None else [each] for each in columns["items"]]
+        return columns | {"items": lists}
+
+    def _batch_of_all(self, columns: Columns, categories: list[Any]) -> Batch:
+        """Its InputError does not say which event is at fault."""
+        if InputError in map(type, categories):
+            raise InputError("the categories of an event are invalid")
+        check_flags(columns)
+        if not self._is_native and (items := _single_items(columns["items"])):
+            others = {field: column for field, column in columns.items() if field != "items"}
+            if batch := plain_batch(items, np.arange(len(items) + 1), others, self._labels):
+                return batch
+        columns = self._with_item_lists(columns)
+        check_item_counts(columns["items"])
+        return build_batch(columns, FirstRefusalRaises(str), self._labels)
 
     def _batch_of_sound_records(
         self, columns: Columns, categories: list[Any], positions: NDArray[np.int64], refusals: Refusals
@@ -120,7 +135,8 @@ class BasketMapping(_Mapping):
                 if fields["items"] is None and not (self._is_native or fields.get("deleted") is True):
                     raise self._found_nothing()
                 check_fields(fields, self._labels)
-                placements_of(categories and categories[row])
+                if categories and isinstance(categories[row], InputError):
+                    raise categories[row]
             except InputError as error:
                 refusals.add(positions.item(row), error)
         is_sound, faults = ~np.isin(positions, list(refusals)), Refusals()
@@ -140,16 +156,16 @@ class ChangeMapping(_Mapping):
 
     def __init__(self, name: str, source: Source, formats: Formats) -> None:
         defaults = {"op": "'insert'"} if "id" in source.expressions() else {_WHOLE_EVENT: "@"}
-        super().__init__(name, source, formats, defaults, {})
+        super().__init__(name, source, formats, defaults)
 
     def read(self, records: Sequence[Record], values: list[bytes | None], now_ms: int) -> Decoded:
         refusals = Refusals()
         positions, columns, filtered = self._events(records, values, refusals)
-        if not self._is_native and len(set(positions)) == len(positions) and are_plain_changes(columns):
-            changes = list(zip(positions, _encoded_alone(columns), strict=True))
+        if not self._is_native and np.diff(positions).all() and are_plain_changes(columns):
+            changes = list(zip(positions.tolist(), _encoded_alone(columns), strict=True))
         else:
             changes = []
-            for position, own in groupby(zip(positions, _rows(columns), strict=True), itemgetter(0)):
+            for position, own in groupby(zip(positions.tolist(), _rows(columns), strict=True), itemgetter(0)):
                 try:
                     changes.append((position, self._encoded([fields for _, fields in own])))
                 except InputError as error:
@@ -168,6 +184,15 @@ class ChangeMapping(_Mapping):
         return msgspec.json.encode(changes)
 
 
+def _single_items(found: list[Any]) -> Texts | None:
+    """The column, if each event gave just one item."""
+    try:
+        items = Texts.of(found)
+    except TypeError:
+        return None
+    return items if items.lengths.all() else None
+
+
 def _rows(columns: Columns) -> Iterator[Fields]:
     return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
@@ -175,7 +200,7 @@ def _rows(columns: Columns) -> Iterator[Fields]:
 def _encoded_alone(columns: Columns) -> list[bytes]:
     """Each row as a JSON array of one object."""
     objects = map(_struct_of(tuple(columns)), *columns.values())
-    return msgspec.json.Encoder().encode_lines(zip(objects)).splitlines()
+    return list(map(msgspec.json.Encoder().encode, zip(objects)))
 
 
 @cache

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, inner, kernel
+from stream_miner.mining.compiler.kernels import Array, inner, kernel, prefetch
 
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _FREE, _VACATED = np.uint64(0), np.uint64(1)
+_AHEAD = 16  # each id is a miss of the cache, so its slot is prefetched this many ids earlier
 _FIRST_SEQUENCE = 2
 _MAX_SEQUENCE = 0xFFFFFFFF - _FIRST_SEQUENCE
 
@@ -35,10 +36,16 @@ def _home(slots: Array, hashed: np.uint64) -> int:
     return np.int64((hashed & _LOW_HALF) * np.uint64(len(slots)) >> _HALF)  # type: ignore[return-value]
 
 
+@inner
+def _prefetch_ahead(slots: Array, hashes: Array, row: int) -> None:
+    prefetch(np.intp(slots.ctypes.data) + 8 * _home(slots, hashes[min(row + _AHEAD, len(hashes) - 1)]))
+
+
 @kernel
 def _pop(slots: Array, hashes: Array) -> list[np.int64]:
     sequences = []
-    for hashed in hashes:
+    for row, hashed in enumerate(hashes):
+        _prefetch_ahead(slots, hashes, row)
         at = _home(slots, hashed)
         while slots[at] != _FREE:
             if slots[at] >> _HALF == hashed >> _HALF and slots[at] != _VACATED:
@@ -52,6 +59,7 @@ def _pop(slots: Array, hashes: Array) -> list[np.int64]:
 def _put(slots: Array, hashes: Array, sequences: Array) -> int:
     used = 0
     for row in range(len(hashes)):
+        _prefetch_ahead(slots, hashes, row)
         at = _home(slots, hashes[row])
         while slots[at] > _VACATED:
             at = at + 1 if at + 1 < len(slots) else 0
