@@ -49,7 +49,7 @@ def version_of(record: Record) -> int:
 
 
 class KeyedRows:
-    """For one thread. `fields` are further columns. A row that is not in use is all zeros.
+    """For one thread. `fields` are further columns. Rows past the last key are all zeros.
 
     `partitioner` places a key that the topic has never held.
     """
@@ -79,12 +79,12 @@ class KeyedRows:
         if len(self._keys) > len(self.rows["digest"]):
             for name, column in self.rows.items():
                 # Pages of zeros take no memory until they are written to.
-                self.rows[name] = np.zeros(2 * len(self._keys), column.dtype)
+                self.rows[name] = np.zeros(len(self._keys) * 3 // 2, column.dtype)
                 self.rows[name][: len(column)] = column
         return positions
 
     def read(self, partition: int, records: Sequence[Record]) -> tuple[list[Any], Positions]:
-        """Take in a partition's next records, echoes included. Returns those that changed a row, and it."""
+        """Take in a partition's next records, echoes included. Returns the news, and their rows."""
         ours: Sequence[Any] = records
         keys = [each.key() for each in ours]
         if not all(map(is_ours, keys)):

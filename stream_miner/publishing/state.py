@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from stream_miner.mining.columns.ragged import chunks
 from stream_miner.mining.rules.measures import Counts
 from stream_miner.mining.rules.view import SIDES, Rules
 from stream_miner.mining.taxonomy.catalogue import Catalogue
@@ -19,6 +20,8 @@ from stream_miner.publishing.records import read_numbers
 from stream_miner.publishing.rows import KeyedRows, Partitioner, Positions
 from stream_miner.publishing.sides import SideTable
 from stream_miner.publishing.snapshot import Snapshot
+
+_KEYS_AT_A_TIME = 100_000  # Reading them takes two copies.
 
 _FIELDS = [
     *((name, np.float64) for name in Counts._fields),  # `xy` is 0 for a tombstone or junk.
@@ -43,20 +46,18 @@ class PublishedState(KeyedRows):
         if self._catalogue.vocabulary is not vocabulary:
             sides.recode(self._catalogue, vocabulary)
         positions = np.flatnonzero(rows["xy"][: len(self._keys)] != 0)
-        new = positions[~rows["has_sides"][positions]]
-        found = sides.read(self._keys.texts().take(new), vocabulary)
-        (rows["antecedent"][new], rows["consequent"][new]), rows["has_sides"][new] = found.T, True
+        for new in chunks(positions[~rows["has_sides"][positions]], _KEYS_AT_A_TIME):
+            found = sides.read(self._keys.texts().take(new), vocabulary)
+            (rows["antecedent"][new], rows["consequent"][new]), rows["has_sides"][new] = found.T, True
         if catalogue.size < len(vocabulary.table):
             catalogue = replace(catalogue, texts=vocabulary.table.texts())
         self._catalogue = catalogue
-        if (is_junk := sides.nodes[:, 0] < 0).any():
-            positions = positions[
-                ~is_junk[rows["antecedent"][positions]] & ~is_junk[rows["consequent"][positions]]
-            ]
         antecedent, consequent = (rows[side][positions] for side in SIDES)
-        return Rules(
-            catalogue, sides.nodes, antecedent, consequent, **self._columns(positions)
-        ).compact(), positions
+        rules = Rules(catalogue, sides.nodes, antecedent, consequent, **self._columns(positions))
+        if (is_junk := sides.nodes[:, 0] < 0).any():
+            is_sound = ~(is_junk[antecedent] | is_junk[consequent])
+            rules, positions = rules.take(is_sound), positions[is_sound]
+        return rules.compact(), positions
 
     def release(self) -> bool:
         if is_freed := super().release():  # Then so are the sides that no rule has any more.
