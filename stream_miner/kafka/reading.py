@@ -14,7 +14,7 @@ from stream_miner.kafka.clients import REQUEST_SECONDS, new_consumer
 from stream_miner.kafka.topics import Partition
 from stream_miner.settings import Settings
 
-MAX_POLL_RECORDS = 20_000
+MAX_POLL_RECORDS = 50_000  # Each batch of a backlog costs round trips, and names its items afresh.
 
 # A commit with this note stands for no commit. Not every cluster lets a client delete a group.
 FORGOTTEN = "reset"

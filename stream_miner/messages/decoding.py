@@ -21,7 +21,7 @@ __all__ = ["Decoded", "Decoder", "DecoderUnavailableError", "EventSettings", "Re
 
 # Bounds the objects that exist at once, and the records that one bad neighbour has checked one by one.
 _RECORDS_AT_ONCE = 5_000
-_NATIVE_RECORDS_AT_ONCE = 20_000  # Their items make no objects, and joining parts would code those again.
+_NATIVE_RECORDS_AT_ONCE = 50_000  # Their items make no objects, and joining parts would code those again.
 
 
 class _TopicReader(NamedTuple):
