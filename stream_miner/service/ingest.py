@@ -24,6 +24,7 @@ from stream_miner.service.batching import Batcher
 from stream_miner.service.context import BlockedError, Context, Timer
 from stream_miner.service.dead_letters import send_dead_letters
 from stream_miner.service.following import holds_own_rules
+from stream_miner.service.tasks import Activity
 from stream_miner.settings import Settings
 from stream_miner.store.memory import Memory, read_memory
 from stream_miner.store.records import NO_EPOCH, Cursor, State, StoredWindow
@@ -31,7 +32,6 @@ from stream_miner.store.records import NO_EPOCH, Cursor, State, StoredWindow
 # A poll waits for its whole time unless it fills, so it is short while records are coming.
 POLL_SECONDS = 0.05
 IDLE_POLL_SECONDS = 0.2
-_IDLE_AFTER_SECONDS = 5.0
 CHECK_SECONDS = 1.0
 PAUSE_SECONDS = 0.2
 STAND_IN_SECONDS = 1.0  # By then the other instances have given up their partitions too.
@@ -40,12 +40,14 @@ log = logging.getLogger(__name__)
 
 
 class Ingest:
-    def __init__(self, context: Context, admission: Admission, holds_lease: Callable[[], bool]) -> None:
+    def __init__(
+        self, context: Context, admission: Admission, activity: Activity, holds_lease: Callable[[], bool]
+    ) -> None:
         self.batcher = Batcher(context)
         self.checked = False  # Whether the inputs were found sound yet.
         self.paused: str | None = None  # Why, if so.
         self._context, self._store, self._metrics = context, context.store, context.metrics
-        self._admission, self._holds_lease = admission, holds_lease
+        self._admission, self._activity, self._holds_lease = admission, activity, holds_lease
         self._names = input_names(context.settings)
         self._reader = context.new_group_reader()
         self._dead_letters = context.new_dead_letters()
@@ -53,16 +55,16 @@ class Ingest:
         self._cursors: dict[Partition, Cursor] | None = None  # Of the partitions being read, if any are.
         self._topics: dict[str, Topic] = {}  # As last described.
         self._epoch, self._has_window = "", False
-        self._next_check, self._stand_in, self._busy = (Timer(context.clock) for _ in range(3))
+        self._next_check, self._stand_in = Timer(context.clock), Timer(context.clock)
 
     def step(self) -> bool:
         """Poll once. It blocks for a moment if there is nothing to read."""
         try:
             if not self._joined:
                 self._join()
-            polled = self._reader.poll(IDLE_POLL_SECONDS if self._busy.due else POLL_SECONDS)
+            polled = self._reader.poll(IDLE_POLL_SECONDS if self._activity.is_idle else POLL_SECONDS)
             if polled.next_offsets or polled.reassigned or not self._reader.assigned:
-                self._busy.restart(_IDLE_AFTER_SECONDS)
+                self._activity.note()
             if polled.reassigned:
                 log.debug("The group gives this instance %d partitions.", len(self._reader.owned))
                 self._stand_in.restart(STAND_IN_SECONDS)

@@ -1,6 +1,7 @@
 """One instance of the service: its tasks, grouped by thread, and its status."""
 
 import math
+import threading
 from contextlib import suppress
 from functools import partial, reduce
 from typing import Any, Literal
@@ -10,12 +11,14 @@ import msgspec
 from stream_miner.reader.client import RuleReader
 from stream_miner.service.admission import Admission
 from stream_miner.service.backfill import Backfill
-from stream_miner.service.context import Context, Timer
+from stream_miner.service.context import Context
 from stream_miner.service.ingest import Ingest, reason_to_pause
 from stream_miner.service.lag import LagWatch
 from stream_miner.service.leadership import LeaderTerm, MinerRole
 from stream_miner.service.publisher import Publisher
-from stream_miner.service.tasks import RETRIABLE_ERRORS, Task
+from stream_miner.service.question_relay import QuestionRelay
+from stream_miner.service.tasks import PAUSE_SECONDS, RETRIABLE_ERRORS, Activity, Task, TaskLoop
+from stream_miner.service.warm_up import warm_up
 from stream_miner.store.lease import instance_name
 from stream_miner.store.memory import read_memory
 from stream_miner.store.model_copy import ModelCopy
@@ -28,9 +31,7 @@ WATCH_REDIS_SECONDS = 0.1
 WATCH_KAFKA_SECONDS = 1.0
 WATCH_MEMORY_SECONDS = 1.0
 ROSTER_SECONDS = 1.0
-
-# After so long with nothing journalled or published, an instance is idle, and looks around less often.
-_IDLE_AFTER_SECONDS = 5.0
+IDLE_WATCH_SECONDS = 2.0
 
 # In this order, so that rules reach the topic before the checkpoint is written.
 _TERM_STEPS = (LeaderTerm.mine, LeaderTerm.publish, LeaderTerm.announce, LeaderTerm.save, LeaderTerm.sweep)
@@ -43,10 +44,10 @@ class Instance:
         self._context, self._role, self._name = context, role, instance_name()
         self._state: State | None = None  # As last seen.
         self._reader: RuleReader | None = None
-        self.is_cold = False  # Whether some kernels have yet to be compiled or loaded.
+        self._is_cold = False  # Whether some kernels have yet to be compiled or loaded.
         self._is_paused = self._has_started = False
         self._disagreements: list[str] = []
-        self._busy = Timer(context.clock, _IDLE_AFTER_SECONDS)
+        self.activity = Activity(context.clock)
         self._admission = Admission(context.settings, context.store, context.topics)
         self._backfill, self._lag, self._roster = (
             Backfill(context),
@@ -54,39 +55,50 @@ class Instance:
             Roster(context.store.keys),
         )
         self.miner = MinerRole(context, self._backfill, self._admission) if role != "ingest" else None
-        self.ingest = Ingest(context, self._admission, self._holds_lease) if role != "miner" else None
+        self.ingest = (
+            Ingest(context, self._admission, self.activity, self._holds_lease) if role != "miner" else None
+        )
         self._redis_watch = Task("watch-redis", self._watch_redis, context, WATCH_REDIS_SECONDS)
         self._kafka_watch = Task("watch-kafka", self._watch_kafka, context, WATCH_KAFKA_SECONDS)
         slower = [
             Task("watch-memory", self._watch_memory, context, WATCH_MEMORY_SECONDS),
             Task("roster", self._sign_roster, context, ROSTER_SECONDS),
         ]
+        backfill = Task("backfill", self._prepare_backfill, context)
         self.threads = {
-            "watch-redis": [self._redis_watch, *slower],
-            "watch-kafka": [self._kafka_watch, Task("backfill", self._prepare_backfill, context)],
+            "watch-redis": TaskLoop([self._redis_watch, *slower], IDLE_WATCH_SECONDS),
+            "watch-kafka": TaskLoop([self._kafka_watch, backfill], IDLE_WATCH_SECONDS),
         }
-        if self.ingest:
-            self.threads["ingest"] = [Task("ingest", self.ingest.step, context)]
+        if ingest := self.ingest:
+            self.threads["ingest"] = TaskLoop([Task("ingest", ingest.step, context)], close=ingest.close)
         if miner := self.miner:
             renew_seconds = min(0.5, context.settings.lease.seconds / 4)
-            self.threads["lease"] = [Task("lease", miner.keep_lease, context, renew_seconds)]
+            self.threads["lease"] = TaskLoop([Task("lease", miner.keep_lease, context, renew_seconds)])
             steps = [Task(step.__name__, partial(miner.run, step), context) for step in _TERM_STEPS]
-            self.threads["miner"] = [Task("restore", miner.follow_lease, context), *steps]
+            restore = Task("restore", miner.follow_lease, context)
+            self.threads["miner"] = TaskLoop([restore, *steps], close=miner.close)
 
     @property
     def kafka_is_down(self) -> bool:
         return self._kafka_watch.problem is not None
 
-    @property
-    def is_idle(self) -> bool:
-        return self._busy.due
+    def take_requests(self) -> tuple[RuleReader, QuestionRelay]:
+        """Start what answers requests. Readiness then also waits for the reader, and for `warm_up`."""
+        context, copy = self._context, ModelCopy(self._context.store.keys)
+        self._is_cold = True
+        self._reader = reader = RuleReader.for_service(context.settings, copy, self._publisher)
+        context.metrics.reader_stalled.set_function(lambda: reader.stalled_seconds)
+        relay = QuestionRelay(context, self.leading)
+        self.threads["relay"] = TaskLoop([Task("relay", relay.serve, context)])
+        return reader, relay
 
-    def follow_rules(self) -> RuleReader:
-        """Start the reader from which this instance answers requests. Readiness then waits for it too."""
-        settings, copy = self._context.settings, ModelCopy(self._context.store.keys)
-        self._reader = reader = RuleReader.for_service(settings, copy, self._publisher)
-        self._context.metrics.reader_stalled.set_function(lambda: reader.stalled_seconds)
-        return reader
+    def warm_up(self, stop: threading.Event) -> None:
+        """Waits until it has caught up: Numba compiles one kernel at a time, and the rules come first."""
+        while not self.has_started():
+            if stop.wait(PAUSE_SECONDS):
+                return
+        warm_up(self._context.settings.mining)
+        self._is_cold = False
 
     def ready(self) -> bool:
         return self.has_started() and not self._preparation
@@ -158,7 +170,7 @@ class Instance:
         """What remains to do before requests are answered, and at once."""
         if self._reader and not self._reader.can_answer:
             return "Reading the published rules."
-        return "Loading kernels. A first start compiles them, in about a minute." if self.is_cold else None
+        return "Loading kernels. A first start compiles them, in about a minute." if self._is_cold else None
 
     def leading(self) -> LeaderTerm | None:
         """This instance's term, while it holds the lease."""
@@ -186,7 +198,7 @@ class Instance:
         before, self._state = self._state, self._context.store.state()
         # Readiness is asked first, so that it is noted before an outage, even if nobody else asks.
         if not self.ready() or self.problems() or _progress(before) != _progress(self._state):
-            self._busy.restart(_IDLE_AFTER_SECONDS)
+            self.activity.note()
 
     def _watch_memory(self) -> None:
         context, state = self._context, self._state

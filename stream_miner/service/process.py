@@ -11,19 +11,18 @@ from functools import partial
 from stream_miner.errors import RefusedError
 from stream_miner.service.context import Context
 from stream_miner.service.instance import Instance, Role
-from stream_miner.service.question_relay import QuestionRelay
-from stream_miner.service.tasks import LAST_RETRY_SECONDS, RETRIABLE_ERRORS, Task, explain
-from stream_miner.service.warm_up import warm_up
+from stream_miner.service.tasks import (
+    IDLE_PAUSE_SECONDS,
+    LAST_RETRY_SECONDS,
+    PAUSE_SECONDS,
+    RETRIABLE_ERRORS,
+    explain,
+)
 from stream_miner.settings import Settings
 from stream_miner.store.connection import Client, connect
 from stream_miner.web.operations import operations_routes
 from stream_miner.web.questions import question_routes
 from stream_miner.web.server import HttpServer
-
-PAUSE_SECONDS = 0.025  # Between a thread's rounds of its tasks.
-# While the instance is idle. The first is the longest that a basket then waits for the miner.
-IDLE_PAUSE_SECONDS = 0.3
-IDLE_WATCH_PAUSE_SECONDS = 2.0
 
 # Under the 30 seconds after which Kubernetes kills. Leaving in mid-step loses nothing.
 DRAIN_SECONDS = 25.0
@@ -43,49 +42,35 @@ def serve(settings: Settings, role: Role, stop: threading.Event) -> bool:
         return True
     context = Context.real(settings, redis)
     instance = Instance(context, role)
-    instance.is_cold = True
     threads = _Threads(settings, stop)
-    with closing(instance.follow_rules()) as reader:
+    reader, relay = instance.take_requests()
+    with closing(reader):
         instance.export_gauges()
         registry = context.metrics.registry
         operations = operations_routes(instance.status, instance.ready, threads.healthy, registry)
-        relay = QuestionRelay(context, instance.leading)
-        instance.threads["relay"] = [Task("relay", relay.serve, context)]
         operations.include_router(question_routes(relay.submit, settings.questions))
         server = HttpServer(settings.http, operations, reader.snapshot)
         server.start()
         log.info("%s runs as %s, with HTTP on %s:%d.", settings.name, role, settings.http.host, server.port)
-        threads.start("warm-up", partial(_warm_up, instance, settings, stop))
+        threads.start("warm-up", partial(instance.warm_up, stop))
         _run(instance, threads, stop)
         server.stop()
     log.info("Stopped.")
     return threads.healthy()
 
 
-def _warm_up(instance: Instance, settings: Settings, stop: threading.Event) -> None:
-    """Only once it has caught up: Numba compiles one kernel at a time, and the rules come first."""
-    while not instance.has_started():
-        if stop.wait(PAUSE_SECONDS):
-            return
-    warm_up(settings.mining)
-    instance.is_cold = False
-
-
 def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None:
     drained = threading.Event()
-    parts = {"ingest": instance.ingest, "miner": instance.miner}
     draining = []
-    for name, tasks in instance.threads.items():
-        idle_pause = IDLE_WATCH_PAUSE_SECONDS if name.startswith("watch") else IDLE_PAUSE_SECONDS
-        repeat = partial(_repeat, instance, tasks, idle_pause)
-        if part := parts.get(name):
-            draining.append(threads.start(name, partial(repeat, stop), part.close))
+    for name, loop in instance.threads.items():
+        if loop.close:
+            draining.append(threads.start(name, partial(loop.run, instance.activity, stop), loop.close))
         else:  # The lease is renewed until the miner has finished what it is doing.
-            threads.start(name, partial(repeat, drained))
+            threads.start(name, partial(loop.run, instance.activity, drained))
     threads.start("trim", partial(_trim_memory, instance, drained))
     while not stop.is_set():
         # A signal handler sets `stop`, and would deadlock with `stop.wait()` here.
-        time.sleep(IDLE_PAUSE_SECONDS if instance.is_idle else PAUSE_SECONDS)
+        time.sleep(IDLE_PAUSE_SECONDS if instance.activity.is_idle else PAUSE_SECONDS)
     deadline = time.monotonic() + DRAIN_SECONDS
     while (
         any(thread.is_alive() for thread in draining)
@@ -101,17 +86,11 @@ def _run(instance: Instance, threads: "_Threads", stop: threading.Event) -> None
             instance.miner.lease.resign()
 
 
-def _repeat(instance: Instance, tasks: list[Task], idle_pause: float, until: threading.Event) -> None:
-    while not until.is_set():
-        if not [task for task in tasks if task.attempt()]:
-            until.wait(idle_pause if instance.is_idle else PAUSE_SECONDS)
-
-
 def _trim_memory(instance: Instance, until: threading.Event) -> None:
     """glibc keeps what a thread has freed for that thread, and several take turns at a large model."""
     trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
     while trim and not until.wait(_TRIM_SECONDS):
-        if not instance.is_idle:
+        if not instance.activity.is_idle:
             trim(0)
 
 

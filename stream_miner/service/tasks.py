@@ -1,13 +1,15 @@
 """Tasks: steps that a thread repeats, with retries and back-off when a server fails."""
 
 import logging
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from confluent_kafka import KafkaError, KafkaException
 from redis.exceptions import RedisError
 
 from stream_miner.messages.decoding import DecoderUnavailableError
-from stream_miner.service.context import BlockedError, Context, Timer
+from stream_miner.service.context import BlockedError, Clock, Context, Timer
 from stream_miner.settings import Settings
 from stream_miner.store.connection import UNAVAILABLE, describe
 
@@ -25,6 +27,10 @@ _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PR
 
 FIRST_RETRY_SECONDS = 0.1
 LAST_RETRY_SECONDS = 1.0
+
+PAUSE_SECONDS = 0.025  # Between a thread's rounds of its tasks.
+IDLE_PAUSE_SECONDS = 0.3  # The longest that a basket waits for the miner of an idle instance.
+_IDLE_AFTER_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -68,3 +74,34 @@ class Task:
         self.problem, self._retry_seconds = None, FIRST_RETRY_SECONDS
         self._next_attempt.restart(self._every_seconds)
         return eager is True
+
+
+class Activity:
+    """An instance is idle when nothing has happened for a while, and then looks for work less often."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._idle = Timer(clock, _IDLE_AFTER_SECONDS)
+
+    @property
+    def is_idle(self) -> bool:
+        return self._idle.due
+
+    def note(self) -> None:
+        self._idle.restart(_IDLE_AFTER_SECONDS)
+
+
+@dataclass(frozen=True)
+class TaskLoop:
+    """The tasks of one thread."""
+
+    tasks: list[Task]
+    idle_pause_seconds: float = IDLE_PAUSE_SECONDS
+    close: Callable[[], None] | None = None  # Its last step, for which a process that stops waits.
+
+    def __iter__(self) -> Iterator[Task]:
+        return iter(self.tasks)
+
+    def run(self, activity: Activity, until: threading.Event) -> None:
+        while not until.is_set():
+            if not [task for task in self.tasks if task.attempt()]:
+                until.wait(self.idle_pause_seconds if activity.is_idle else PAUSE_SECONDS)
