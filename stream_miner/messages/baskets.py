@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from operator import attrgetter, itemgetter, length_hint
-from types import GenericAlias, NoneType
+from types import GenericAlias
 from typing import Annotated, Any, cast
 
 import msgspec
@@ -142,10 +142,11 @@ def check_fields(fields: dict[str, Any], labels: Sequence[str]) -> None:
 
 
 def check_flags(columns: Columns) -> None:
-    """With `check_item_counts`, it refuses what `check_fields` would in some row, and `build_batch` not."""
-    for flags in columns.get("append", ()), columns.get("deleted", ()):
-        if not set(map(type, flags)) <= {bool, NoneType}:
-            raise InputError("a message is not a basket")
+    """This and `check_item_counts` refuse what `check_fields` would in some row, and `build_batch` not."""
+    try:
+        msgspec.convert([columns.get("append", []), columns.get("deleted", [])], list[list[bool | None]])
+    except msgspec.ValidationError as error:
+        raise InputError(error) from None
 
 
 def check_item_counts(item_lists: list[Any]) -> None:

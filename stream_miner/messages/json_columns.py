@@ -1,4 +1,4 @@
-"""Cuts JSON objects into a column for each field. Decoding them one by one takes three times as long.
+"""Cuts JSON objects into a column for each field. Decoding them one by one takes twice as long.
 
 A kernel finds each object's members, and copies the items out, so that none becomes a Python string. The
 other values are gathered into a JSON array for each field, which msgspec checks and decodes in one call.

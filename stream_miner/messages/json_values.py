@@ -18,13 +18,14 @@ MAX_NESTING = 200
 
 NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError)
 _TOO_SHORT_TO_BREAK_A_LIMIT = 2 * MAX_NESTING
+_TOO_DEEP = f"the message is nested too deeply: the limit is {MAX_NESTING} levels"
 _LONE_SURROGATE = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 _QUOTE, _BACKSLASH, _OPENING, _CLOSING, _SPACE, _PLUS, _MINUS, _ZERO, _NINE, _E = b'"\\{} +-09e'
 _AFTER_A_VALUE = tuple(b",]}")
 _BRACKET_TO_BRACE = _TO_LOWER_CASE = 0x20  # the one bit in which they differ
-_BLOCK = 64
-
 _NOT_ASCII = 0x80
+_BLOCK = 64  # bytes
+
 _list_item = types.ExternalFunction("PyList_GetItem", types.intp(types.intp, types.intp))
 _bytes_and_size = types.ExternalFunction("PyBytes_AsStringAndSize", types.intc(*[types.intp] * 3))
 
@@ -40,7 +41,9 @@ class JsonReader(Generic[Shape]):
 
     def read(self, text: bytes) -> Shape:
         if len(text) > _TOO_SHORT_TO_BREAK_A_LIMIT:
-            joined_within_limits([text])
+            check_size(len(text))
+            if _is_text_too_deep(text):
+                raise InputError(_TOO_DEEP)
         try:
             return self._decode(text)
         except msgspec.ValidationError as error:
@@ -60,7 +63,7 @@ def joined_within_limits(texts: Sequence[bytes]) -> Array:
     check_size(lengths.max(initial=0))
     joined, is_too_deep = _join(addresses, lengths)
     if is_too_deep:
-        raise InputError(f"the message is nested too deeply: the limit is {MAX_NESTING} levels")
+        raise InputError(_TOO_DEEP)
     return joined
 
 
@@ -95,7 +98,7 @@ def _locate(texts: int, lengths: Array) -> Array:
     return addresses
 
 
-@object_kernel  # for one text, giving up the GIL would take longer than the work
+@kernel
 def _join(addresses: Array, lengths: Array) -> tuple[Array, bool]:
     joined, first = np.zeros(lengths.sum() + len(lengths) + PADDING, np.uint8), 0
     for row, length in enumerate(lengths):
@@ -104,6 +107,11 @@ def _join(addresses: Array, lengths: Array) -> tuple[Array, bool]:
             return joined, True
         first += length + 1
     return joined, False
+
+
+@object_kernel  # giving up the GIL would take longer than the work
+def _is_text_too_deep(text: bytes) -> bool:
+    return _is_too_deep(np.frombuffer(text, np.uint8), 0, len(text))
 
 
 @inner

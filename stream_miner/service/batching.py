@@ -125,7 +125,7 @@ def _refusing(decoded: Decoded, indexes: Any, reason: str) -> Decoded:
 def _resent(records: Sequence[Any], decoded: Decoded) -> list[Resent]:
     found = []
     headers = headers_of(records)
-    for index in compress(count(), headers):
+    for index in compress(count(), headers) if any(headers) else ():
         if origin := dict(headers[index]).get(RESENT_HEADER):
             topic_id, *numbers = origin.decode(errors="replace").split(" ")
             rows = range(*decoded.positions.searchsorted([index, index + 1]).tolist())

@@ -22,7 +22,7 @@ _RECORD = b'{"items": ["item"], "ts": "2026-05-01T09:30:00Z"}'
 def warm_up(settings: MiningSettings) -> None:
     batch_of_lines([_RECORD])
     read_numbers([_RECORD])
-    check_changes([b"[]"], Refusals())
+    check_changes([b"[]".ljust(1000)], Refusals())  # So long that its nesting is checked.
     writer = RuleWriter(tolerance=0, partitioner=lambda _: 0)
     for version, model in enumerate(warm_up_mining(settings), 1):
         list(writer.update(model.rules, version, model.exact))

@@ -60,6 +60,7 @@ def test_only_a_wrapped_null_is_a_tombstone():
 @pytest.mark.parametrize("most_bytes", [0, 10**6])
 def test_a_product_seen_before_reads_as_its_own_fields_have_it(monkeypatch, most_bytes):
     monkeypatch.setattr(remembered, "_MOST_BYTES", most_bytes)
+    monkeypatch.setattr(remembered, "_MOST_MISSES", 2)
     products = [("a", "X"), ("a", "X"), ("a", "Y"), ("a", "X"), (1, "X"), (True, "X"), ("a", ["X"])]
     values = [ga4(ga4_purchase("t", ga4_item(*product))) for product in products]
     decoded = decode(values, baskets={"orders": {"preset": "ga4"}})
@@ -67,6 +68,12 @@ def test_a_product_seen_before_reads_as_its_own_fields_have_it(monkeypatch, most
     assert [index for index, _ in decoded.refused] == [5, 6]
     moves = [change for change in changes_of(decoded) if change["op"] == "move" and change["id"] == "a"]
     assert [move["parent"] for move in moves] == ["category:X", "category:Y", "category:X"]
+
+
+def test_categories_may_be_a_literal():
+    source = {"items": "cart", "categories": '`[{"item": "a", "path": ["X"]}]`'}
+    decoded = decode([{"cart": ["a"]}], baskets={"orders": source})
+    assert changes_of(decoded)[-1] == {"op": "move", "id": "a", "parent": "category:X"}
 
 
 MESSAGE = b'{"id": "a\\"b", "other": [{"}": "],"}, 1.5], "items" : [ "a long enough item", 10,0 ], "z":null }'

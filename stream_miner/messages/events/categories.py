@@ -60,11 +60,13 @@ class CategoryTracker:
         Each change concerns one node, so that a node that is refused takes no other with it.
         """
         self._begin(records, now_ms)
+        last_path = self._paths.get
         return [
             (position, change)
             for position, own in zip(positions, placements, strict=True)
             for placement in own or ()
-            if self._paths.get(placement.item) != placement.path
+            # A remembered product has the very same path, which is quicker to tell.
+            if (path := last_path(placement.item)) is not placement.path and path != placement.path
             for change in self._place(placement)
         ]
 

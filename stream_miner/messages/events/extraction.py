@@ -44,7 +44,10 @@ class Extractor:
         self._name, self._settings = name, list(paths)
         expressions = source.expressions()
         self._trees = {setting: parse_path(path) for setting, path in {**expressions, **paths}.items()}
-        self._varying = [setting for setting in paths if self._trees[setting]["type"] != "literal"]
+        # The loop leaves out a path that is a literal, unless its value has to be converted.
+        self._varying = [
+            each for each in paths if self._trees[each]["type"] != "literal" or each == _CATEGORIES
+        ]
         self._is_json = source.format == "json"
         self._read_value = formats.deserializer(source.format, "value")
         read_key = formats.deserializer(source.key_format or "text", "key")
@@ -65,9 +68,8 @@ class Extractor:
         self._records = records
         if self._is_json and all(values):
             with suppress(InputError, *NOT_JSON):
-                decode = (
-                    self._decode if is_safe_to_skip(joined_within_limits(values)) else msgspec.json.decode
-                )
+                skips = is_safe_to_skip(joined_within_limits(values))
+                decode = self._decode if skips else msgspec.json.decode
                 return self._events_of(enumerate(map(decode, values)), refusals)
         return self._events_of(self._readable(values, refusals), refusals)
 
@@ -98,9 +100,8 @@ class Extractor:
             for setting in self._settings
         }
         is_one_each = count == len(self._records) and not filtered and not refusals
-        return Events(
-            np.arange(count) if is_one_each else np.array(positions, np.int64), columns, len(filtered)
-        )
+        at = np.arange(count) if is_one_each else np.array(positions, np.int64)
+        return Events(at, columns, len(filtered))
 
     def _compiled(self, tombstone: str | None) -> Callable[..., None]:
         columns = ["positions", *(f"column_{number}" for number in range(len(self._varying)))]
@@ -118,15 +119,7 @@ class Extractor:
         with code.block("for position, document in documents"):
             with code.block("try"):
                 if tombstone:
-                    null_values, shape = code.constant(_NULL_VALUES), code.constant(self._shape)
-                    is_struct = f"document.__class__ in {code.constant(self._shape.structs)}"
-                    with code.block(
-                        f"if document == {shape}.blank if {is_struct} else document in {null_values}"
-                    ):
-                        read = partial(self._tombstone, compile_path(tombstone, self._functions))
-                        code.line(
-                            f"setting = 'tombstone'; document = {code.constant(read)}(position, document)"
-                        )
+                    self._write_tombstone(code, tombstone)
                 if any(map(_reads_record, self._trees.values())):
                     functions = code.constant(self._functions)
                     code.line(f"{functions}.position, {functions}.value = position, document")
@@ -141,6 +134,13 @@ class Extractor:
             with code.block(f"except {code.constant(InputError)} as error"):
                 code.line("fail(position, setting, error)")
         return code.function()
+
+    def _write_tombstone(self, code: Code, expression: str) -> None:
+        blank, structs = f"{code.constant(self._shape)}.blank", code.constant(self._shape.structs)
+        is_null = f"document in {code.constant(_NULL_VALUES)}"
+        read = code.constant(partial(self._tombstone, compile_path(expression, self._functions)))
+        with code.block(f"if document == {blank} if document.__class__ in {structs} else {is_null}"):
+            code.line(f"setting = 'tombstone'; document = {read}(position, document)")
 
     def _evaluate(self, code: Code, setting: str, subject: str, part: Node | None = None) -> str:
         """A setting's path, or a part of it."""

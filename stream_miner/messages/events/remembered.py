@@ -11,6 +11,8 @@ from stream_miner.errors import InputError
 
 _MOST_BYTES = 32 * 2**20
 _BYTES_PER_ELEMENT = 700  # besides its text
+# Remembering an element costs more than evaluating it, so a full table begins anew only after so many misses.
+_MOST_MISSES = 1_000_000
 
 
 class RememberedProjections(dict[Any, list[Any]]):
@@ -21,21 +23,27 @@ class RememberedProjections(dict[Any, list[Any]]):
 
     def __init__(self) -> None:
         self.parts: list[Callable[[Any], Any]] = []
-        self._bytes = 0
+        self._bytes = self._misses = 0
 
     def results(self, elements: Any) -> list[Any] | None:
         """Those of one element after another. None where the projections have to be evaluated after all."""
         if type(elements) is not list:
             return None
+        results: list[Any] = []
         try:
-            results: list[Any] = []
             for element in elements:
                 results += self[element]
-            return results
         except (KeyError, TypeError, InputError):  # The second is for an element without a hash.
             return None
+        return results
 
     def __missing__(self, element: Any) -> list[Any]:
+        if self._bytes > _MOST_BYTES:
+            self._misses += 1
+            if self._misses < _MOST_MISSES:
+                raise KeyError
+            self.clear()
+            self._bytes = self._misses = 0
         if not isinstance(element, Struct) or not set(map(type, texts := astuple(element))) <= {
             str,
             NoneType,
@@ -44,9 +52,6 @@ class RememberedProjections(dict[Any, list[Any]]):
         results = [part(element) for part in self.parts]
         if None in results:  # A projection drops it.
             raise KeyError
-        if self._bytes > _MOST_BYTES:
-            self.clear()
-            self._bytes = 0
         self._bytes += _BYTES_PER_ELEMENT + sum(map(len, filter(None, texts)))
         self[element] = results
         return results
