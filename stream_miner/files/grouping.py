@@ -10,7 +10,8 @@ import numpy as np
 
 from stream_miner.errors import InputError
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.columns.text_table import TextTable, hashes
+from stream_miner.mining.columns.text_bytes import hashes
+from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
 

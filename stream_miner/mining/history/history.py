@@ -12,7 +12,7 @@ import numpy as np
 
 from stream_miner.mining.batch import NO_TIME, Batch
 from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.columns.text_table import hashes
+from stream_miner.mining.columns.text_bytes import hashes
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.history.corrections import (
