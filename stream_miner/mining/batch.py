@@ -1,4 +1,4 @@
-"""A batch of basket messages as columns, with dictionary-encoded items. All baskets enter in this form."""
+"""A batch of basket messages as columns, with dictionary-encoded items."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -55,21 +55,6 @@ class Batch:
         return cls._checked(*_without_blanks(table.texts(), rows), ids, times, actions, revisions)
 
     @classmethod
-    def over(cls, table: TextTable, item_lists: list[Any]) -> Self | None:
-        """Encode lists of valid ids with an existing table. Other input gives None, and adds nothing."""
-        known, batch = len(table), None
-        try:
-            rows, names = table.codes_of_lists(item_lists), table.texts()
-            fresh = names.slice(known, len(names))  # the others were checked when they came
-            batch = None if _blank(fresh).any() else replace(cls._checked(fresh, rows), names=names)
-        except (TypeError, InputError):
-            pass
-        finally:
-            if batch is None:
-                table.truncate(known)
-        return batch
-
-    @classmethod
     def from_codes(
         cls, names: Texts, rows: Ragged, ids: Texts | None, times: Numbers, actions: Numbers = None
     ) -> Self:
@@ -86,8 +71,7 @@ class Batch:
         actions: Numbers = None,
         revisions: Numbers = None,
     ) -> Self:
-        if len(rows.values) > MAX_ITEMS_PER_BASKET and (most := rows.lengths.max()) > MAX_ITEMS_PER_BASKET:
-            raise InputError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
+        _check_sizes(rows)
         ids = Texts.blank(len(rows)) if ids is None else _text_column(ids)
         _check_lengths(names, "an item")
         _check_lengths(ids, "a basket's id")
@@ -198,6 +182,22 @@ class Batch:
         return cls(names, rows, ids, own["times"], own["actions"], revisions, labels)
 
 
+def rows_over(table: TextTable, item_lists: list[Any]) -> Ragged | None:
+    """Encode lists of valid ids with an existing table. Other input gives None, and adds nothing."""
+    known, valid = len(table), None
+    try:
+        rows = table.codes_of_lists(item_lists)
+        _check_sizes(rows)
+        if len(table) == known or _are_ids(table.texts().slice(known, len(table))):
+            valid = rows
+    except (TypeError, InputError):
+        pass
+    finally:
+        if valid is None:
+            table.truncate(known)
+    return valid
+
+
 def label_arrays(arrays: Mapping[str, Array]) -> dict[str, Array]:
     """The codes of each label among the stored arrays of a batch or a block."""
     return {key.removeprefix(LABEL_PREFIX): arrays[key] for key in arrays if key.startswith(LABEL_PREFIX)}
@@ -231,16 +231,26 @@ def as_text(value: object) -> str | None:
 def are_ids(values: list[Any]) -> bool:
     """Whether each is an integer or valid text that is neither blank nor too long."""
     try:
-        texts = Texts.of(values)
+        return _are_ids(Texts.of(values))
     except TypeError:
         return False
-    return not _blank(texts).any() and texts.lengths.max(initial=0) <= MAX_ID_BYTES
+
+
+def _are_ids(texts: Texts) -> bool:
+    return not _blank(texts).any() and (
+        len(texts.values) <= MAX_ID_BYTES or texts.lengths.max() <= MAX_ID_BYTES
+    )
 
 
 def _as_texts(items: object) -> list[str | None]:
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise InputError(f"a basket is a list of items, not the {type(items).__name__} {items!r:.40}")
     return list(map(as_text, items))
+
+
+def _check_sizes(rows: Ragged) -> None:
+    if len(rows.values) > MAX_ITEMS_PER_BASKET and (most := rows.lengths.max()) > MAX_ITEMS_PER_BASKET:
+        raise InputError(f"a basket has {most:,} items; the limit is {MAX_ITEMS_PER_BASKET:,}")
 
 
 def _check_lengths(texts: Texts, kind: str) -> None:

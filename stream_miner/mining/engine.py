@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stream_miner.errors import SettingsError
-from stream_miner.mining.batch import Batch
+from stream_miner.mining.batch import Batch, rows_over
 from stream_miner.mining.compiler.kernels import Array, owned
 from stream_miner.mining.counting.counter import Workers
 from stream_miner.mining.estimates.wave import Wave
@@ -162,15 +162,18 @@ class Engine:
 
     def add_lists(self, item_lists: list[Any]) -> bool:
         """The fast path of `add`, for plain lists of valid ids. Other input gives False, and is not added."""
-        batch = Batch.over(self._vocabulary.table, item_lists)
-        if batch is not None:
-            self.add(batch, coded=True)
-        return batch is not None
+        rows = rows_over(self._vocabulary.table, item_lists)
+        if rows is not None:
+            self._history.add_rows(rows)
+            self._note_added(len(rows))
+        return rows is not None
 
-    def add(self, batch: Batch, coded: bool = False) -> None:
-        """`coded` says that the batch's names are the vocabulary itself."""
-        self._history.add(batch, coded)
-        self.pending_baskets += len(batch)
+    def add(self, batch: Batch) -> None:
+        self._history.add(batch)
+        self._note_added(len(batch))
+
+    def _note_added(self, messages: int) -> None:
+        self.pending_baskets += messages
         if self.needs_purge and len(self._vocabulary.table) >= self._next_code_check:
             used = self._codes_in_use()
             in_use = int(np.count_nonzero(used))

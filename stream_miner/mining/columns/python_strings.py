@@ -27,16 +27,16 @@ _NOT_TEXT, _NO_ROOM = -1, -2
 
 
 def read_lists(lists: list[Any], strings_at_once: int) -> Iterator[tuple[Array, Ragged]]:
-    """For a run of the lists at a time: their lengths, and the UTF-8 bytes of each of their strings.
+    """For a run of the lists at a time: where each begins among their strings, and those as UTF-8.
 
     None is read as the empty text and an int as its digits. Anything else raises TypeError.
     """
     lists = lists if type(lists) is list else list(lists)
     first, strings, size = 0, strings_at_once, strings_at_once * 24 + 8
     while first < len(lists):
-        lengths = np.empty(min(len(lists) - first, strings + 1), np.int64)
+        starts = np.empty(min(len(lists) - first, strings + 1) + 1, np.int64)
         offsets, data = np.empty(strings + 1, np.int64), np.empty(size, np.uint8)
-        rows, count = _read(id(lists), first, (id(None), id(int), id(list)), lengths, offsets, data)
+        rows, count = _read(id(lists), first, (id(None), id(int), id(list)), starts, offsets, data)
         if rows == _NOT_TEXT:
             raise TypeError("expected lists of text")
         if rows == _NO_ROOM:
@@ -44,7 +44,7 @@ def read_lists(lists: list[Any], strings_at_once: int) -> Iterator[tuple[Array, 
         elif rows == 0:
             strings = len(lists[first])
         else:
-            yield lengths[:rows], Ragged(offsets[: count + 1], data[: offsets[count]])
+            yield starts[: rows + 1], Ragged(offsets[: count + 1], data[: offsets[count]])
             first += rows
 
 
@@ -57,22 +57,23 @@ def _has_type(address: int, wanted: int) -> bool:
 
 @object_kernel
 def _read(
-    lists: int, first: int, singletons: tuple[int, int, int], lengths: Array, offsets: Array, data: Array
+    lists: int, first: int, singletons: tuple[int, int, int], starts: Array, offsets: Array, data: Array
 ) -> tuple[int, int]:
     """Returns how many lists and strings were read. `offsets` holds the objects until they are copied."""
     (none, integer, plain_list), last = singletons, _list_size(lists) - 1
-    rows = count = 0
-    while rows < len(lengths) and first + rows <= last:
+    rows = count = starts[0] = 0
+    while rows + 1 < len(starts) and first + rows <= last:
         prefetch(_list_item(lists, min(first + rows + _AHEAD, last)))
         items = _list_item(lists, first + rows)
         if not _has_type(items, plain_list):
             return _NOT_TEXT, 0
-        lengths[rows] = size = _list_size(items)
+        size = _list_size(items)
         if count + size >= len(offsets):
             break
         for index in range(size):
             offsets[np.uint64(count + 1 + index)] = _list_item(items, index)
         rows, count = rows + 1, count + size
+        starts[rows] = count
 
     length = np.zeros(1, np.intp)
     length_at, target, filled = np.intp(length.ctypes.data), np.intp(data.ctypes.data), 0

@@ -11,7 +11,7 @@ from stream_miner.mining.compiler.kernels import Array, kernel
 Pair = tuple[Array, Array]  # as a kernel takes a Ragged, or any two arrays
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # never changed, but a frozen class is slow to make
 class Ragged:
     """Row `i` is `values[starts[i]:starts[i + 1]]`; the starts run from 0 to the number of values."""
 
@@ -32,8 +32,8 @@ class Ragged:
     def join(cls, parts: Sequence[Self]) -> Self:
         if len(parts) <= 1:
             return parts[0] if parts else cls.blank()
-        starts, offset = [parts[0].starts[:1]], 0
-        for part in parts:
+        starts, offset = [parts[0].starts], len(parts[0].values)
+        for part in parts[1:]:
             starts.append(part.starts[1:] + offset)
             offset += len(part.values)
         return cls(np.concatenate(starts, dtype=np.int64), np.concatenate([part.values for part in parts]))

@@ -10,10 +10,10 @@ from stream_miner.mining.columns.ragged import Pair, Ragged
 from stream_miner.mining.columns.text_bytes import (
     PADDING,
     TEXTS_AT_ONCE,
+    byte_difference,
     hashes,
     origin,
     padded_block,
-    byte_difference,
     text_hash,
 )
 from stream_miner.mining.columns.texts import Texts
@@ -78,16 +78,14 @@ class TextTable:
     def codes_of_lists(self, lists: list[Any]) -> Ragged:
         """Raises TypeError unless they are lists of what `Texts.of` takes."""
         runs = read_lists(lists, _STRINGS_PER_READ)
-        lengths, codes, run = [np.empty(0, np.int64)], [np.empty(0, np.int32)], next(runs, None)
-        remaining = len(lists)
+        parts, remaining, run = [], len(lists), next(runs, None)
         while run:
-            remaining -= len(run[0])
+            remaining -= len(run[0]) - 1
             # Reading needs the GIL and coding does not, so the next run is read meanwhile.
             following = in_background(lambda: next(runs)) if remaining > 0 else lambda: None
-            lengths.append(run[0])
-            codes.append(self.codes(Texts(*run[1].arrays)))
+            parts.append(Ragged(run[0], self.codes(Texts(*run[1].arrays))))
             run = following()
-        return Ragged.of_lengths(np.concatenate(lengths), np.concatenate(codes))
+        return Ragged.join(parts)
 
     def truncate(self, length: int) -> None:
         """Take back the texts that were added last. No view may include them."""

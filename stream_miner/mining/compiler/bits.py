@@ -117,8 +117,8 @@ def transpose_bits(squares: Array, row: int) -> None:
 
 @inner
 def padded(words: int) -> int:
-    """The length of a row that the operations below can read: one word, or whole vectors."""
-    return words if words <= 1 else (words + LANES - 1) // LANES * LANES
+    """The length of a row that the operations below can read: one, two or four words, or whole vectors."""
+    return words + (words == 3) if words <= 4 else (words + LANES - 1) // LANES * LANES
 
 
 @kernel
@@ -135,10 +135,19 @@ def set_bit(bitmaps: Array, row: int, position: int) -> None:
 
 
 @inner
+def _common_word(bitmaps: Array, left: int, right: int, word: int) -> Any:
+    return bitmaps[np.uint64(left), word] & bitmaps[np.uint64(right), word]
+
+
+@inner
 def common_bits(bitmaps: Array, left: int, right: int) -> int:
-    if bitmaps.shape[1] == 1:
-        return int(popcount(bitmaps[np.uint64(left), 0] & bitmaps[np.uint64(right), 0]))
-    return int(_count_common((_address(bitmaps, left), _address(bitmaps, right)), bitmaps.shape[1] >> 3))
+    if bitmaps.shape[1] >= LANES:
+        return int(_count_common((_address(bitmaps, left), _address(bitmaps, right)), bitmaps.shape[1] >> 3))
+    count = 0
+    for word in range(4):  # a fixed number of rounds, which the compiler unrolls
+        if word < bitmaps.shape[1]:
+            count += popcount(_common_word(bitmaps, left, right, word))
+    return count
 
 
 @inner
@@ -161,8 +170,10 @@ def intersect_four(bitmaps: Array, rows: tuple[int, int, int, int], target: int)
 
 @inner
 def intersect(bitmaps: Array, left: int, right: int, target: int) -> None:
-    if bitmaps.shape[1] == 1:
-        bitmaps[np.uint64(target), 0] = bitmaps[np.uint64(left), 0] & bitmaps[np.uint64(right), 0]
+    if bitmaps.shape[1] < LANES:
+        for word in range(4):
+            if word < bitmaps.shape[1]:
+                bitmaps[np.uint64(target), word] = _common_word(bitmaps, left, right, word)
     else:
         sources = _address(bitmaps, left), _address(bitmaps, right)
         _store_common(sources, bitmaps.shape[1] >> 3, _address(bitmaps, target))

@@ -50,16 +50,17 @@ class Backend:
             trie.compact(now.search.size, evolution.old_thresholds)
             self._listings = []
         listed = [each.frequent["position"] for each in self._listings]
-        before = listed or [np.flatnonzero(trie.entries["frequent"])]
+        before = listed or [trie.frequent(evolution.old_thresholds)]
         trie.scanning = 0
         follow_taxonomy(trie, evolution, now.search, use_delta)
         count_difference(trie, evolution.increment, now.search)
+        first_new = len(trie.entries)
         result = self._finish(now, evolution, None)
         if not (after := self._listings):
             return result, dict
         trie.growth *= (_total(after) + 1) / (sum(map(len, before)) + 1)
-        settled = trie.entries["state"][after[0].undecided]
-        return result, once(partial(count_cases, trie.entries, before, after, settled, evolution))
+        settled = [trie.entries["state"][listing.undecided] for listing in after]
+        return result, once(partial(count_cases, trie.entries, before, after, settled, first_new, evolution))
 
     def _finish(
         self, now: UpdateContext, evolution: Evolution | None, extended: list[Ragged] | None

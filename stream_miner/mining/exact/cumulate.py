@@ -4,6 +4,7 @@ For each root, a frequent node, it counts the pairs in the baskets that hold the
 over those baskets alone. A first mining does this for every root, an update for the newly frequent ones.
 """
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,9 +41,12 @@ _THREADED_NODES = 8_000
 _ENTRIES_BETWEEN_CHECKS = 1 << 16
 _FREQUENT, _WRITTEN, _EFFORT = range(3)  # what each job reports to the others
 
-# Nodes by rank, thresholds by tier, ancestry, the longest itemset, how many more may be frequent, and the
-# trie's room for a border.
-Scope = tuple[Array, Array, Pair, int, int, int]
+# Nearly frequent itemsets are searched too, which spares later updates their scans: one for so many nodes.
+_NODES_PER_NEAR = int(os.environ.get("NPN", 500))
+
+# Nodes by rank, thresholds and near counts by tier, ancestry, the longest itemset, how many more may be
+# frequent, the trie's room for a border, and how many nearly frequent members each job may make.
+Scope = tuple[Array, Pair, Pair, int, int, int, int]
 
 
 def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: Search) -> None:
@@ -50,8 +54,9 @@ def explore_roots(trie: Trie, roots: Array, baskets: Sequence[Ragged], search: S
     nodes, rank_of = trie.ranking(search.size)
     projection = project(baskets, (), rank_of, trie.root_supports(search.baskets))
     allowed, border_room = search.max_itemsets - len(roots), trie.border_room(search.max_itemsets)
-    scope = nodes, search.thresholds, search.ancestry.arrays, search.longest, allowed, border_room
     jobs = THREADS * 4 if len(projection[1]) > _THREADED_NODES else 1
+    counts, spare = (search.thresholds, search.near), len(projection[1]) // (_NODES_PER_NEAR * jobs)
+    scope = nodes, counts, search.ancestry.arrays, search.longest, allowed, border_room, spare
     ranks, totals = rank_of[trie.entries["node"][roots]], np.zeros((3, jobs), np.int64)
     parts = in_threads(
         lambda job: _explore(projection, scope, trie.entries, trie.roots, ranks, totals, job), range(jobs)
@@ -67,7 +72,8 @@ def _explore(
 ) -> Array:
     """The new entries under this job's share of the ranks. All jobs stop once they have found too many."""
     projection, scope, totals = borrowed((projection, scope, totals))
-    (nodes, thresholds, ancestry, longest, allowed, border_room), scratch = scope, new_scratch(len(roots))
+    nodes, (thresholds, near_counts), ancestry, longest, allowed, border_room, spare = scope
+    scratch = new_scratch(len(roots))
     counts, seen, member_ranks = scratch[0], scratch[1], np.empty(len(roots) + 1, np.int32)
     stack = np.empty((longest + 2, 3), np.int64)
     fresh, filled = np.empty(100_000, ENTRY), 0
@@ -75,7 +81,7 @@ def _explore(
         if totals[_FREQUENT].sum() > allowed:
             break
         root = entries[roots[rank]]
-        threshold = thresholds[root.tier]
+        threshold, near = thresholds[root.tier], near_counts[root.tier]
         totals[_WRITTEN, job] = filled
         highest = highest_first_bound(threshold, totals[_WRITTEN].sum() < border_room)
         found, masked = count_pairs(projection, rank, GAINED, scratch, 0)
@@ -85,8 +91,10 @@ def _explore(
             count = counts[later]
             if count <= root.border_bound or related(ancestry, root.node, nodes[later]):
                 continue
-            if count >= threshold:
+            if count >= (near if spare > 0 else threshold):
                 members += 1
+                spare -= count < threshold
+                totals[_FREQUENT, job] += count >= threshold
                 _insert_by_count(member_ranks, members, later, counts, longest > 2)
             elif count > highest:
                 write(fresh[filled], roots[rank], nodes[later], count, COUNTED)
@@ -98,7 +106,6 @@ def _explore(
             write(fresh[filled], roots[rank], nodes[member_ranks[row]], counts[member_ranks[row]], MEMBER)
             entry_at[row] = filled
             filled += 1
-        totals[_FREQUENT, job] += members
         totals[_EFFORT, job] += found * _PAIR_NANOSECONDS
         for later in seen[:found]:
             counts[later] = 0
@@ -112,9 +119,17 @@ def _explore(
         while size >= 2 and totals[_FREQUENT].sum() <= allowed:
             fresh = with_room(fresh, filled, members)
             room = fresh[: filled + members + _ENTRIES_BETWEEN_CHECKS]
-            limits = threshold, highest_first_bound(threshold, totals[_WRITTEN].sum() < border_room), longest
-            size, filled, frequent, tested = _descend(
-                bitmaps, entry_at, stack, size, ancestry, limits, room, filled
+            highest = highest_first_bound(threshold, totals[_WRITTEN].sum() < border_room)
+            size, filled, spare, frequent, tested = _descend(
+                bitmaps,
+                entry_at,
+                stack,
+                ancestry,
+                (threshold, near, highest, longest),
+                room,
+                size,
+                filled,
+                spare,
             )
             totals[_FREQUENT, job] += frequent
             totals[_WRITTEN, job] = filled
@@ -136,17 +151,18 @@ def _descend(
     bitmaps: Array,
     entry_at: Array,
     stack: Array,
-    size: int,
     ancestry: Pair,
-    limits: tuple[int, int, int],
+    limits: tuple[int, int, int, int],
     fresh: Array,
+    size: int,
     filled: int,
-) -> tuple[int, int, int, int]:
-    """Search until done or `fresh` is full. Returns `size`, `filled`, and the itemsets found and tested.
+    spare: int,
+) -> tuple[int, int, int, int, int]:
+    """Search until done or `fresh` is full. Returns the last three arguments, and itemsets found and tested.
 
     `stack[size]` holds the first, next and end rows of the class of that size which is being explored.
     """
-    (threshold, highest, longest), frequent, tested = limits, 0, 0
+    (threshold, near, highest, longest), frequent, tested = limits, 0, 0
     while size >= 2:
         first, row, end = stack[size, 0], stack[size, 1], stack[size, 2]
         if row == end:
@@ -167,9 +183,10 @@ def _descend(
             if count <= highest:
                 bound = count
                 continue
-            state = MEMBER if count >= threshold else COUNTED
+            state = MEMBER if count >= (near if spare > 0 else threshold) else COUNTED
             write(fresh[filled], within(entry_at[row]), other.node, count, state)
-            frequent += state == MEMBER
+            frequent += count >= threshold
+            spare -= (state == MEMBER) & (count < threshold)
             if state == MEMBER and size + 1 < longest:
                 intersect(bitmaps, row, older, top)
                 entry_at[top] = filled
@@ -180,4 +197,4 @@ def _descend(
         if top > end:
             size += 1
             stack[size, 0], stack[size, 1], stack[size, 2] = end, end, top
-    return size, filled, frequent, tested
+    return size, filled, spare, frequent, tested

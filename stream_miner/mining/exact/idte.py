@@ -34,14 +34,13 @@ from stream_miner.mining.compiler.kernels import Array, kernel
 from stream_miner.mining.counting.extension import Difference
 from stream_miner.mining.exact.cumulate import explore_roots
 from stream_miner.mining.exact.increment import count_difference
-from stream_miner.mining.exact.listing import Listing, compare
+from stream_miner.mining.exact.listing import Listing, compare, undecided_in
 from stream_miner.mining.exact.rescan import rescan
 from stream_miner.mining.exact.search import Search, UpdateContext
 from stream_miner.mining.exact.trie import BOUND, UNEXPLORED, Trie, new_entries
 from stream_miner.mining.taxonomy.hierarchy import related
 
 _SMALL_STATE, _MOST_NEAR = 30_000, 400  # entries
-_NEAR_SHARE = 12  # nearly frequent is short of the threshold by one part in so many
 _FEW_PAIRS = 20_000
 _JUST_FREQUENT = 1.25  # times the threshold
 
@@ -52,6 +51,7 @@ class Evolution:
 
     increment: Difference  # baskets stored and removed
     delta: Difference | None  # Δ under the new taxonomy and under the old; IDTE can do without
+    same_taxonomy: bool
     moved: Array
     affected: Array
     old_thresholds: Array
@@ -62,6 +62,8 @@ def follow_taxonomy(trie: Trie, evolution: Evolution, search: Search, use_delta:
     """Step 1: IDTE2 with `use_delta`, else IDTE."""
     # An itemset that held a node with its ancestor was never counted, and a move may make it legal. The
     # paper takes it for infrequent and loses it; here moved nodes leave the trie and are mined afresh, in Δ.
+    if evolution.same_taxonomy and len(search.thresholds) == 1:
+        return
     evicted = evolution.moved if use_delta else evolution.moved | evolution.affected
     if len(search.thresholds) > 1:
         roots, evicted = trie.entries[trie.roots], evicted.copy()
@@ -72,34 +74,35 @@ def follow_taxonomy(trie: Trie, evolution: Evolution, search: Search, use_delta:
         count_difference(trie, evolution.delta, search)
 
 
-def compare_with_thresholds(trie: Trie, now: UpdateContext, near: Array) -> Listing:
-    """Mark the frequent entries, and find those that need step 3 or will once they pass `near`."""
-    _admit_roots(trie, now.node_counts, now.search, near[0])
+def compare_with_thresholds(trie: Trie, now: UpdateContext, near: Array) -> list[Listing]:
+    """List the frequent entries, and find those that need step 3 or will once they pass `near`."""
+    _renew_roots(trie, now.node_counts, now.search, near[0])
     return compare(trie, now, near)
 
 
 def read_history(trie: Trie, now: UpdateContext, extended: list[Ragged] | None = None) -> list[Listing]:
     """Step 3, which on an empty trie mines from scratch. `extended` is every basket, if at hand.
 
-    An itemset that it finds frequent gets a new entry, so the second listing only adds to the first.
+    An itemset that it finds frequent gets a new entry, so the later listings only add to the earlier.
     """
     thresholds = near = now.search.thresholds
     # Most of a small scan's cost is fixed. So it also takes what is nearly frequent, and spares later ones.
     if len(trie.entries) < _SMALL_STATE:
-        near = thresholds - thresholds // _NEAR_SHARE
+        near = now.search.near
     old = compare_with_thresholds(trie, now, near)
-    entries = trie.entries.take(old.undecided)
+    if not any(listing.due for listing in old):
+        return old
+    undecided, compared = undecided_in(old), len(trie.entries)
+    entries = trie.entries.take(undecided)
     is_due, is_root = entries["count"] >= thresholds[entries["tier"]], entries["parent"] < 0
-    if not is_due.any():
-        return [old]
-    roots, others = old.undecided[is_root], old.undecided[~is_root]
+    roots, others = undecided[is_root], undecided[~is_root]
     if np.count_nonzero(~is_due & ~is_root) > _MOST_NEAR:
-        near, others = thresholds, old.undecided[is_due & ~is_root]
+        near, others = thresholds, undecided[is_due & ~is_root]
     if now.counter.in_memory and len(roots) and (extended or not _are_marginal(trie, roots, now.search)):
         explore_roots(trie, roots, extended or _holding(trie, roots, now), now.search)
         roots = roots[:0]
     rescan(trie, np.concatenate([roots, others]), now, near)
-    return [old, compare(trie, now, thresholds, len(old.states))]
+    return old + compare(trie, now, thresholds, compared)
 
 
 def _holding(trie: Trie, roots: Array, now: UpdateContext) -> list[Ragged]:
@@ -115,13 +118,12 @@ def _are_marginal(trie: Trie, roots: Array, search: Search) -> bool:
     return few and bool(trie.entries["count"][roots].max() <= search.thresholds[0] * _JUST_FREQUENT)
 
 
-def _admit_roots(trie: Trie, node_counts: Array, search: Search, near: int) -> None:
+def _renew_roots(trie: Trie, node_counts: Array, search: Search, near: int) -> None:
     """Once a new node is common enough to be in a frequent itemset, make a root of each that is near it."""
-    common = node_counts >= near
-    common[trie.root_nodes] = False
-    (nodes,) = common.nonzero()
-    if not len(nodes) or node_counts[nodes].max() < search.thresholds[0]:
+    rank_of = trie.ranking(search.size)[1]
+    if _count_roots(trie.entries, trie.roots, rank_of, node_counts) < search.thresholds[0]:
         return
+    (nodes,) = ((node_counts >= near) & (rank_of < 0)).nonzero()
     older = trie.roots
     trie.add_roots(nodes, node_counts[nodes], search.tiers[nodes])
     if len(search.thresholds) > 1:
@@ -129,6 +131,17 @@ def _admit_roots(trie: Trie, node_counts: Array, search: Search, near: int) -> N
         pairs = _earlier_roots(trie.entries, older, nodes, search.tiers, search.ancestry.arrays)
         parents, later = np.array(pairs, np.int64).reshape(-1, 2).T
         trie.extend([new_entries(parents, later, node_counts[later], BOUND)])
+
+
+@kernel
+def _count_roots(entries: Array, roots: Array, rank_of: Array, node_counts: Array) -> int:
+    """Give the roots their counts. Returns the highest count of another node."""
+    for root in roots:
+        entries[root].count = node_counts[entries[root].node]
+    highest = np.int32(0)
+    for node in range(len(node_counts)):
+        highest = max(highest, np.int32(np.int32(node_counts[node]) & rank_of[node] >> 31))
+    return int(highest)
 
 
 @kernel

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_miner.mining.columns.ragged import Pair
 from stream_miner.mining.compiler.bits import insert_sorted
-from stream_miner.mining.compiler.kernels import Array, kernel
+from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads, kernel
 from stream_miner.mining.exact.search import UpdateContext
 from stream_miner.mining.exact.trie import DROPPED, MEMBER, UNEXPLORED, Trie, drop_orphans
 from stream_miner.mining.itemsets import ItemsetTable
 
 FREQUENT = np.dtype([(name, np.int32) for name in ("position", "parent", "node", "count")])
 _MARGIN = 3  # rows around a table, for `insert_sorted` to reach into
+_THREADED_ENTRIES = 100_000
 
 
 class Listing(NamedTuple):
@@ -24,55 +24,65 @@ class Listing(NamedTuple):
     states: Array  # by entry
     frequent: Array
     longest: int  # of those
-    undecided: Array  # the positions of the entries that need counting in the history
+    undecided: Array  # the positions of the entries that may need counting in the history
+    due: int  # how many of those do, as they have reached the threshold
 
 
-def compare(trie: Trie, now: UpdateContext, near: Array, first: int = 0) -> Listing:
-    """Mark and list the frequent entries from a position on. Those that reach `near` may be undecided."""
-    entries, search = trie.entries, now.search
-    size = len(entries) - first
-    states, frequent, undecided = np.empty(size, np.uint8), np.empty(size, FREQUENT), np.empty(size, np.int32)
-    limits, out = (search.thresholds, near), (states, frequent, undecided)
-    while True:
-        listed, longest, found, has_orphans = _compare(
-            entries, first, now.node_counts, limits, search.longest, out
+def compare(trie: Trie, now: UpdateContext, near: Array, first: int = 0) -> list[Listing]:
+    """List the frequent entries from a position on. Those that reach `near` may be undecided."""
+    entries, limits = trie.entries, (now.search.thresholds, near, now.search.longest)
+
+    def one_run(start: int) -> tuple[Listing, bool]:
+        size = min(len(entries) - start, step)
+        out = states, frequent, undecided = (
+            np.empty(size, np.uint8),
+            np.empty(size, FREQUENT),
+            np.empty(size, np.int32),
         )
-        if not has_orphans:
-            return Listing(states, frequent[:listed], longest, undecided[:found])
+        listed, longest, found, due, has_orphans = _compare(entries, start, limits, out)
+        return Listing(states, frequent[:listed], longest, undecided[:found], due), has_orphans
+
+    step = (len(entries) - first) // (THREADS if len(entries) - first > _THREADED_ENTRIES else 1) + 1
+    while True:
+        runs = in_threads(one_run, range(first, len(entries) + 1, step))
+        if not any(has_orphans for _, has_orphans in runs):
+            return [listing for listing, _ in runs]
         drop_orphans(entries)
+
+
+def undecided_in(listings: list[Listing]) -> Array:
+    return np.concatenate([listing.undecided for listing in listings])
 
 
 @kernel
 def _compare(
-    entries: Array,
-    first: int,
-    node_counts: Array,
-    limits: Pair,
-    most: int,
-    out: tuple[Array, Array, Array],
-) -> tuple[int, int, int, bool]:
+    entries: Array, first: int, limits: tuple[Array, Array, int], out: tuple[Array, Array, Array]
+) -> tuple[int, int, int, int, bool]:
     """Also says whether a member's children must go, as its border bound has reached the threshold."""
-    (thresholds, near), (states, frequent, undecided) = limits, out
-    listed, longest, found, has_orphans = 0, 1, 0, False
-    for position in range(first, len(entries)):
-        entry, copy = entries[np.uint64(position)], frequent[np.uint64(listed)]
-        if entry.parent < 0:
-            entry.count = node_counts[entry.node]
-        threshold, is_member = thresholds[np.uint32(entry.tier)], entry.state == MEMBER
-        entry.frequent, states[np.uint64(position - first)] = (
-            is_member & (entry.count >= threshold),
+    (thresholds, near, most), (states, frequent, undecided) = limits, out
+    run, listed, longest, found, due, has_orphans = entries[first:], np.uint64(0), 1, 0, 0, False
+    for index in range(len(states)):
+        entry, copy = run[index], frequent[listed]
+        count, state, size, bound, tier = (
+            entry.count,
             entry.state,
+            entry.size,
+            entry.border_bound,
+            np.uint32(entry.tier),
         )
-        copy.position, copy.parent, copy.node, copy.count = position, entry.parent, entry.node, entry.count
-        listed += entry.frequent
-        longest = max(longest, entry.size * entry.frequent)
-        is_near = (entry.count >= near[np.uint32(entry.tier)]) & (entry.state != DROPPED)
-        unexplored = (entry.border_bound == UNEXPLORED) & (entry.size < most)
-        if is_near & (~is_member | unexplored | (entry.border_bound >= threshold)):
-            has_orphans |= entry.child >= 0 and entry.border_bound >= threshold
-            entry.border_bound, undecided[found] = UNEXPLORED, position
+        threshold, is_near = thresholds[tier], count >= near[tier]
+        copy.position, copy.parent, copy.node, copy.count = first + index, entry.parent, entry.node, count
+        states[index], is_frequent = state, (state == MEMBER) & (count >= threshold)
+        listed += np.uint64(is_frequent)
+        longest = max(longest, size * is_frequent)
+        # As UNEXPLORED is negative, one unsigned comparison finds it and a bound past the threshold.
+        is_open = (state != MEMBER) | (np.uint32(bound) >= threshold) & (size < most)
+        if is_near & is_open & (state != DROPPED):
+            has_orphans |= entry.child >= 0 and bound >= threshold
+            entry.border_bound, undecided[found] = UNEXPLORED, first + index
             found += 1
-    return listed, longest, found, has_orphans
+            due += count >= threshold
+    return np.int64(listed), longest, found, due, has_orphans  # type: ignore[return-value]
 
 
 def table_of(listings: list[Listing], baskets: int) -> ItemsetTable:

@@ -13,6 +13,7 @@ from stream_miner.mining.taxonomy.catalogue import Catalogue
 from stream_miner.mining.thresholds import as_written
 
 NO_LENGTH_LIMIT = 40  # the subsets of a longer itemset pass any `max_itemsets`
+_NEAR_SHARE = 12  # nearly frequent is short of the threshold by one part in so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Search:
     ancestry: Ragged
     tiers: Array  # of each node, an index into `thresholds`
     thresholds: Array  # ascending; an itemset needs that of the lowest tier among its nodes
+    near: Array  # for each threshold, the count from which an itemset is nearly frequent
     longest: int
     max_itemsets: int
 
@@ -47,6 +49,7 @@ class Supports:
     def __init__(self, settings: MiningSettings) -> None:
         self._settings = settings
         self._values = sorted({settings.min_support, *settings.node_support.values()})
+        self._ratios = [as_written(value).as_integer_ratio() for value in self._values]
         self._default = self._values.index(settings.min_support)
         self._known = "", np.empty(0, np.int32)
 
@@ -55,19 +58,21 @@ class Supports:
         return np.array([max(count, self._settings.min_count) for count in shares])
 
     def shares_of(self, baskets: int) -> list[int]:
-        return [-(-baskets * share.numerator // share.denominator) for share in map(as_written, self._values)]
+        return [-(-baskets * numerator // denominator) for numerator, denominator in self._ratios]
 
     def search(self, catalogue: Catalogue, baskets: int) -> Search:
         settings = self._settings
         longest = min(settings.max_length or NO_LENGTH_LIMIT, NO_LENGTH_LIMIT)
         ancestry, tiers = catalogue.hierarchy.ancestry, self.tiers(catalogue)
-        return Search(
-            catalogue.size, baskets, ancestry, tiers, self.thresholds(baskets), longest, settings.max_itemsets
-        )
+        thresholds = self.thresholds(baskets)
+        near = np.array([count - count // _NEAR_SHARE for count in thresholds.tolist()])
+        return Search(len(tiers), baskets, ancestry, tiers, thresholds, near, longest, settings.max_itemsets)
 
     def tiers(self, catalogue: Catalogue) -> Array:
         if not self._settings.node_support:
-            return np.zeros(catalogue.size, np.int32)
+            if len(self._known[1]) < catalogue.size:
+                self._known = "", np.zeros(catalogue.size * 2, np.int32)
+            return self._known[1][: catalogue.size]
         key, known = self._known
         # A rename keeps the hierarchy, but can change the nodes that a name stands for.
         if key != (current := f"{catalogue.hierarchy.key} {catalogue.revision}"):

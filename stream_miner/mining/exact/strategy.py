@@ -36,9 +36,8 @@ class Shares(NamedTuple):
     affected: float = 0.0
 
 
-def cheapest(shares: Shares, trie: Trie, nodes: int, counter: Counter) -> Strategy:
-    """`nodes` is the size of the extended history."""
-    changed, delta, affected = shares
+def cheapest(shares: Shares, trie: Trie, counter: Counter) -> Strategy:
+    (changed, delta, affected), nodes = shares, counter.nodes
     common, renewal = changed * _COUNTED_INTO_STATE + delta * _SELECTED, 0.0
     if counter.in_memory and (changed or delta):
         # On dense data the state dwarfs the baskets, and going through it can cost more than mining.

@@ -9,17 +9,19 @@ candidates share one upper bound, its `border_bound`. History is read only when 
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from stream_miner.mining.compiler.kernels import Array, inner, kernel
+from stream_miner.mining.compiler.kernels import Array, in_threads, inner, kernel
 
 DROPPED, BOUND, COUNTED, MEMBER = range(4)
 UNEXPLORED = -1  # the border bound of a member whose candidates have not been counted
 # Past this many entries, or `max_itemsets` if that is more, only frequent itemsets get one. Border bounds
 # then cover every other candidate, however near the threshold, so updates read history more often.
 BORDER_UP_TO = 6_000_000
+_THREADED_ENTRIES = 40_000
 
 ENTRY = np.dtype(
     [
@@ -32,12 +34,11 @@ ENTRY = np.dtype(
         ("tier", np.int32),  # which threshold applies
         ("size", np.uint8),
         ("state", np.uint8),
-        ("frequent", np.bool_),
         ("recounted", np.bool_),  # in old baskets, by the update that made the entry
     ],
     align=True,
 )
-_STORED = ("node", "parent", "count", "border_bound", "size", "state", "frequent", "tier")
+_STORED = ("node", "parent", "count", "border_bound", "size", "state", "tier")
 
 
 class Trie:
@@ -59,13 +60,17 @@ class Trie:
         """Add entries and return their positions.
 
         A parent is a position in the trie, -1 for a root, or `within(i)` for the i-th of the same part.
+        No two parts share one.
         """
-        size = len(self.entries)
-        self.reserve(sum(map(len, parts)))
-        for part in filter(len, parts):
-            self.resize(len(self.entries) + len(part))
-            _append(self.entries, part)
-        return np.arange(size, len(self.entries), dtype=np.int32)
+        size, parts = len(self.entries), list(filter(len, parts))
+        if not parts:
+            return self.roots[:0]
+        *starts, end = accumulate(map(len, parts), initial=size)
+        self.reserve(end - size)
+        self.resize(end)
+        threaded = end - size > _THREADED_ENTRIES
+        in_threads(lambda at: _append(self.entries, starts[at], parts[at]), range(len(parts)), threaded)
+        return np.arange(size, end, dtype=np.int32)
 
     def reserve(self, more: int) -> Array:
         """The entries, followed by room for at least so many more."""
@@ -104,6 +109,13 @@ class Trie:
 
     def root_supports(self, baskets: int) -> Array:
         return np.asarray(self.entries["count"][self.roots] / max(baskets, 1))
+
+    def frequent(self, thresholds: Array) -> Array:
+        """The positions of the members that reach their threshold."""
+        entries = self.entries
+        return np.flatnonzero(
+            (entries["state"] == MEMBER) & (entries["count"] >= thresholds[entries["tier"]])
+        )
 
     def mark_compact(self) -> None:
         self._compact_size = len(self.entries)
@@ -158,7 +170,7 @@ def within(position: int) -> int:
 @inner
 def write(entry: Any, parent: int, node: int, count: int, state: int) -> None:
     entry.parent, entry.node, entry.count, entry.state = parent, node, count, state
-    entry.border_bound, entry.frequent, entry.recounted = UNEXPLORED, state == MEMBER, state != BOUND
+    entry.border_bound, entry.recounted = UNEXPLORED, state != BOUND
 
 
 @inner
@@ -211,9 +223,8 @@ def with_room(array: Array, filled: int, more: int) -> Array:
 
 
 @kernel
-def _append(entries: Array, fresh: Array) -> None:
-    size = len(entries) - len(fresh)
-    for position in range(size, len(entries)):
+def _append(entries: Array, size: int, fresh: Array) -> None:
+    for position in range(size, size + len(fresh)):
         entries[position] = fresh[position - size]
         if entries[position].parent < -1:
             entries[position].parent = size + within(entries[position].parent)

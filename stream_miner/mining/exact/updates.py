@@ -95,8 +95,9 @@ class ExactMiner:
     def _maintain(self, last: Baseline, catalogue: Catalogue, counter: Counter) -> Outcome | None:
         """None if mining again is cheaper."""
         old, new = last.hierarchy, catalogue.hierarchy
-        node_counts = np.zeros(catalogue.size, np.int64)
-        node_counts[: len(last.node_counts)] = last.node_counts
+        node_counts = np.concatenate(
+            [last.node_counts, np.zeros(catalogue.size - len(last.node_counts), np.int64)]
+        )
         moved, affected, named = compare(old, new, node_counts)
         strategy = self._choose(last, counter, node_counts, (moved, affected) if len(named) else ())
         if strategy == "remine":
@@ -116,7 +117,9 @@ class ExactMiner:
                 baskets += delta.net
         old_thresholds = self.supports.thresholds(last.baskets)
         increment_threshold = self.supports.shares_of(baskets - last.baskets)[0]
-        evolution = Evolution(increment, delta, moved, affected, old_thresholds, increment_threshold)
+        evolution = Evolution(
+            increment, delta, old is new, moved, affected, old_thresholds, increment_threshold
+        )
         is_free = self._settings.strategy == "auto" and counter.in_memory
         budget = scan_budget(self._backend.trie, counter) if is_free else inf
         now = UpdateContext(catalogue, counter, self.supports.search(catalogue, baskets), node_counts, budget)
@@ -134,7 +137,7 @@ class ExactMiner:
         changed = self._history.next_sequence - last.mark.sequence + self._history.removals_since(last.mark)
         holding = (share_holding(mask, last.hierarchy, node_counts, last.baskets) for mask in masks)
         shares = Shares(changed / max(counter.baskets, 1), *holding)
-        return cheapest(shares, self._backend.trie, int(node_counts.sum()), counter)
+        return cheapest(shares, self._backend.trie, counter)
 
     def to_arrays(self, hierarchy: Hierarchy) -> dict[str, Array] | None:
         """The state, unless it has been overtaken by more than new baskets."""

@@ -29,7 +29,7 @@ from stream_miner.mining.history.segment import MAX_ROWS, Baskets, Segment
 from stream_miner.mining.history.segment_lists import live_at, locate, oldest, tidied
 from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 
-_SEGMENTS_PER_WINDOW = 16  # a window frees memory a segment at a time
+_SEGMENTS_PER_WINDOW = 4  # a window frees memory a segment at a time
 _MIN_WINDOW_ROWS = 8_192  # each scan pays for each segment
 _EXPIRED_AT_ONCE = 1 << 20  # bounds the memory that narrowing a count window takes
 _NONE_NAMED = Baskets.blank(0), np.empty(0, np.int64)
@@ -129,24 +129,28 @@ class History:
             [rows.slice(0, int(numbers.searchsorted(mark.sequence))) for numbers, rows in removals]
         )
 
-    def add(self, batch: Batch, coded: bool) -> None:
-        """`coded` says that the batch's names are the vocabulary itself.
-
-        Raises InputError, and changes nothing, if a label would have too many values.
-        """
+    def add(self, batch: Batch) -> None:
+        """Raises InputError, and changes nothing, if a label would have too many values."""
         self.labels.check_room(batch.labels)
         batch = self.revisions.without_stale(batch, self.progress.newest)
-        codes = None if coded else self._vocabulary.table.codes(batch.names)
-        only_begins = self._only_begins_baskets(batch)
+        codes, only_begins = self._vocabulary.table.codes(batch.names), self._only_begins_baskets(batch)
         for first in range(0, len(batch), MAX_ROWS):
             part = batch.slice(first, first + MAX_ROWS)
-            rows = part.rows if codes is None else part.rows.mapped(codes)
-            arriving = Baskets(rows, part.ids, part.times, self.labels.encode(part.labels))
+            arriving = Baskets(part.rows.mapped(codes), part.ids, part.times, self.labels.encode(part.labels))
             if only_begins:
-                added, self.progress = apply_new_baskets(arriving, self.progress)
-                self._store(added)
+                self._begin(arriving)
             else:
                 self._apply(arriving, part.actions)
+        self.labels.forget_unused()
+
+    def add_rows(self, rows: Ragged) -> None:
+        """Baskets that have nothing but their items, as codes of the vocabulary."""
+        for first in range(0, len(rows), MAX_ROWS):
+            arriving = Baskets.bare(rows.slice(first, first + MAX_ROWS))
+            if self.window:
+                self._apply(arriving, np.zeros(len(arriving), np.uint8))
+            else:
+                self._begin(arriving)
         self.labels.forget_unused()
 
     def items_in_use(self) -> Array:
@@ -177,6 +181,10 @@ class History:
             return False
         hashed = np.sort(hashes(batch.ids))
         return bool((hashed[1:] != hashed[:-1]).all())
+
+    def _begin(self, arriving: Baskets) -> None:
+        added, self.progress = apply_new_baskets(arriving, self.progress)
+        self._store(added)
 
     def _apply(self, arriving: Baskets, actions: Array) -> None:
         index, named, live = None, _NONE_NAMED, len(self)

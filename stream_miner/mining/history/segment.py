@@ -18,6 +18,7 @@ from stream_miner.mining.history.segment_index import SegmentIndex
 MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
 END_OF_TIME = int(np.iinfo(np.int64).max)
 _INDEX_BYTES_PER_ITEM = 4
+_NO_IDS, _NO_TIMES = Texts.blank(MAX_ROWS), np.full(MAX_ROWS, NO_TIME)  # shared, and never written
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,7 +34,12 @@ class Baskets:
 
     @classmethod
     def blank(cls, rows: int) -> Self:
-        return cls(Ragged.blank(rows), Texts.blank(rows), np.full(rows, NO_TIME))
+        return cls.bare(Ragged.blank(rows))
+
+    @classmethod
+    def bare(cls, rows: Ragged) -> Self:
+        """Up to MAX_ROWS baskets without ids or times."""
+        return cls(rows, Texts(_NO_IDS.starts[: len(rows) + 1], _NO_IDS.values), _NO_TIMES[: len(rows)])
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -48,6 +54,8 @@ class Baskets:
         return len(self.times)
 
     def slice(self, first: int, end: int) -> Self:
+        if first == 0 and end >= len(self.times):
+            return self
         labels = _labels_at(self.labels, slice(first, end))
         return type(self)(
             self.rows.slice(first, end), self.ids.slice(first, end), self.times[first:end], labels
@@ -79,11 +87,20 @@ class Block:
 
     def __init__(self, arrays: Mapping[str, Array], key: str = "") -> None:
         self.arrays = arrays
-        self.key = key or token_hex(16)  # names this content, on workers too
+        if key:
+            self.key = key
         self.size = len(arrays["starts"]) - 1
         self.items = len(arrays["items"])
-        self.nbytes = sum(array.nbytes for array in arrays.values()) + self.items * _INDEX_BYTES_PER_ITEM
         self.labels = label_arrays(arrays)
+
+    @cached_property
+    def key(self) -> str:
+        """Names this content, on workers too."""
+        return token_hex(16)
+
+    @cached_property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays.values()) + self.items * _INDEX_BYTES_PER_ITEM
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self.arrays), self.key)  # the index stays behind
@@ -117,7 +134,7 @@ class Block:
         return Texts(self.arrays["id_offsets"].astype(np.int64), self.arrays["id_data"])
 
     def times(self) -> Array:
-        return self.arrays["times"] if "times" in self.arrays else np.full(self.size, NO_TIME)
+        return self.arrays["times"] if "times" in self.arrays else _NO_TIMES[: self.size]
 
     def label(self, name: str) -> Array:
         """Each row's code for a label. That of a removed basket may since have passed to another value."""

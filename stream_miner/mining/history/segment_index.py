@@ -285,11 +285,11 @@ def _count(
         counts[task], first, end = found, extensions[0][task], extensions[0][task + 1]
         if found == 0 or first == end:
             continue
-        uncached = 0
-        for position in range(np.uint64(first), np.uint64(end)):
-            uncached += row_of[np.uint32(extensions[1][position])] == 0
         # Rough nanoseconds of reading the matched rows, and of intersecting and making bitmaps.
-        if found * (nodes_per_row * 2 + 20) < (end - first) * (words / 4 + 4) + uncached * (words / 2 + 20):
+        reading, intersecting = found * (nodes_per_row * 2 + 20), (end - first) * (words / 4 + 4)
+        for position in range(first, end if reading >= intersecting else first):
+            intersecting += (row_of[np.uint32(extensions[1][position])] == 0) * (words / 2 + 20)
+        if reading < intersecting:
             if not is_listed:
                 _list_matched(bitmaps, matched)
             for position in range(np.uint64(first), np.uint64(end)):

@@ -85,13 +85,18 @@ def backtrack(tree: Tree, history: Projection, found: Found, state: Array, path:
             _retreat(entries, at, step, level)
             continue
         step.untried -= 1
-        if entries[branch].frequent:
+        if _is_frequent(entries[branch], at):
             level[entries[branch].node] = at.depth - 1
             intersected, at.focused = min(intersected, at.depth), min(at.focused, at.depth)
             at.depth += 1
             step = path[at.depth]
             step.entry, step.node, step.untried, step.trie_size = branch, entries[branch].node, NONE, NONE
     return DONE
+
+
+@inner
+def _is_frequent(entry: Any, at: Any) -> bool:
+    return bool(entry.state == MEMBER and entry.count >= at.threshold)
 
 
 @inner
@@ -154,7 +159,7 @@ def _form_combine_set(entries: Array, at: Any, step: Any, level: Array) -> None:
     step.untried, step.next, step.implied, position = 0, head.child, NONE, head.child
     while position != NONE:
         child = entries[position]
-        if child.frequent:
+        if _is_frequent(child, at):
             level[child.node] = at.depth
             step.untried += 1
             if child.count == head.count:
@@ -172,7 +177,7 @@ def _choose_branch(entries: Array, ancestry: Pair, found: Found, at: Any, path: 
     Such nodes go first, and otherwise the rarest. But an entry with counted candidates keeps its position.
     """
     step, cover = path[at.depth], NONE
-    while not entries[step.next].frequent:
+    while not _is_frequent(entries[step.next], at):
         step.next = entries[step.next].sibling
     if at.depth + step.untried < at.max_length:
         cover, covered = best_cover(found, at, path, level)
@@ -184,7 +189,7 @@ def _choose_branch(entries: Array, ancestry: Pair, found: Found, at: Any, path: 
     while position != NONE and (movable or not needed):
         entry = entries[position]
         movable &= entry.state != MEMBER or entry.border_bound == UNEXPLORED
-        if entry.frequent:
+        if _is_frequent(entry, at):
             relative = step.implied == NONE or entry.node == step.implied
             relative = relative or related(ancestry, entry.node, step.implied)
             needed |= relative
@@ -201,7 +206,7 @@ def _choose_branch(entries: Array, ancestry: Pair, found: Found, at: Any, path: 
 @inner
 def _retreat(entries: Array, at: Any, step: Any, level: Array) -> None:
     while step.untried:
-        if entries[step.next].frequent:
+        if _is_frequent(entries[step.next], at):
             level[entries[step.next].node] = at.depth - 1
             step.untried -= 1
         step.next = entries[step.next].sibling

@@ -10,6 +10,7 @@ from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.counting.projection import project
 from stream_miner.mining.exact.cumulate import ENTRY_NANOSECONDS
 from stream_miner.mining.exact.idte import compare_with_thresholds
+from stream_miner.mining.exact.listing import undecided_in
 from stream_miner.mining.exact.rescan import scan_once
 from stream_miner.mining.exact.search import UpdateContext
 from stream_miner.mining.exact.trie import MEMBER, Trie, with_room
@@ -29,7 +30,7 @@ def maximal_itemsets(
     Returns None once the queries have cost as much as a search from scratch, which also renews the order.
     """
     search, old_size = now.search, len(trie.entries)
-    undecided = compare_with_thresholds(trie, now, search.thresholds).undecided
+    undecided = undecided_in(compare_with_thresholds(trie, now, search.thresholds))
     # The search will want the candidates of nearly every new member, so those are counted in one batch.
     if len(undecided := undecided[trie.entries["state"][undecided] != MEMBER]):
         scan_once(trie, scan_once(trie, undecided, now), now)
