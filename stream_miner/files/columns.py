@@ -52,7 +52,8 @@ def decoded(values: pa.Array) -> pa.Array:
 def text(values: pa.Array, name: str) -> pa.Array:
     """Without nulls, and without spaces around a cell."""
     with converting(values, name):
-        cells = decoded(values).cast(TEXT).fill_null("")
+        cells = decoded(values).cast(TEXT)
+    cells = cells.fill_null("") if cells.null_count else cells
     return cells if pa.types.is_integer(values.type) else pc.utf8_trim_whitespace(cells)
 
 
@@ -97,6 +98,9 @@ def distinct_cells(values: pa.Array, name: str) -> tuple[list[str], Array]:
 def changes(values: pa.Array, name: str) -> Array:
     """For each row but the first, whether it may differ from the one above."""
     values = values.indices if pa.types.is_dictionary(values.type) else values
+    if pa.types.is_integer(values.type) and not values.null_count:
+        numbers = values.to_numpy()
+        return np.asarray(numbers[1:] != numbers[:-1])
     with converting(values, name):
         return np.asarray(pc.not_equal(values[1:], values[:-1]).fill_null(True))
 
@@ -104,7 +108,8 @@ def changes(values: pa.Array, name: str) -> Array:
 def as_texts(cells: pa.Array) -> Texts:
     _, offsets, data = cells.buffers()
     bounds = np.frombuffer(offsets, np.int64)[cells.offset : cells.offset + len(cells) + 1]
-    return Texts(bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]])
+    starts = bounds - bounds[0] if bounds[0] or not bounds.flags.writeable else bounds
+    return Texts(starts, np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]])
 
 
 def as_arrow(texts: Texts) -> pa.Array:

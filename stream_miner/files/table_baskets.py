@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,6 @@ from stream_miner.files.table_items import TableItems
 from stream_miner.files.tables import Part, Parts, frame_of
 from stream_miner.files.times import epoch_ms, find_time_format
 from stream_miner.mining.batch import APPEND, DELETE, Batch
-from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
 from stream_miner.mining.compiler.kernels import Array, in_background
@@ -119,15 +119,14 @@ class _Reader:
         items = in_background(lambda: self._items.of(part))
         if not (self.groups and size):
             ids, fields = self._ids(part) if self._key else Texts.blank(size), self._fields(part)
-            return Lines(ids, items(), fields)
+            return Lines(ids, items()(np.arange(size + 1)), fields)
         # A basket's lines are mostly neighbours, so its id, time and labels are read once for each run.
-        changed = np.logical_or.reduce([changes(part[at], self._header[at]) for at in self._of_basket])
+        changed = reduce(np.logical_or, [changes(part[at], self._header[at]) for at in self._of_basket])
         bounds = np.concatenate([[0], np.flatnonzero(changed) + 1, [size]])
         runs = {at: part[at].take(bounds[:-1]) for at in self._of_basket}
         ids, fields, key = self._ids(runs), self._fields(runs), runs[self._key[0]]
         rising = pa.types.is_integer(key.type) and pc.less(key[:-1], key[1:]).true_count == len(key) - 1
-        rows = items()
-        return Lines(ids, Ragged(rows.starts[bounds], rows.values), fields, rising and not self._key[1:])
+        return Lines(ids, items()(bounds), fields, rising and not self._key[1:])
 
     def _ids(self, part: Part) -> Texts:
         """A key of several columns is their cells with bars between. If one is empty, so is the id."""
@@ -164,4 +163,5 @@ class _Reader:
         if len(self._items.columns) == 1:
             self.cells += len(lines.items.values)
             self.blank_cells += len(lines.items.values) - len(batch.rows.values)
+        batch = replace(batch, has_distinct_ids=self.groups)
         return batch.with_labels({name: LabelColumn(values, fields[name]) for name in self._labels if fields})

@@ -1,6 +1,7 @@
 """The items that each row of a table holds: in one cell, in a list, in several columns, or as marks."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from stream_miner.files.tables import Part
 from stream_miner.mining.columns.ragged import Ragged
 from stream_miner.mining.columns.text_table import TextTable
 from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.label_column import LabelColumn
 
 _WIDE_LAYOUTS = {"one-hot": "a column per item", "attributes": "a column per attribute"}
@@ -63,7 +65,8 @@ class TableItems:
             raise InputError(f"{cause}: --basket-column NAME, or in Python basket_column=.")
         return "a line per item"
 
-    def of(self, part: Part) -> Ragged:
+    def of(self, part: Part) -> Callable[[Array], Ragged]:
+        """Codes the items. What it returns unites them in runs of rows, given the bounds of those."""
         named = [(part[at], self._header[at].strip()) for at in self.columns]
         (cells, name), size, step = named[0], len(named[0][0]), len(named)
         if self._layout == "one-hot":
@@ -71,7 +74,8 @@ class TableItems:
             by_item = Ragged.of_lengths(np.array(list(map(len, holders))), np.concatenate(holders))
             sold = np.flatnonzero(by_item.lengths)
             codes = self._names.codes(Texts.of([name for _, name in named]).take(sold))
-            return by_item.take(sold).transposed(size).mapped(codes)
+            rows = by_item.take(sold).transposed(size).mapped(codes)
+            return lambda bounds: Ragged(rows.starts[bounds], rows.values)
         if self._layout == "attributes" or step > 1:
             by_column = pa.concat_arrays([self._cells(*each) for each in named])
             cells = by_column.take(np.arange(size * step).reshape(step, size).T.ravel())
@@ -79,11 +83,12 @@ class TableItems:
             cells = pa.array(list(map(list_items, text(cells, name).to_pylist())), pa.large_list(TEXT))
         elif self._options.item_separator and not self._true_lists:
             cells = pc.split_pattern(text(cells, name), self._options.item_separator)
-        starts = np.arange(0, (size + 1) * step, step)
+        starts = None
         if is_list(cells.type):
             lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
-            starts, cells = Ragged.of_lengths(lengths, lengths).starts[starts], columns.whole(cells.flatten())
-        return Ragged(starts, columns.encode(columns.check_ids(cells, name), name, self._names))
+            starts, cells = Ragged.of_lengths(lengths, lengths).starts, columns.whole(cells.flatten())
+        items = columns.encode(columns.check_ids(cells, name), name, self._names)
+        return lambda bounds: Ragged(bounds * step if starts is None else starts[bounds * step], items)
 
     def _cells(self, values: pa.Array, name: str) -> pa.Array:
         cells = text(values, name)

@@ -35,6 +35,7 @@ class Batch:
     actions: Array
     revisions: Array  # NO_TIME where a message has none
     labels: Mapping[str, LabelColumn] = field(default_factory=dict)  # by name
+    has_distinct_ids: bool = False  # known to, which spares a check
 
     @classmethod
     def of(
@@ -105,13 +106,6 @@ class Batch:
                 for name in dict.fromkeys(name for batch in batches for name in batch.labels)
             },
         )
-
-    def with_items(self, items: Texts, starts: Array) -> Self:
-        """With other items, one text for each. Those of message `i` are at `starts[i]:starts[i + 1]`."""
-        table = TextTable(min(len(items), 16_384))
-        rows = Ragged(starts, table.codes(items))
-        checked = self.from_codes(table.texts(), rows, None, None)
-        return replace(self, names=checked.names, rows=checked.rows)
 
     def with_labels(self, columns: Mapping[str, LabelColumn | Texts | Sequence[Any]]) -> Self:
         """With a value for each message and label. They are checked as items are; a blank one is none."""
@@ -188,7 +182,7 @@ def rows_over(table: TextTable, item_lists: list[Any]) -> Ragged | None:
     try:
         rows = table.codes_of_lists(item_lists)
         _check_sizes(rows)
-        if len(table) == known or _are_ids(table.texts().slice(known, len(table))):
+        if len(table) == known or are_valid_ids(table.texts().slice(known, len(table))):
             valid = rows
     except (TypeError, InputError):
         pass
@@ -231,12 +225,12 @@ def as_text(value: object) -> str | None:
 def are_ids(values: list[Any]) -> bool:
     """Whether each is an integer or valid text that is neither blank nor too long."""
     try:
-        return _are_ids(Texts.of(values))
+        return are_valid_ids(Texts.of(values))
     except TypeError:
         return False
 
 
-def _are_ids(texts: Texts) -> bool:
+def are_valid_ids(texts: Texts) -> bool:
     return not _blank(texts).any() and (
         len(texts.values) <= MAX_ID_BYTES or texts.lengths.max() <= MAX_ID_BYTES
     )

@@ -214,7 +214,7 @@ class Engine:
     def add_edges(self, edges: Sequence[Any]) -> None:
         """Give children their parents, from (child, parent) pairs."""
         pairs = plain_pairs(edges)
-        if pairs is None or not self._taxonomy.load_forest(pairs.names, pairs.rows.values.reshape(-1, 2)):
+        if pairs is None or not self._taxonomy.load_forest(*pairs):
             self.change(parse_changes(edge_changes(edges)))
 
     def update(self) -> Model:

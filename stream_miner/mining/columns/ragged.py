@@ -75,11 +75,20 @@ class Ragged:
 
     def mapped(self, table: Array) -> "Ragged":
         """The same rows with `table[value]` for each value."""
-        return Ragged(self.starts, table.take(self.values))
+        return Ragged(self.starts, _look_up(table, self.values))
 
     def transposed(self, columns: int) -> "Ragged":
         """For each value below `columns`, the rows that hold it, in ascending order."""
         return Ragged(*_transpose(self.arrays, columns))
+
+
+@kernel
+def _look_up(table: Array, values: Array) -> Array:
+    """NumPy's `take` would first widen every value to 64 bits."""
+    found = np.empty(len(values), table.dtype)
+    for position in range(len(values)):
+        found[position] = table[np.uint32(values[position])]
+    return found
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Dictionary encoding: gives each distinct text an integer code, by a hash table over its bytes."""
 
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,9 @@ from stream_miner.mining.compiler.kernels import (
 
 _FULL = -1
 _SLOTS_PER_TEXT = 4  # at least, so that nearly every text is in the first slot tried
+_CACHED_SLOTS = 1 << 16
 _SMALL_TABLE = 1 << 15  # texts
-_THREADED_TEXTS = 1 << 16
+_THREADED_TEXTS = 1 << 15
 _STRINGS_PER_READ = 1 << 15
 
 # Slots for linear probing, each a code + 1 or 0; where each text begins; their padded bytes; their number.
@@ -59,15 +60,15 @@ class TextTable:
         codes, data, offsets = np.empty(len(texts), np.int32), texts.values.ctypes.data, texts.starts
         if offsets.dtype != np.int64 or not offsets.flags.carray:
             offsets = np.array(offsets, np.int64)
-        if len(codes) < _THREADED_TEXTS:
-            self._enter(data, offsets, codes, False)
-            return codes
-        # The first texts bring most of the common ones. The others can then be looked up in threads.
-        cuts = np.linspace(len(codes) // 8, len(codes), THREADS * 2 + 1).astype(int).tolist()
-        self._enter(data, offsets, codes[: cuts[0]], False)
-        table = self._arrays()
-        in_threads(lambda span: _look_up_span(table, data, offsets, *span, codes), list(pairwise(cuts)))
-        self._enter(data, offsets[cuts[0] :], codes[cuts[0] :], True)
+        done = len(codes) if len(codes) < _THREADED_TEXTS * 2 else _THREADED_TEXTS // 2
+        self._enter(data, offsets, codes[:done], False)
+        while done < len(codes):  # Most texts have been seen before, and threads can look those up.
+            end = min(done + max(done, _THREADED_TEXTS * 2), len(codes))
+            firsts = range(done, end, (end - done) // THREADS + 1)
+            look_up = partial(_look_up_share, self._arrays(), data, offsets, codes[:end], firsts.step)
+            in_threads(look_up, firsts)
+            self._enter(data, offsets[done:], codes[done:end], True)
+            done = end
         return codes
 
     def _enter(self, data: int, offsets: Array, codes: Array, looked_up: bool) -> None:
@@ -137,12 +138,15 @@ def _differs(table: Table, code: int, address: int, length: int) -> int:
 def _look_up(table: Table, block: Pair, codes: Array) -> None:
     """The code of each text that is in the first slot tried, and of any other the complement of its hash.
 
-    Two passes without branches let the cache misses of a large table overlap.
+    Short passes without branches let the cache misses of a large table overlap.
     """
     slots, offsets, data, mask = table[0], block[0], origin(block), len(table[0]) - 1
     for row in range(len(offsets) - 1):
         codes[row] = hashed = _short(text_hash(data + offsets[row], offsets[row + 1] - offsets[row]))
         prefetch(np.intp(slots.ctypes.data) + 4 * (hashed & mask))
+    for row in range(len(offsets) - 1 if len(slots) > _CACHED_SLOTS else 0):
+        code = max(slots[np.uint64(codes[row] & mask)] - 1, 0)
+        prefetch(np.intp(table[2].ctypes.data) + table[1][np.uint64(code)])
     for row in range(len(offsets) - 1):
         code = slots[np.uint64(codes[row] & mask)] - 1
         difference = _differs(table, max(code, 0), data + offsets[row], offsets[row + 1] - offsets[row])
@@ -151,7 +155,8 @@ def _look_up(table: Table, block: Pair, codes: Array) -> None:
 
 
 @kernel
-def _look_up_span(table: Table, data: int, offsets: Array, first: int, end: int, codes: Array) -> None:
+def _look_up_share(table: Table, data: int, offsets: Array, codes: Array, length: int, first: int) -> None:
+    end = min(first + length, len(codes))
     for row in range(first, end, TEXTS_AT_ONCE):
         _look_up(table, padded_block(data, offsets, row, end), codes[row:])
 

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from stream_miner.mining.compiler.kernels import Array, inner, instruction, kernel
+from stream_miner.mining.compiler.kernels import Array, inner, instruction, kernel, load
 
 LANES = 8
 _WORD = ir.IntType(64)
@@ -148,6 +148,18 @@ def common_bits(bitmaps: Array, left: int, right: int) -> int:
         if word < bitmaps.shape[1]:
             count += popcount(_common_word(bitmaps, left, right, word))
     return count
+
+
+@inner
+def add_common_bits(bitmaps: Array, row: int, end: int, weight: int, counts: Array) -> None:
+    """Add to the count of each row between `row` and `end` the bits that it shares with `row`, weighted."""
+    if bitmaps.shape[1] == 1:
+        address, word = _address(bitmaps, 0), bitmaps[np.uint64(row), 0]
+        for other in range(np.uint64(row + 1), np.uint64(end)):
+            counts[other] += popcount(word & load(address + 8 * np.intp(other), np.uint64)) * weight
+    elif bitmaps.shape[1]:
+        for other in range(np.uint64(row + 1), np.uint64(end)):
+            counts[other] += common_bits(bitmaps, row, np.intp(other)) * weight
 
 
 @inner

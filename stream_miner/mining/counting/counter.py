@@ -1,7 +1,7 @@
 """Counts nodes and itemsets in the history. A query is a function of one segment, summed over all of them."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
 from math import inf
 from typing import Any, Protocol
@@ -132,10 +132,15 @@ def total_in_threads(
 
 def count_nodes(extended: Sequence[Ragged], size: int) -> tuple[Array, int]:
     """The count of each node, and the number of baskets."""
-    counts = np.zeros(size, np.int64)
-    for chunk in extended:
-        add_counts(chunk.values, counts, 1)
-    return counts, sum(map(len, extended))
+
+    def of_share(first: int) -> Array:
+        counts = np.zeros(size, np.int64)
+        for chunk in extended[first::shares]:
+            add_counts(chunk.values, counts, 1)
+        return counts
+
+    shares = THREADS if sum(len(chunk.values) for chunk in extended[1:]) > _THREADED_NODES * 8 else 1
+    return reduce(np.add, in_threads(of_share, range(shares))), sum(map(len, extended))
 
 
 def _count_nodes(segment: Segment, hierarchy: Hierarchy, size: int) -> Array:

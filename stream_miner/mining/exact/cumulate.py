@@ -4,7 +4,6 @@ For each root, a frequent node, it counts the pairs in the baskets that hold the
 over those baskets alone. A first mining does this for every root, an update for the newly frequent ones.
 """
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,7 +41,7 @@ _ENTRIES_BETWEEN_CHECKS = 1 << 16
 _FREQUENT, _WRITTEN, _EFFORT = range(3)  # what each job reports to the others
 
 # Nearly frequent itemsets are searched too, which spares later updates their scans: one for so many nodes.
-_NODES_PER_NEAR = int(os.environ.get("NPN", 500))
+_NODES_PER_NEAR = 500
 
 # Nodes by rank, thresholds and near counts by tier, ancestry, the longest itemset, how many more may be
 # frequent, the trie's room for a border, and how many nearly frequent members each job may make.

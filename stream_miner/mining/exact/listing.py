@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_miner.mining.compiler.bits import insert_sorted
-from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads, kernel
+from stream_miner.mining.compiler.kernels import THREADS, Array, in_threads, kernel, prefetch
 from stream_miner.mining.exact.search import UpdateContext
 from stream_miner.mining.exact.trie import DROPPED, MEMBER, UNEXPLORED, Trie, drop_orphans
 from stream_miner.mining.itemsets import ItemsetTable
@@ -16,6 +16,7 @@ from stream_miner.mining.itemsets import ItemsetTable
 FREQUENT = np.dtype([(name, np.int32) for name in ("position", "parent", "node", "count")])
 _MARGIN = 3  # rows around a table, for `insert_sorted` to reach into
 _THREADED_ENTRIES = 100_000
+_BYTES_AHEAD = 2048
 
 
 class Listing(NamedTuple):
@@ -62,6 +63,7 @@ def _compare(
     (thresholds, near, most), (states, frequent, undecided) = limits, out
     run, listed, longest, found, due, has_orphans = entries[first:], np.uint64(0), 1, 0, 0, False
     for index in range(len(states)):
+        prefetch(np.intp(run.ctypes.data) + index * run.itemsize + _BYTES_AHEAD)
         entry, copy = run[index], frequent[listed]
         count, state, size, bound, tier = (
             entry.count,
@@ -79,7 +81,7 @@ def _compare(
         is_open = (state != MEMBER) | (np.uint32(bound) >= threshold) & (size < most)
         if is_near & is_open & (state != DROPPED):
             has_orphans |= entry.child >= 0 and bound >= threshold
-            entry.border_bound, undecided[found] = UNEXPLORED, first + index
+            entry.border_bound, entry.sketched, undecided[found] = UNEXPLORED, 0, first + index
             found += 1
             due += count >= threshold
     return np.int64(listed), longest, found, due, has_orphans  # type: ignore[return-value]

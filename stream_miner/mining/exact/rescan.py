@@ -21,7 +21,7 @@ from stream_miner.mining.itemsets import TooManyItemsetsError
 from stream_miner.mining.taxonomy.hierarchy import related
 
 _CANDIDATES_PER_SCAN = 1 << 22
-_DECIDING = 900  # rough nanoseconds for an entry, with the scan of its candidates that is likely to follow
+_DECIDING = 500  # rough nanoseconds for an entry, with the scan of its candidates that is likely to follow
 
 
 class OverBudgetError(Exception):

@@ -19,11 +19,11 @@ _SELECTED = 1.0
 # Rough nanoseconds: of mining's visit to a node of a basket, of any mining at all, and of gathering any Δ.
 _NODE_VISIT, _SETTING_UP, _GATHERING = 6, 300_000, 400_000
 # For each entry of the state: of comparing it with its threshold, of counting into it, and of compacting.
-_COMPARING, _COUNTING, _COMPACTING = 3, 12, 10
-_SCANS_AGAIN = 0.5  # of the last update's scans, whose own estimate is on the high side
+_COMPARING, _COUNTING, _COMPACTING = 2, 9, 10
+_SCANS_AGAIN = 0.4  # of the last update's scans, whose own estimate is on the high side
 _REACHES_EVERY_ENTRY = 0.01  # the share of the baskets that does, roughly
 # Mining again spares so many later updates the worn entries, which counts for at most this share of it.
-_UPDATES_SPARED, _MOST_RENEWAL = 4, 0.6
+_UPDATES_SPARED, _MOST_RENEWAL = 2, 0.6
 # What is left to workers: an increment past both this share and this many nodes, and a Δ past this share.
 _LOCAL_INCREMENT, _LOCAL_NODES, _LOCAL_DELTA = 0.05, 4_000_000, 0.01
 
@@ -38,6 +38,8 @@ class Shares(NamedTuple):
 
 def cheapest(shares: Shares, trie: Trie, counter: Counter) -> Strategy:
     (changed, delta, affected), nodes = shares, counter.nodes
+    if counter.in_memory and trie.needs_compaction and trie.sketch.size:
+        return "remine"  # compacting loses the sketch, without which the bounds are too loose
     common, renewal = changed * _COUNTED_INTO_STATE + delta * _SELECTED, 0.0
     if counter.in_memory and (changed or delta):
         # On dense data the state dwarfs the baskets, and going through it can cost more than mining.

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from stream_miner.mining.compiler.kernels import Array, in_threads, inner, kernel
+from stream_miner.mining.exact.sketch import HIGHEST_SKETCHED, STRIPES, new_sketch
 
 DROPPED, BOUND, COUNTED, MEMBER = range(4)
 UNEXPLORED = -1  # the border bound of a member whose candidates have not been counted
@@ -34,11 +35,13 @@ ENTRY = np.dtype(
         ("tier", np.int32),  # which threshold applies
         ("size", np.uint8),
         ("state", np.uint8),
+        ("sketched", np.uint8),  # how much of the border bound the sketch accounts for
         ("recounted", np.bool_),  # in old baskets, by the update that made the entry
     ],
     align=True,
 )
 _STORED = ("node", "parent", "count", "border_bound", "size", "state", "tier")
+_NO_SKETCH = np.empty((STRIPES, 0), np.uint8)
 
 
 class Trie:
@@ -50,6 +53,7 @@ class Trie:
         self.roots = np.empty(0, np.int32)  # in search order: lowest threshold first, then newest first
         self.root_nodes = self.roots
         self._rank_of = self.roots
+        self.sketch = _NO_SKETCH  # see `sketch.py`
         self._compact_size = 0
         self.effort = 0  # rough nanoseconds that searching for these entries took
         self.mined_size = 0  # their number at that time
@@ -117,6 +121,10 @@ class Trie:
             (entries["state"] == MEMBER) & (entries["count"] >= thresholds[entries["tier"]])
         )
 
+    def start_sketch(self, threshold: int) -> None:
+        if not self.sketch.size and threshold <= HIGHEST_SKETCHED:
+            self.sketch = new_sketch(len(self.entries), int(self.entries["count"][self.roots].sum()))
+
     def mark_compact(self) -> None:
         self._compact_size = len(self.entries)
 
@@ -139,6 +147,7 @@ class Trie:
     def _rebuild(self, entries: Array) -> None:
         self._buffer = np.empty(int(np.count_nonzero(entries["state"])) * 2 + 4096, ENTRY)
         self.entries = self._buffer[: _copy_kept(entries, self._buffer)]
+        self.sketch = _NO_SKETCH  # it goes by positions
         self._order_roots(np.flatnonzero(self.entries["parent"] < 0)[::-1].astype(np.int32))
         self.mark_compact()
 
@@ -170,7 +179,7 @@ def within(position: int) -> int:
 @inner
 def write(entry: Any, parent: int, node: int, count: int, state: int) -> None:
     entry.parent, entry.node, entry.count, entry.state = parent, node, count, state
-    entry.border_bound, entry.recounted = UNEXPLORED, state != BOUND
+    entry.border_bound, entry.sketched, entry.recounted = UNEXPLORED, 0, state != BOUND
 
 
 @inner
@@ -237,6 +246,7 @@ def _copy_kept(entries: Array, target: Array) -> int:
     for position in range(len(entries)):
         if entries[position].state != DROPPED:
             target[kept] = entries[position]
+            target[kept].sketched = 0
             if target[kept].parent >= 0:
                 target[kept].parent = moved_to[target[kept].parent]
             link(target, kept)

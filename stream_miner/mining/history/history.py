@@ -179,6 +179,8 @@ class History:
             return True
         if self.segments or self._ids is not None:  # otherwise the index is built when it is first needed
             return False
+        if batch.has_distinct_ids:
+            return True
         hashed = np.sort(hashes(batch.ids))
         return bool((hashed[1:] != hashed[:-1]).all())
 

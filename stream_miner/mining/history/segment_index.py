@@ -24,7 +24,7 @@ Cache = tuple[Array, Array, Array, Array, int]
 
 _MOST_CACHED = 2048
 _SEARCH_STEPS = 12  # a search of a list for one row costs as much as setting so many bits
-_AHEAD = 4
+_ROWS_FETCHED = 16
 _LEAST_GROWTH_WORDS = 4096
 _LIVE, _MATCHED, _SCRATCH, _FIRST_CACHED = range(4)  # rows of the matrix of bitmaps
 
@@ -227,11 +227,21 @@ def _list_matched(bitmaps: Array, matched: Array) -> None:
 
 
 @inner
+def _fetch_rows(rows: Pair, wanted: Array) -> None:
+    """They lie far apart, so their cache misses are made to overlap."""
+    starts, items = rows
+    for row in wanted:
+        prefetch(np.intp(items.ctypes.data) + starts[row] * items.itemsize)
+        prefetch(np.intp(items.ctypes.data) + starts[row + 1] * items.itemsize)
+
+
+@inner
 def _tally(rows: Pair, ancestry: Pair, matched: Array, length: int, tallies: Array) -> None:
     """Add each matched row to `tallies[node, 0]` of every node it holds. Column 1 is the last row added."""
-    (starts, items), (firsts, ancestors), address = rows, ancestry, np.intp(rows[1].ctypes.data)
+    (starts, items), (firsts, ancestors) = rows, ancestry
     for index in range(length):
-        prefetch(address + starts[matched[min(index + _AHEAD, length - 1)]] * items.itemsize)
+        if index % _ROWS_FETCHED == 0:
+            _fetch_rows(rows, matched[index : min(index + _ROWS_FETCHED, length)])
         row = matched[index]
         for position in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
             item = np.uint32(items[position])

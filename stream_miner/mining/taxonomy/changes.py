@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
 from stream_miner.errors import InputError
-from stream_miner.mining.batch import Batch, as_text
+from stream_miner.mining.batch import are_valid_ids, as_text
+from stream_miner.mining.columns.text_table import TextTable
+from stream_miner.mining.columns.texts import Texts
+from stream_miner.mining.compiler.kernels import Array
 from stream_miner.mining.limits import MAX_ID_BYTES, MAX_PARENTS
 
 
@@ -65,12 +69,13 @@ def is_outline(changes: Iterable[Mapping[str, Any]]) -> bool:
     return True
 
 
-def plain_pairs(edges: Sequence[Any]) -> Batch | None:
-    """The edges as baskets of two, if each is just two valid ids."""
-    with suppress(InputError):
+def plain_pairs(edges: Sequence[Any]) -> tuple[Texts, Array] | None:
+    """The nodes, and each edge as two indexes into them, if each is just two valid ids."""
+    with suppress(TypeError):
         if edges and set(map(type, edges)) <= {tuple, list} and set(map(len, edges)) == {2}:
-            pairs = Batch.of(list(map(list, edges)))
-            return pairs if len(pairs.rows.values) == 2 * len(edges) else None
+            table = TextTable(len(edges))
+            pairs = table.codes(Texts.of(list(chain.from_iterable(edges)))).reshape(-1, 2)
+            return (table.texts(), pairs) if are_valid_ids(table.texts()) else None
     return None
 
 
