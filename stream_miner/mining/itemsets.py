@@ -39,7 +39,8 @@ class ItemsetTable:
     @classmethod
     def of(cls, nodes: Array, counts: Array, baskets: int) -> "ItemsetTable":
         """A table of frequent itemsets with exact counts."""
-        return cls(nodes, counts, baskets, *np.ones((2, len(counts)), np.bool_))
+        every = np.ones(len(counts), np.bool_)
+        return cls(nodes, counts, baskets, every, every)
 
     def __len__(self) -> int:
         return len(self.counts)

@@ -73,6 +73,15 @@ def test_a_scan_also_counts_what_is_nearly_frequent_and_so_spares_the_next():
     assert frozenset("qs") in twins.miner.update().itemsets
 
 
+def test_a_first_mining_takes_in_what_is_nearly_frequent_and_so_spares_a_scan():
+    twins = Twins(min_support=0, min_count=600, strategy="idte2")
+    twins.add([["p", "q"]] * 1000 + [["p", "r"]] * 700 + [["q", "r"]] * 590 + [["r", "s"]] * 900)
+    assert frozenset("qr") not in twins.checked_update().itemsets
+    twins.add([["q", "r"]] * 10)
+    model = twins.checked_update()
+    assert (model.itemsets[frozenset("qr")], model.report.old_baskets_read) == (600, 0)
+
+
 @pytest.mark.parametrize("failing", [0, 1, 7])
 def test_a_job_that_fails_on_any_thread_fails_the_map(failing):
     assert in_threads(abs, range(0, -8, -1)) == list(range(8))

@@ -140,7 +140,7 @@ def _common_word(bitmaps: Array, left: int, right: int, word: int) -> Any:
 
 
 @inner
-def common_bits(bitmaps: Array, left: int, right: int) -> int:
+def common_bits(bitmaps: Array, left: int, right: Any) -> int:
     if bitmaps.shape[1] >= LANES:
         return int(_count_common((_address(bitmaps, left), _address(bitmaps, right)), bitmaps.shape[1] >> 3))
     count = 0

@@ -85,8 +85,10 @@ def in_threads(
     function: Callable[[Job], Result], jobs: Sequence[Job], worthwhile: bool = True
 ) -> list[Result]:
     """Map over the jobs in order. Waking threads costs more than a small job, hence `worthwhile`."""
-    if not (worthwhile and len(jobs) > 1 and THREADS > 1) or before_each_job.get():
+    if before_each_job.get():
         return [run_job(function, job) for job in jobs]
+    if not (worthwhile and len(jobs) > 1 and THREADS > 1):
+        return list(map(function, jobs))
     waiting, results = iter(list(enumerate(jobs))), {}
 
     def work() -> None:

@@ -1,5 +1,7 @@
 """Counts the baskets that have come and gone into the trie, in one depth-first pass over both."""
 
+from typing import Any
+
 import numpy as np
 
 from stream_miner.mining.columns.ragged import Pair, Ragged
@@ -69,7 +71,9 @@ def count_difference(trie: Trie, difference: Difference, search: Search) -> None
 
 def _shared_out(baskets: Ragged) -> list[Ragged]:
     """In chunks, one for each thread if that is worthwhile."""
-    step = len(baskets) // (THREADS if len(baskets.values) > _THREADED_WORK else 1) + 1
+    if len(baskets.values) <= _THREADED_WORK:
+        return [baskets] if len(baskets.values) else []
+    step = len(baskets) // THREADS + 1
     return [baskets.slice(first, first + step) for first in range(0, len(baskets), step)]
 
 
@@ -208,7 +212,7 @@ def _count_children(
 
 
 @inner
-def _node_at(index: int, nodes: Array, rank_at: Array | None) -> int:
+def _node_at(index: Any, nodes: Array, rank_at: Array | None) -> int:
     if rank_at is not None:
         index = rank_at[np.uint32(index)]
     return int(nodes[np.uint32(index)])

@@ -6,6 +6,7 @@ A removed basket is first only masked. Its bytes go when its segment is rebuilt,
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from stream_miner.mining.taxonomy.vocabulary import Vocabulary
 _SEGMENTS_PER_WINDOW = 4  # a window frees memory a segment at a time
 _MIN_WINDOW_ROWS = 8_192  # each scan pays for each segment
 _EXPIRED_AT_ONCE = 1 << 20  # bounds the memory that narrowing a count window takes
+_LIVE_COUNT = attrgetter("live_count")
 _NONE_NAMED = Baskets.blank(0), np.empty(0, np.int64)
 
 Spill = Callable[[list[Segment]], None]  # may swap segments for ones whose blocks have left memory
@@ -55,7 +57,7 @@ class HistorySnapshot:
         return self.labels.get(name, LabelValues())
 
     def __len__(self) -> int:
-        return sum(segment.live_count for segment in self.segments)
+        return sum(map(_LIVE_COUNT, self.segments))
 
     def rows(self, from_sequence: int = 0) -> Ragged:
         segments = (segment for segment in self.segments if segment.end > from_sequence)
@@ -87,7 +89,7 @@ class History:
         self._marked_end = 0
 
     def __len__(self) -> int:
-        return sum(segment.live_count for segment in self.segments)
+        return sum(map(_LIVE_COUNT, self.segments))
 
     def load(self, segments: Iterable[Segment], progress: Progress) -> None:
         """Take stored segments, and expire what the window, which may have been narrowed, leaves out."""
@@ -109,8 +111,8 @@ class History:
         self.labels.forget_unused()
 
     def snapshot(self) -> HistorySnapshot:
-        segments = [counted for segment in self.segments if (counted := segment.counted()).live_count]
-        return HistorySnapshot(segments, self.labels.values())
+        counted = self.segments if self._max_basket_size is None else map(Segment.counted, self.segments)
+        return HistorySnapshot(list(filter(_LIVE_COUNT, counted)), self.labels.values())
 
     def mark(self) -> Mark:
         self._marked_end = self.next_sequence
@@ -218,8 +220,7 @@ class History:
     def _store(self, baskets: Baskets) -> None:
         step = self._segment_rows(len(baskets))
         for first in range(0, len(baskets), step):
-            some = baskets.slice(first, first + step)
-            segment = Segment.of(self.next_sequence + first, some, np.ones(len(some), np.bool_))
+            segment = Segment.of(self.next_sequence + first, baskets.slice(first, first + step))
             self.segments.append(segment.limited_to(self._max_basket_size))
         self.next_sequence += len(baskets)
         self.labels.count(baskets.labels, slice(None), 1)

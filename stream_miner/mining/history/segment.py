@@ -18,7 +18,8 @@ from stream_miner.mining.history.segment_index import SegmentIndex
 MAX_ROWS = 1 << 16  # so that an index numbers rows in two bytes
 END_OF_TIME = int(np.iinfo(np.int64).max)
 _INDEX_BYTES_PER_ITEM = 4
-_NO_IDS, _NO_TIMES = Texts.blank(MAX_ROWS), np.full(MAX_ROWS, NO_TIME)  # shared, and never written
+# Shared, and never written.
+_NO_IDS, _NO_TIMES, _ALL_LIVE = Texts.blank(MAX_ROWS), np.full(MAX_ROWS, NO_TIME), np.ones(MAX_ROWS, np.bool_)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -190,7 +191,9 @@ class Segment:
     oversized: Array | None = None  # the rows past `max_basket_size`, if there are any
 
     @classmethod
-    def of(cls, first: int, baskets: Baskets, live: Array) -> Self:
+    def of(cls, first: int, baskets: Baskets, live: Array | None = None) -> Self:
+        if live is None:
+            return cls(first, Block.of(baskets), _ALL_LIVE[: len(baskets)], len(baskets))
         count = int(np.count_nonzero(live))
         return cls(
             first, Block.of(baskets if count == len(live) else baskets.emptied(live)), live.copy(), count
