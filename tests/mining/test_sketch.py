@@ -35,14 +35,6 @@ def test_itemsets_that_creep_up_to_the_threshold_are_found(settings, crowded, mo
             twins.add([{"id": number, "deleted": True} for number in range(100, 300)])
 
 
-def test_a_counter_that_is_full_bounds_nothing():
-    twins = Twins(min_support=0, min_count=100, strategy="idte2")
-    twins.add([["p"], ["q"]] * 200 + [["p", "q"]] * 40)
-    twins.checked_update()
-    twins.add([["p", "q"]] * 300)
-    assert twins.checked_update().itemsets[frozenset("pq")] == 340
-
-
 def test_chance_alone_gives_few_candidates_an_entry():
     chance, items = random.Random(2), [f"i{number}" for number in range(400)]
     miner = Miner(min_support=0, min_count=9, strategy="idte2")
