@@ -53,7 +53,7 @@ class Backend:
         before = listed or [trie.frequent(evolution.old_thresholds)]
         trie.scanning = 0
         if now.counter.in_memory:  # a sketch that has worn out is renewed only by mining again
-            trie.start_sketch(now.search.thresholds[0])
+            trie.start_sketch(int(now.search.thresholds[0]))
         follow_taxonomy(trie, evolution, now.search, use_delta)
         count_difference(trie, evolution.increment, now.search)
         first_new = len(trie.entries)

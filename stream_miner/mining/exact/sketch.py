@@ -18,16 +18,20 @@ _LEAST_BYTES, _MOST_BYTES = 1 << 16, 1 << 26
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def new_sketch(entries: int, nodes: int) -> Array:
-    """More candidates occur in a larger trie, and where the baskets hold more `nodes` of its roots."""
-    size = min(max(1 << ((entries + nodes) * 3).bit_length(), _LEAST_BYTES), _MOST_BYTES)
+def new_sketch(entries: int, nodes: int, threshold: int) -> Array:
+    """More candidates occur in a larger trie, and where the baskets hold more `nodes` of its roots.
+
+    The higher the threshold, the more of them may share a counter.
+    """
+    wanted = (entries + nodes) * 24 // max(threshold, 8)
+    size = min(max(1 << wanted.bit_length(), _LEAST_BYTES), _MOST_BYTES)
     return np.full((STRIPES, size // STRIPES), 0, np.uint8)  # an untouched page would fault twice
 
 
 @inner
 def is_sketched(stripe: Array, border_bound: int, threshold: int) -> bool:
     """A bound that is far under the threshold can stand being raised by every candidate."""
-    return len(stripe) > 0 and threshold <= HIGHEST_SKETCHED and border_bound >= threshold * 3 // 8
+    return len(stripe) > 0 and threshold <= HIGHEST_SKETCHED and border_bound >= threshold * 3 // 4 - 3
 
 
 @inner

@@ -123,7 +123,9 @@ class Trie:
 
     def start_sketch(self, threshold: int) -> None:
         if not self.sketch.size and threshold <= HIGHEST_SKETCHED:
-            self.sketch = new_sketch(len(self.entries), int(self.entries["count"][self.roots].sum()))
+            self.sketch = new_sketch(
+                len(self.entries), int(self.entries["count"][self.roots].sum()), threshold
+            )
 
     def mark_compact(self) -> None:
         self._compact_size = len(self.entries)
