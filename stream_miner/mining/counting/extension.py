@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_miner.mining.columns.ragged import Ragged
-from stream_miner.mining.compiler.kernels import Array, kernel, prefetch
+from stream_miner.mining.columns.ragged import Pair, Ragged
+from stream_miner.mining.compiler.kernels import Array, copy_bytes, kernel
 
-_AHEAD = np.uint64(8)
+_COPIED_AT_ONCE = 8  # nodes, as one vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,36 +39,46 @@ def extend(rows: Ragged, ancestry: Ragged) -> Ragged:
 
 
 @kernel
-def _extend(rows: tuple[Array, Array], ancestry: tuple[Array, Array]) -> tuple[Array, Array]:
-    (starts, items), (firsts, ancestors) = rows, ancestry
-    known = size = len(firsts) - 1
-    room = len(items) + 1
-    for item in items:
+def _extend(rows: Pair, ancestry: Pair) -> Pair:
+    size = known = len(ancestry[0]) - 1
+    for item in rows[1]:
         size = max(size, item + 1)
-    if known:
-        for item in items:
-            room += firsts[min(item + 1, known)] - firsts[min(item, known)]
-    seen_in = np.full(size, -1, np.int32)
-    extended_starts, nodes = np.zeros(len(starts), np.int64), np.empty(room, np.int32)
-    filled, kept, last = np.uint64(0), 0, np.uint64(len(items) - 1)
+    starts, listed = _with_ancestors(rows, ancestry) if known else rows
+    nodes = listed if known else np.empty(len(listed), np.int32)
+    seen_in, extended_starts = np.full(size, -1, np.int32), np.zeros(len(starts), np.int64)
+    filled, kept = np.uint64(0), 0
     for row in range(len(starts) - 1):
         for position in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            item = np.uint32(items[position])
-            if item >= known:
-                nodes[filled] = item
-                filled += np.uint64(seen_in[item] != row)
-                seen_in[item] = row
-                continue
-            coming = np.uint32(min(items[min(np.uint64(position + _AHEAD), last)], known))
-            prefetch(np.intp(ancestors.ctypes.data) + 4 * firsts[coming])
-            for above in range(np.uint64(firsts[item]), np.uint64(firsts[item + 1])):
-                node = np.uint32(ancestors[above])
-                nodes[filled] = node
-                filled += np.uint64(seen_in[node] != row)
-                seen_in[node] = row
+            nodes[filled] = node = np.uint32(listed[position])
+            filled += np.uint64(seen_in[node] != row)
+            seen_in[node] = row
         extended_starts[kept + 1] = filled
         kept += extended_starts[kept + 1] > extended_starts[kept]
     return extended_starts[: kept + 1], nodes[:filled]
+
+
+@kernel
+def _with_ancestors(rows: Pair, ancestry: Pair) -> Pair:
+    """Each item's ancestry in its place. Dropping repeats in a pass of its own takes half as long."""
+    (starts, items), (firsts, ancestors), known = rows, ancestry, len(ancestry[0]) - 1
+    places, total = np.zeros(len(items) + 1, np.int64), 0
+    for position in range(len(items)):
+        item = np.uint32(items[position])
+        total += firsts[item + 1] - firsts[item] if item < known else 1
+        places[position + 1] = total
+    nodes = np.empty(total + _COPIED_AT_ONCE, np.int32)
+    for position in range(len(items)):
+        item, place = np.uint32(items[position]), places[position]
+        if item >= known:
+            nodes[place] = item
+            continue
+        first, length = firsts[item], places[position + 1] - place
+        target, source = np.intp(nodes.ctypes.data) + 4 * place, np.intp(ancestors.ctypes.data) + 4 * first
+        if length <= _COPIED_AT_ONCE <= len(ancestors) - first:
+            copy_bytes(target, source, 4 * _COPIED_AT_ONCE)  # the next item overwrites what is too much
+        else:
+            copy_bytes(target, source, 4 * length)
+    return places[starts], nodes[:total]
 
 
 @kernel
