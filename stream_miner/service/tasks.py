@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from confluent_kafka import KafkaError, KafkaException
@@ -97,9 +97,6 @@ class TaskLoop:
     tasks: list[Task]
     idle_pause_seconds: float = IDLE_PAUSE_SECONDS
     close: Callable[[], None] | None = None  # Its last step, for which a process that stops waits.
-
-    def __iter__(self) -> Iterator[Task]:
-        return iter(self.tasks)
 
     def run(self, activity: Activity, until: threading.Event) -> None:
         while not until.is_set():

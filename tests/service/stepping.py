@@ -54,7 +54,7 @@ class Stepped:
         return value
 
     def step(self):
-        if not [task for tasks in self.instance.threads.values() for task in tasks if task.attempt()]:
+        if not [task for loop in self.instance.threads.values() for task in loop.tasks if task.attempt()]:
             time.sleep(0.02)
 
     def until_exact(self, baskets, ingested=None):

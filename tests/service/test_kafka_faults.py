@@ -96,7 +96,7 @@ def test_errors_an_outage_and_a_slow_broker_lose_and_repeat_nothing(deployment, 
 
     deployment.send(BASKETS)
     broker.set_down()
-    [watch, _] = instance.instance.threads["watch-kafka"]
+    [watch, _] = instance.instance.threads["watch-kafka"].tasks
     while not watch.problem:
         watch.attempt()
     assert broker.address in watch.problem

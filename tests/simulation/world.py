@@ -75,7 +75,7 @@ class Process:
             return
         self.busy_threads.add(thread)
         with suppress(Died):
-            for task in self.instance.threads[thread]:
+            for task in self.instance.threads[thread].tasks:
                 task.attempt()
         self.busy_threads.remove(thread)
 

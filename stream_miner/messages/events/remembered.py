@@ -44,10 +44,10 @@ class RememberedProjections(dict[Any, list[Any]]):
                 raise KeyError
             self.clear()
             self._bytes = self._misses = 0
-        if not isinstance(element, Struct) or not set(map(type, texts := astuple(element))) <= {
-            str,
-            NoneType,
-        }:
+        if not isinstance(element, Struct):
+            raise KeyError
+        texts = astuple(element)
+        if not set(map(type, texts)) <= {str, NoneType}:
             raise KeyError
         results = [part(element) for part in self.parts]
         if None in results:  # A projection drops it.

@@ -30,7 +30,7 @@ from stream_miner.mining.compiler.kernels import (
 
 _FULL = -1
 _SLOTS_PER_TEXT = 4  # at least, so that nearly every text is in the first slot tried
-_CACHED_SLOTS = 1 << 16
+_CACHED_SLOTS = 1 << 16  # the texts of a larger table are worth prefetching
 _SMALL_TABLE = 1 << 15  # texts
 _THREADED_TEXTS = 1 << 15
 _STRINGS_PER_READ = 1 << 15

@@ -19,12 +19,7 @@ from stream_miner.mining.counting.projection import (
     project,
 )
 from stream_miner.mining.exact.search import Search
-from stream_miner.mining.exact.sketch import (
-    SATURATED,
-    STRIPES,
-    counter_of,
-    is_sketched,
-)
+from stream_miner.mining.exact.sketch import SATURATED, STRIPES, counter_of, is_sketched
 from stream_miner.mining.exact.trie import (
     BOUND,
     DROPPED,
@@ -39,6 +34,7 @@ from stream_miner.mining.exact.trie import (
 from stream_miner.mining.taxonomy.hierarchy import related
 
 _THREADED_WORK = 60_000
+_BYTES_AHEAD = 768
 
 # Nodes by rank, ranks by node, thresholds, ancestry, the longest itemset, and the new entries allowed a job.
 Scope = tuple[Array, Array, Array, Pair, int, int]
@@ -48,7 +44,6 @@ State = tuple[Array, Array, Array]  # the trie's entries, roots and sketch
 Rows = tuple[Array, Array, Array, Array]
 # By the size of its members: a class's first, next and end rows, and the row of each rank in it, or zero.
 Stack = tuple[Array, Array]
-_BYTES_AHEAD = 768
 
 
 def count_difference(trie: Trie, difference: Difference, search: Search) -> None:

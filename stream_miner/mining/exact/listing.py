@@ -35,11 +35,9 @@ def compare(trie: Trie, now: UpdateContext, near: Array, first: int = 0) -> list
 
     def one_run(start: int) -> tuple[Listing, bool]:
         size = min(len(entries) - start, step)
-        out = states, frequent, undecided = (
-            np.empty(size, np.uint8),
-            np.empty(size, FREQUENT),
-            np.empty(size, np.int32),
-        )
+        states, undecided = np.empty(size, np.uint8), np.empty(size, np.int32)
+        frequent = np.empty(size, FREQUENT)
+        out = states, frequent, undecided
         listed, longest, found, due, has_orphans = _compare(entries, start, limits, out)
         return Listing(states, frequent[:listed], longest, undecided[:found], due), has_orphans
 
@@ -65,14 +63,8 @@ def _compare(
     for index in range(len(states)):
         prefetch(np.intp(run.ctypes.data) + index * run.itemsize + _BYTES_AHEAD)
         entry, copy = run[index], frequent[listed]
-        count, state, size, bound, tier = (
-            entry.count,
-            entry.state,
-            entry.size,
-            entry.border_bound,
-            np.uint32(entry.tier),
-        )
-        threshold, is_near = thresholds[tier], count >= near[tier]
+        count, state, size, bound = entry.count, entry.state, entry.size, entry.border_bound
+        threshold, is_near = thresholds[np.uint32(entry.tier)], count >= near[np.uint32(entry.tier)]
         copy.position, copy.parent, copy.node, copy.count = first + index, entry.parent, entry.node, count
         states[index], is_frequent = state, (state == MEMBER) & (count >= threshold)
         listed += np.uint64(is_frequent)
