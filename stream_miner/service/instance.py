@@ -188,7 +188,7 @@ class Instance:
         return bool(self.miner and self.miner.lease.token)
 
     def _task_problems(self) -> list[str]:
-        tasks = (task for tasks in self.threads.values() for task in tasks)
+        tasks = (task for loop in self.threads.values() for task in loop.tasks)
         return list(dict.fromkeys(filter(None, (task.problem for task in tasks))))
 
     def _input_warnings(self) -> list[str]:
