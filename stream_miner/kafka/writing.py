@@ -25,7 +25,9 @@ RESENT_HEADER = "resent-from"
 
 # About the five batches that may be in flight. With more waiting, librdkafka's thread spins and takes a core.
 _QUEUED_RECORDS = 8000
-_ROOM_SECONDS = 0.1
+# From 0.2 s on, confluent-kafka goes on flushing after a fatal error, and a report then raises SystemError.
+_WAIT_SECONDS = 0.1
+_FLUSH_WAITS = round(4 * DELIVERY_SECONDS / _WAIT_SECONDS)  # Longer than any record's own time-out.
 
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
@@ -103,7 +105,7 @@ class Transactions:
             if before:
                 try:
                     produce(*before)
-                except BufferError:
+                except (BufferError, KafkaException):
                     _produce(self._producer, *before)
         for last in waiting.values():
             _produce(self._producer, *last[:4], on_delivery=note, headers=headers)
@@ -188,12 +190,15 @@ def _produce(producer: Producer, *arguments: Any, **fields: Any) -> None:
             producer.produce(*arguments, **fields)
             return
         except BufferError:
-            if not producer.poll(_ROOM_SECONDS):
+            if not producer.poll(_WAIT_SECONDS):
                 _flush(producer)
+        except KafkaException:
+            producer.poll(0)  # It raises the cause of a fatal error, which `produce` does not name.
+            raise
 
 
 def _flush(producer: Producer) -> None:
-    if producer.flush(4 * DELIVERY_SECONDS):  # Longer than any record's own time-out.
+    if all(producer.flush(_WAIT_SECONDS) for _ in range(_FLUSH_WAITS)):
         raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
 
 

@@ -1,6 +1,7 @@
 """What only Apache Kafka does: fencing, aborted transactions, admin calls and limits of size."""
 
 import random
+from contextlib import closing
 
 import pytest
 from confluent_kafka import KafkaException
@@ -34,6 +35,21 @@ def test_a_takeover_fences_the_last_miner_and_aborts_its_version(deployment, sta
     with pytest.raises(KafkaException):
         stale.commit()
     assert deployment.rule_counts() == rules_of(BASKETS)
+
+
+@pytest.mark.parametrize("records", [1, 20_000])
+def test_a_producer_that_is_fenced_while_it_sends_raises_kafkas_error(deployment, start_instance, records):
+    instance = start_instance(deployment)
+    instance.until(instance.instance.ready)
+    instance.stop()
+    with closing(Transactions(instance.settings)) as stale, closing(Transactions(instance.settings)) as new:
+        stale.fence()
+        stale.begin(version=1)
+        stale.send(deployment.rules_topic, [(b"key", b"{}", 0)])
+        new.fence()
+
+        with pytest.raises(KafkaException, match="fenced"):
+            stale.send(deployment.model_topic, [(b"key", b"{}", 0)] * records)
 
 
 def test_aborted_baskets_do_not_count_and_a_closing_marker_does_not_delay_readiness(
