@@ -6,11 +6,11 @@ broker that shows open transactions.
 
 from collections.abc import Collection
 from typing import NamedTuple, Self, TypeGuard
-from zlib import crc32
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32  # Three times as fast as zlib's on a rule.
 
 # On every record, because a tombstone has no value to tell its version.
 VERSION_HEADER = "version"

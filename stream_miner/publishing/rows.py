@@ -11,6 +11,7 @@ would delete the live record. For the same reason, a key that is in several part
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,7 @@ class KeyedRows:
             return self.read(partition, [each for each in records if is_ours(each.key())])
         positions, values = self.positions(texts_of_bytes(keys)), [each.value() for each in ours]
         rows, read = self.rows, digests(values)
-        self._place(positions, partition)
+        self._place(positions, keys, partition)
         awaited = rows["awaited"][positions]
         echoes = (awaited > 0) & (read == rows["digest"][positions])
         # Only its header tells a tombstone from another.
@@ -128,13 +129,13 @@ class KeyedRows:
 
     def write(self, positions: Positions, values: Sequence[bytes | None], version: int) -> Iterator[Outgoing]:
         """The records for these rows, which count as sent. If sending fails, the topic must be read anew."""
-        rows = self.rows
+        rows, keys = self.rows, self.keys_at(positions)
         self._hold(positions, digests(values))
         rows["awaited"][positions], rows["lost"][positions] = version, False
-        self._place_new(positions)
+        self._place_new(positions, keys)
         partitions = rows["partition"][positions]
         self._writes.append((positions, partitions))
-        records = zip(self.keys_at(positions), values, partitions.tolist(), strict=True)
+        records = zip(keys, values, partitions.tolist(), strict=True)
         if not self._scattered:
             return records
         return ((key, value, each) for key, value, one in records for each in self._scattered.get(key, [one]))
@@ -170,15 +171,15 @@ class KeyedRows:
         self._checksum = self._checksum.replacing(self.rows["digest"][positions], digests)
         self.rows["digest"][positions] = digests
 
-    def _place_new(self, positions: Positions) -> None:
-        new = positions[~self.rows["placed"][positions]]
-        if self._partitioner and len(new):
-            self.rows["partition"][new] = list(map(self._partitioner, self.keys_at(new)))
+    def _place_new(self, positions: Positions, keys: Sequence[bytes]) -> None:
+        is_new = ~self.rows["placed"][positions]
+        if self._partitioner and len(new := positions[is_new]):
+            self.rows["partition"][new] = list(map(self._partitioner, compress(keys, is_new.tolist())))
             self.rows["placed"][new] = True
 
-    def _place(self, positions: Positions, partition: int) -> None:
+    def _place(self, positions: Positions, keys: Sequence[bytes], partition: int) -> None:
         if self._has_released:  # A key that looks new may have a tombstone where the partitioner puts it.
-            self._place_new(positions)
+            self._place_new(positions, keys)
         rows = self.rows
         moved = positions[rows["placed"][positions] & (rows["partition"][positions] != partition)]
         for row, key in zip(moved.tolist(), self.keys_at(moved), strict=True):
