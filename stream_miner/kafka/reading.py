@@ -2,11 +2,12 @@
 
 import re
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, filterfalse, groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
@@ -14,15 +15,18 @@ from stream_miner.kafka.clients import REQUEST_SECONDS, new_consumer
 from stream_miner.kafka.topics import Partition
 from stream_miner.settings import Settings
 
+Answer = TypeVar("Answer")
+
 MAX_POLL_RECORDS = 50_000  # Each batch of a backlog costs round trips, and names its items afresh.
 
 # A commit with this note stands for no commit. Not every cluster lets a client delete a group.
 FORGOTTEN = "reset"
 
-
 _POLL_SECONDS = 0.1
 _STALLED_SECONDS = 30
 _NOT_ASSIGNED_YET = (KafkaError._STATE, KafkaError._PREV_IN_PROGRESS, KafkaError._UNKNOWN_PARTITION)
+# A new cluster answers so, and librdkafka does not ask again.
+_NO_COORDINATOR_YET = (KafkaError.NOT_COORDINATOR, KafkaError.COORDINATOR_NOT_AVAILABLE)
 _TRUNCATION = re.compile(r"broker end offset is (-?\d+).*log truncation detected")
 
 
@@ -99,7 +103,8 @@ class Reader:
 
     def committed(self, partitions: Collection[Partition]) -> dict[Partition, Commit]:
         """What the deployment's group has committed, for those of the partitions that have a commit."""
-        found = self._consumer.committed([TopicPartition(*at) for at in partitions], REQUEST_SECONDS)
+        asked = [TopicPartition(*at) for at in partitions]
+        found = _retrying(partial(self._consumer.committed, asked, REQUEST_SECONDS), _NO_COORDINATOR_YET, 0.1)
         for answer in found:
             if answer.error:
                 raise KafkaException(answer.error)
@@ -114,15 +119,8 @@ class Reader:
 
     def _validate(self, start: TopicPartition) -> None:
         """librdkafka checks a leader epoch on a seek, but on `assign` only if the leader is new to it."""
-        deadline = time.monotonic() + REQUEST_SECONDS
-        while True:
-            try:
-                return self._consumer.seek(start)
-            except KafkaException as error:
-                # The new assignment takes effect once the fetchers of the last one have stopped.
-                if error.args[0].code() not in _NOT_ASSIGNED_YET or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.001)
+        # The new assignment takes effect once the fetchers of the last one have stopped.
+        _retrying(partial(self._consumer.seek, start), _NOT_ASSIGNED_YET, 0.001)
 
     def _pass_markers(self, polled: Polled, end: Any) -> None:
         """An end of a partition carries no leader epoch, but the consumer's position knows the marker's."""
@@ -191,6 +189,17 @@ def read_ranges(reader: Reader, ranges: Mapping[Partition, range]) -> Iterator[M
             unread = {
                 at: offsets for at, offsets in unread.items() if polled.next_offsets.get(at, 0) < offsets.stop
             }
+
+
+def _retrying(request: Callable[[], Answer], codes: Collection[int], pause_seconds: float) -> Answer:
+    deadline = time.monotonic() + REQUEST_SECONDS
+    while True:
+        try:
+            return request()
+        except KafkaException as error:
+            if error.args[0].code() not in codes or time.monotonic() > deadline:
+                raise
+            time.sleep(pause_seconds)
 
 
 def _is_end(event: Any) -> bool:

@@ -1,10 +1,12 @@
 """Kafka loses records, fails, or is not as the service needs it."""
 
 import json
+from contextlib import closing
 
 import pytest
 from confluent_kafka import KafkaError
 
+from stream_miner.kafka.reading import Reader
 from stream_miner.kafka.wanted import input_names
 from stream_miner.service.gaps import accept_gaps
 from tests.deployment import Deployment
@@ -27,6 +29,7 @@ def mined_and_stopped(deployment, start_instance):
     instance = start_instance(deployment)
     instance.until_exact(len(BASKETS))
     instance.stop()
+    return instance
 
 
 def test_retention_that_overtakes_ingest_stops_it_until_the_gap_is_accepted(deployment, start_instance):
@@ -79,6 +82,16 @@ def test_an_emptied_redis_is_a_gap_if_kafka_has_dropped_history(deployment, star
     instance = start_instance(deployment)
     assert "2 records are lost" in instance.until_problem("accept-gap")
     assert deployment.rule_counts() == rules_of(BASKETS)
+
+
+@pytest.mark.parametrize("code", [KafkaError.NOT_COORDINATOR, KafkaError.COORDINATOR_NOT_AVAILABLE])
+def test_commits_are_read_once_the_groups_coordinator_has_settled(deployment, start_instance, code):
+    instance = mined_and_stopped(deployment, start_instance)
+    partition = deployment.transactions_topic, 0
+    deployment.broker.fail_next(Request.OFFSET_FETCH, code, code)
+
+    with closing(Reader(instance.settings)) as reader:
+        assert reader.committed([partition])[partition].offset == len(BASKETS)
 
 
 def test_errors_an_outage_and_a_slow_broker_lose_and_repeat_nothing(deployment, start_instance):
