@@ -47,7 +47,7 @@ def test_all_of_foodmart_with_changes_and_a_kill_equals_the_oracle(deployment):
     deployment.change([{"op": "insert", "id": child, "parent": parent} for child, parent in edges])
     oracle, changes = Oracle(edges, **mining), dict(zip([10, 13, 16, 17, 21], FOODMART_CHANGES, strict=True))
 
-    instance, models = deployment.start().wait_ready(), []
+    instance, models, values = deployment.start().wait_ready(), [], []
     for number, start in enumerate(range(0, len(messages), 2_500), 1):
         deployment.send(messages[start : start + 2_500])
         if number in changes:
@@ -58,10 +58,10 @@ def test_all_of_foodmart_with_changes_and_a_kill_equals_the_oracle(deployment):
             instance = deployment.start().wait_ready()
         if 1 < number < 10:
             models.append(wait_for_model(instance, start + 2_500))
+            if not models[-1]["exact"]:  # Read at once, as compaction soon takes an estimate away.
+                values += [record.value() or b"" for record in deployment.records(deployment.rules_topic)]
     assert {model["exact"] for model in models} == {True, False}
-    assert any(
-        b'"exact":false' in (record.value() or b"") for record in deployment.records(deployment.rules_topic)
-    )
+    assert any(b'"exact":false' in value for value in values)
 
     oracle.add(messages)
     instance.wait_exact(oracle.baskets)
