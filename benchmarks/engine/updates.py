@@ -17,6 +17,7 @@ STEPS = 20
 STEP_SHARE = 0.02
 # Every step is compared with our own re-mining, unless even the slowest take less than this share of it.
 SLOWEST_STEPS, FAR_AHEAD = 3, 0.7
+TURNS = 3
 COLUMNS = "Ours, mean", "Worst", "Peer's re-mining", "Ratio", "Over our re-mining, at worst", "Re-mined"
 
 
@@ -42,12 +43,22 @@ def over_remining(workload: Workload, ends: list[int], seconds, steps, **setting
     return max(seconds[step] / remining[stops.index(ends[step])] for step in steps)
 
 
+def over_remining_in_turns(workload: Workload, ends: list[int], **settings) -> float:
+    """Of all steps. The sides take turns, as the first to need more memory pays for new pages."""
+    turns = [
+        [timed_steps(workload, ends, strategy=each, **settings)[0] for each in ("auto", "remine")]
+        for _ in range(TURNS)
+    ]
+    updating, remining = np.min(turns, axis=0)
+    return max(updating / remining)
+
+
 def compare(workload: Workload, table: Table, ends: list[int], peer_seconds: float, **settings):
     """The ratios, and the last model."""
     seconds, kinds, model = timed_steps(workload, ends, **settings)
     over = over_remining(workload, ends, seconds, np.argsort(seconds)[-SLOWEST_STEPS:], **settings)
     if over > FAR_AHEAD:
-        over = over_remining(workload, ends, seconds, range(STEPS), **settings)
+        over = over_remining_in_turns(workload, ends, **settings)
     ratios = Ratios(peer_seconds / seconds.mean(), over)
     durations = map(duration, (seconds.mean(), seconds.max(), peer_seconds))
     table.row(workload.name, *durations, *map(times, ratios), kinds.count("remine"))

@@ -2,7 +2,8 @@
 
 import time
 from contextlib import closing
-from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
 
 import msgspec
 from confluent_kafka import Consumer, TopicPartition
@@ -13,6 +14,7 @@ from benchmarks.harness.timing import timed
 from benchmarks.service.deployed import deployed, exact_for, moment_when, production_kafka, sender
 
 PARTITIONS = 32
+REPEATS = 5
 SLOW_POLL_SECONDS = 0.1  # Asking for the status takes the GIL from ingest.
 SETTINGS = {"mining": {"min_support": 0.0005, "min_confidence": 0.3}, "publish": {"tolerance": 0.01}}
 
@@ -22,8 +24,7 @@ class Message(msgspec.Struct):
     id: str | None = None
 
 
-@dataclass(frozen=True)
-class Measured:
+class Measured(NamedTuple):
     bare_seconds: float
     starting_seconds: float  # from launch until the first basket is stored
     service_seconds: float  # from launch until the exact rules are published
@@ -75,9 +76,11 @@ def measure(broker, messages: list[dict]) -> Measured:
 def run(quick: bool):
     baskets = load("synthetic_100k" if quick else "synthetic_1m")
     print(f"{len(baskets):,} generated baskets wait on {PARTITIONS} partitions. Ids are serial numbers.")
+    print("The figures with ids are medians of several runs, which differ by a third.")
     with production_kafka() as broker:
         measure(broker, baskets[:30_000].messages())  # warms the broker, and compiles what the service runs
-        with_ids = measure(broker, baskets.messages())
+        runs = [measure(broker, baskets.messages()) for _ in range(1 if quick else REPEATS)]
+        with_ids = Measured(*map(median, zip(*runs, strict=True)))
         plain = measure(broker, [{"items": items} for items in baskets.lists()])
 
     columns = (

@@ -6,6 +6,7 @@ import uuid
 from contextlib import closing
 
 import msgspec
+import numpy as np
 from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks.harness import ours
@@ -28,6 +29,7 @@ from stream_miner.store.lease import Lease
 
 LATER_BASKETS = 20
 REPEATS = 3
+KAFKA_REPEATS = 5  # Each side's median counts.
 
 
 def seconds(work, *arguments) -> float:
@@ -131,7 +133,8 @@ def run(quick: bool):
         on_kafka(
             broker, redis, ours.mined(Workload("supermarket", True, 0.02), baskets).update()
         )  # Warms up.
-        steps = on_kafka(broker, redis, model)
+        runs = [on_kafka(broker, redis, model) for _ in range(1 if quick else KAFKA_REPEATS)]
+    steps = {step: np.median([run[step] for run in runs], axis=0) for step in runs[0]}
 
     table = Table("Step", "Time", "Rules a second", "Baseline", "Our time over it")
     for step, (spent, least) in {"The difference": (differing, deriving), **steps}.items():
