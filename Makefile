@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal
 # Small inputs that reach the mining kernels. One process and no optimizer keep compiling them again short.
 BOUNDS_TESTS := $(patsubst %,tests/mining/test_%.py,cases message_order projected_count python_strings \
-	random_histories scans text_table zigzag)
+	random_histories scans sketch text_table zigzag) tests/publishing/test_records.py
 LOWEST := .venv/lowest
 # Those that lean on the libraries, and enough of the rest to compile and run the kernels and the service.
 LOWEST_TESTS := tests/cli/test_mine.py tests/cluster/test_counting.py tests/events tests/files tests/format_1 \
